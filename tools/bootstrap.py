@@ -1,0 +1,180 @@
+"""Installs the pinned tools into a private cache. Needs only Python and pip.
+
+    bootstrap.py bazel ARGS...   run Bazel; this is what ./bazelw does
+    bootstrap.py path NAME       install one environment and print its folder
+
+SAMEBITS_TF picks the TensorFlow that Bazel uses, and SAMEBITS_PYTHON replaces that environment
+with your own. The cache is $SAMEBITS_CACHE, by default ~/.cache/samebits.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Callable, NamedTuple
+
+REQUIREMENTS = Path(__file__).resolve().parent.parent / "requirements"
+DEFAULT_TF = "2.22"
+
+
+class Environment(NamedTuple):
+    conda: tuple[str, ...]
+    requirements: str | None = None
+    constraints: str | None = None
+
+
+ENVIRONMENTS = {
+    "bazel": Environment(("bazel=7.7.1",)),
+    "gtest": Environment(("gtest=1.17.0",)),
+    "lint": Environment(("python=3.11", "pip", "buildifier=8.5.1"), "lint.txt"),
+    "tf-2.22": Environment(("python=3.11", "pip"), "tf-2.22.txt", "constraints-tf-2.22.txt"),
+    "tf-2.16": Environment(("python=3.11", "pip"), "tf-2.16.txt"),
+    "tf-2.6": Environment(("python=3.7", "pip"), "tf-2.6.txt", "constraints-py37.txt"),
+    "tf-1.15": Environment(("python=3.7", "pip"), "tf-1.15.txt", "constraints-py37.txt"),
+}
+
+# Runs in a child, because py-rattler may need a newer Python than this one.
+INSTALL_FROM_CONDA_FORGE = """
+import asyncio, os, sys
+installer, prefix, packages, *specs = sys.argv[1:]
+sys.path.insert(0, installer)
+import rattler
+async def install():
+    host = rattler.VirtualPackage.detect()
+    records = await rattler.solve(["conda-forge"], specs, virtual_packages=host)
+    await rattler.install(records, prefix, cache_dir=packages, show_progress=False)
+asyncio.run(install())
+os._exit(0)  # py-rattler's threads can crash while the interpreter shuts down
+"""
+
+
+class SetupError(Exception):
+    """A step failed; the message says what to do."""
+
+
+def cache_folder() -> Path:
+    caches = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(os.environ.get("SAMEBITS_CACHE") or Path(caches) / "samebits").resolve() / "tools"
+
+
+def install_once(name: str, pins: str, install: Callable[[Path, int], None]) -> Path:
+    """Returns a finished folder. An interrupted install has no marker and starts again."""
+    folder = cache_folder() / f"{name}-{hashlib.sha256(pins.encode()).hexdigest()[:12]}"
+    finished = folder / ".finished"
+    if finished.exists():
+        return folder
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with open(f"{folder}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not finished.exists():
+            print(f"bazelw: installing {name} into {folder}", file=sys.stderr)
+            shutil.rmtree(folder, ignore_errors=True)
+            install(folder, lock.fileno())
+            finished.touch()
+    return folder
+
+
+def run_step(what: str, command: list[str | Path], lock: int) -> None:
+    environment = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PIP_USER")}
+    # The child inherits the lock, so nobody reuses the folder while an orphan still writes to it.
+    step = subprocess.run(
+        [str(word) for word in command],
+        env=environment,
+        pass_fds=[lock],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    if step.returncode != 0:
+        raise SetupError(f"could not install {what}:\n{step.stdout[-4000:]}")
+
+
+def installer_python() -> str:
+    if sys.version_info >= (3, 9):
+        return sys.executable
+    for minor in range(20, 8, -1):
+        python = shutil.which(f"python3.{minor}")
+        if python and subprocess.run([python, "-c", ""], capture_output=True).returncode == 0:
+            return python
+    raise SetupError("the first run needs Python 3.9 or newer somewhere on PATH.")
+
+
+def pip_command(python: str) -> list[str | Path]:
+    if subprocess.run([python, "-m", "pip", "--version"], capture_output=True).returncode == 0:
+        return [python, "-m", "pip"]
+    find_wheel = "import ensurepip, glob; print(*glob.glob(ensurepip.__path__[0] + '/*/pip-*.whl'))"
+    wheel = subprocess.run([python, "-c", find_wheel], capture_output=True, text=True).stdout
+    if not wheel.strip():
+        raise SetupError(f"{python} has no pip. On Debian or Ubuntu: apt install python3-pip")
+    return [python, f"{wheel.strip()}/pip"]
+
+
+def conda_installer(python: str) -> Path:
+    pin = "py-rattler<=0.30.0"
+
+    def install(folder: Path, lock: int) -> None:
+        options: list[str | Path] = ["install", "--only-binary=:all:", "--target", folder, pin]
+        run_step("py-rattler", pip_command(python) + options, lock)
+
+    return install_once("py-rattler", pin + python, install)
+
+
+def environment_folder(name: str) -> Path:
+    if name not in ENVIRONMENTS:
+        raise SetupError(f"no environment {name!r}. Choose from {', '.join(ENVIRONMENTS)}.")
+    conda, requirements, constraints = ENVIRONMENTS[name]
+    files = {"-r": requirements, "-c": constraints}
+    pip_files = {flag: REQUIREMENTS / file for flag, file in files.items() if file}
+
+    def install(folder: Path, lock: int) -> None:
+        python = installer_python()
+        places = [conda_installer(python), folder, cache_folder() / "packages"]
+        run_step(" ".join(conda), [python, "-c", INSTALL_FROM_CONDA_FORGE, *places, *conda], lock)
+        if pip_files:
+            pip: list[str | Path] = [folder / "bin/python", "-s", "-m", "pip", "install"]
+            for flag, file in pip_files.items():
+                pip += [flag, file]
+            run_step(str(requirements), pip, lock)
+
+    pins = " ".join(conda) + "".join(file.read_text() for file in pip_files.values())
+    return install_once(name, pins, install)
+
+
+def run_bazel(arguments: list[str]) -> None:
+    if not shutil.which(os.environ.get("CC") or "gcc"):
+        raise SetupError("no C++ compiler. Install g++, or set CC to your compiler.")
+    bazel = environment_folder("bazel")
+    if not os.environ.get("SAMEBITS_PYTHON"):
+        python = environment_folder("tf-" + (os.environ.get("SAMEBITS_TF") or DEFAULT_TF))
+        os.environ["SAMEBITS_PYTHON"] = str(python / "bin/python")
+    # conda-forge's own wrapper splits arguments at spaces, and its binary needs this user root.
+    command = [
+        str(bazel / "bin/bazel-real"),
+        f"--output_user_root={bazel / 'share/bazel'}",
+        f"--server_javabase={bazel / 'lib/jvm'}",
+    ]
+    os.execv(command[0], command + arguments)
+
+
+def main(arguments: list[str]) -> int:
+    try:
+        if arguments[:1] == ["bazel"]:
+            run_bazel(arguments[1:])
+        if len(arguments) == 2 and arguments[0] == "path":
+            print(environment_folder(arguments[1]))
+            return 0
+        print(__doc__, file=sys.stderr)
+    except (SetupError, OSError) as error:
+        print(f"bazelw: {error}", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    return 2
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
