@@ -1,0 +1,43 @@
+// The vocabulary of the list of ops.
+#ifndef KERNELS_OPS_OP_SPEC_H_
+#define KERNELS_OPS_OP_SPEC_H_
+
+#include <cstdint>
+
+#include "kernels/tiling/plan.h"
+
+namespace samebits {
+
+// The numbers of both enums are part of the C interface.
+enum class DType : uint8_t { kFloat32, kFloat16, kBfloat16, kInt32 };
+enum class Semantics : uint8_t { kTensorFlow, kCann };
+
+constexpr uint32_t kDTypeCount = 4;
+constexpr const char* kDTypeNames[kDTypeCount] = {"float32", "float16", "bfloat16", "int32"};
+constexpr uint32_t kDTypeBytes[kDTypeCount] = {4, 2, 2, 4};
+
+constexpr uint32_t kSemanticsCount = 2;
+constexpr const char* kSemanticsNames[kSemanticsCount] = {"tensorflow", "cann"};
+
+// Sets of types: bit n stands for DType n.
+constexpr uint32_t kFloatTypes = 0b0111;
+constexpr uint32_t kInt32Type = 0b1000;
+
+// Names are TensorFlow's.
+struct OpSpec {
+  const char* name;
+  const char* inputs[kInputs];
+  const char* output;
+  uint32_t dtypes;
+  ShapeRule shapes;
+};
+
+template <typename... Op>
+struct OpList {
+  static constexpr uint32_t kCount = sizeof...(Op);
+  static constexpr OpSpec kSpecs[] = {Op::kSpec...};
+};
+
+}  // namespace samebits
+
+#endif  // KERNELS_OPS_OP_SPEC_H_
