@@ -1,0 +1,32 @@
+// The body of each host_kernels_*.cc, which first picks a build of the simulator.
+#include "kernels/runtime/host_kernels.h"
+// The simulator may switch instruction sets here, so shared headers come first.
+#include "kernel_operator.h"
+
+// The same templates are compiled in every build; a namespace each keeps the linker from mixing
+// them.
+#define aicore SAMEBITS_SIM_TARGET
+
+#include "kernels/device/elementwise.h"
+#include "kernels/ops/dispatch.h"
+#include "kernels/ops/ops.h"
+
+namespace samebits::aicore {
+
+struct KernelChoice {
+  template <typename Op, typename T, Semantics kSemantics>
+  void Visit() {
+    kernel = RunElementwise<Arithmetic<Op, T, kSemantics>, Op::kSpec.shapes>;
+  }
+  HostKernel kernel = nullptr;
+};
+
+}  // namespace samebits::aicore
+
+SAMEBITS_SIM_END
+
+samebits::HostKernel samebits::aicore::FindKernel(uint32_t op, DType dtype, Semantics semantics) {
+  KernelChoice choice;
+  Dispatch(Ops{}, op, dtype, semantics, choice);
+  return choice.kernel;
+}

@@ -1,0 +1,4 @@
+#if defined(__x86_64__)
+#define SAMEBITS_SIM_AVX512
+#include "kernels/runtime/host_kernels.inc"
+#endif

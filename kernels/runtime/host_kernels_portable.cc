@@ -1,0 +1,1 @@
+#include "kernels/runtime/host_kernels.inc"

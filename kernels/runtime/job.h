@@ -1,0 +1,40 @@
+// A call through the C interface, checked and in C++ terms. Every backend starts from one.
+#ifndef KERNELS_RUNTIME_JOB_H_
+#define KERNELS_RUNTIME_JOB_H_
+
+#include <cstdint>
+
+#include "kernels/ops/op_list.h"
+#include "kernels/runtime/samebits.h"
+#include "kernels/tiling/tiling.h"
+
+namespace samebits {
+
+// These throw std::invalid_argument, naming the cause.
+const OpSpec& SpecOf(const SamebitsCall& call);
+Shape ShapeOf(const SamebitsInput& input);
+Chip SimulatedChip(const SamebitsCall& call);
+
+struct Job {
+  // Throws std::invalid_argument, naming the cause. Only Job::CheckBuffers looks at the pointers.
+  explicit Job(const SamebitsCall& call);
+  void CheckBuffers() const;
+
+  Plan PlanFor(const Chip& chip) const {
+    return MakePlan(shapes[0], shapes[1], element_bytes, chip);
+  }
+
+  uint32_t op;
+  DType dtype;
+  Semantics semantics;
+  uint32_t element_bytes;
+  Shape shapes[kInputs];
+  uint8_t* inputs[kInputs];  // not const, because kernels take every tensor alike
+  uint64_t input_bytes[kInputs];
+  uint8_t* output;
+  uint64_t output_bytes;
+};
+
+}  // namespace samebits
+
+#endif  // KERNELS_RUNTIME_JOB_H_

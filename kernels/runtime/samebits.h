@@ -1,0 +1,96 @@
+/* The C interface of the kernel library: everything that TensorFlow's glue and Python may call.
+ * It is private to one build of samebits. Every function is thread safe and none throws. */
+#ifndef KERNELS_RUNTIME_SAMEBITS_H_
+#define KERNELS_RUNTIME_SAMEBITS_H_
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SAMEBITS_API __attribute__((visibility("default")))
+
+enum SamebitsStatus {
+  SAMEBITS_OK,
+  SAMEBITS_INVALID_ARGUMENT,
+  SAMEBITS_OUT_OF_MEMORY,
+  SAMEBITS_UNAVAILABLE,    /* the backend cannot be reached */
+  SAMEBITS_KERNEL_FAILURE, /* a finding of the checked simulator, or a fault on the device */
+};
+
+enum SamebitsDType { SAMEBITS_FLOAT32, SAMEBITS_FLOAT16, SAMEBITS_BFLOAT16, SAMEBITS_INT32 };
+enum SamebitsSemantics { SAMEBITS_TENSORFLOW, SAMEBITS_CANN };
+enum SamebitsBackend { SAMEBITS_SIM, SAMEBITS_SIM_CHECKED, SAMEBITS_NPU };
+
+/* Filled when a function returns anything but SAMEBITS_OK. */
+typedef struct SamebitsError {
+  char message[1024];
+} SamebitsError;
+
+typedef struct SamebitsOp {
+  const char* name; /* TensorFlow's names, here and for the tensors */
+  const char* inputs[2];
+  const char* output;
+  uint32_t dtypes;    /* bit n stands for SamebitsDType n */
+  int32_t broadcasts; /* 0: the second input is shaped as the first, or as [1] or [] */
+} SamebitsOp;
+
+typedef struct SamebitsInput {
+  const void* data; /* host memory, contiguous, of any alignment */
+  const int64_t* dims;
+  int32_t rank;
+} SamebitsInput;
+
+/* The chip to simulate. All zeros stands for the 64-core Ascend 950. */
+typedef struct SamebitsChip {
+  uint64_t ub_bytes;
+  uint64_t l2_bytes;
+  uint32_t vector_cores;
+} SamebitsChip;
+
+typedef void (*SamebitsWork)(void* argument, int64_t begin, int64_t end);
+
+/* The caller's threads. parallel_for covers [0, count) with calls of work, and returns when all
+ * are done; one unit moves about unit_bytes. Null means the calling thread alone. */
+typedef struct SamebitsThreads {
+  void (*parallel_for)(void* pool, int64_t count, int64_t unit_bytes, SamebitsWork work,
+                       void* argument);
+  void* pool;
+} SamebitsThreads;
+
+typedef struct SamebitsCall {
+  int32_t op; /* an index for samebits_op */
+  int32_t dtype;
+  int32_t semantics;
+  int32_t backend;
+  SamebitsInput inputs[2];
+  void* output; /* may be an input that has the output's shape */
+  SamebitsChip chip;
+  SamebitsThreads threads;
+} SamebitsCall;
+
+/* Returns 0 past the last op. */
+SAMEBITS_API int samebits_op(int32_t index, SamebitsOp* op);
+
+/* Reads the call's op and shapes, in which -1 is an unknown dimension.
+ * `dims` needs room for the larger of the two ranks. */
+SAMEBITS_API int samebits_output_shape(const SamebitsCall* call, int64_t* dims, int32_t* rank,
+                                       SamebitsError* error);
+
+SAMEBITS_API int samebits_run(const SamebitsCall* call, SamebitsError* error);
+
+/* Gives SAMEBITS_NPU its implementation, which is a library of its own because it links CANN. */
+typedef int (*SamebitsNpuRun)(const SamebitsCall* call, SamebitsError* error);
+SAMEBITS_API void samebits_attach_npu(SamebitsNpuRun run);
+
+/* The host instructions that the simulator uses: "avx512", "avx2" or "portable". Setting fails if
+ * this processor lacks them. */
+SAMEBITS_API const char* samebits_sim_isa(void);
+SAMEBITS_API int samebits_set_sim_isa(const char* name, SamebitsError* error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* KERNELS_RUNTIME_SAMEBITS_H_ */

@@ -1,0 +1,114 @@
+#include "kernels/runtime/sim_backend.h"
+
+#include <algorithm>
+#include <atomic>
+#include <new>
+#include <stdexcept>
+#include <vector>
+
+#include "kernels/runtime/host_kernels.h"
+#include "kernels/sim/checker/checked_run.h"
+#include "kernels/sim/core.h"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+namespace samebits {
+namespace {
+
+struct Isa {
+  const char* name;
+  KernelFinder* find_kernel;
+};
+
+// Slowest first.
+std::vector<Isa> DetectIsas() {
+  std::vector<Isa> isas{{"portable", portable::FindKernel}};
+#if defined(__x86_64__)
+  __builtin_cpu_init();
+  unsigned a = 0, b = 0, c = 0, d = 0;  // NOLINT(readability-isolate-declaration)
+  if (__builtin_cpu_supports("avx2") && __get_cpuid(1, &a, &b, &c, &d) != 0 &&
+      (c & bit_F16C) != 0) {
+    isas.push_back({"avx2", avx2::FindKernel});
+  }
+  if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512vl")) {
+    isas.push_back({"avx512", avx512::FindKernel});
+  }
+#endif
+  return isas;
+}
+
+struct IsaChoice {
+  const std::vector<Isa> supported = DetectIsas();
+  std::atomic<const Isa*> current{&supported.back()};
+};
+
+IsaChoice& Isas() {
+  // Never destroyed: TensorFlow's threads may still launch while the process exits.
+  static auto* const choice = new IsaChoice;
+  return *choice;
+}
+
+struct ParallelLaunch {
+  sim::Launch launch;
+  std::atomic<bool> out_of_memory{false};
+};
+
+void RunSomeCores(void* argument, int64_t begin, int64_t end) {
+  auto& parallel = *static_cast<ParallelLaunch*>(argument);
+  try {
+    sim::RunCores(parallel.launch, static_cast<uint32_t>(begin), static_cast<uint32_t>(end));
+  } catch (const std::bad_alloc&) {  // It must not escape into the caller's thread pool.
+    parallel.out_of_memory = true;
+  }
+}
+
+}  // namespace
+
+void RunOnSimulator(const Job& job, const Chip& chip, const SamebitsThreads& threads) {
+  const Plan plan = job.PlanFor(chip);
+  const HostKernel kernel = Isas().current.load()->find_kernel(job.op, job.dtype, job.semantics);
+  ParallelLaunch parallel{
+      {plan.cores, plan.ub_bytes, [&] { kernel(job.inputs[0], job.inputs[1], job.output, plan); }}};
+  if (threads.parallel_for == nullptr || plan.cores == 1) {
+    RunSomeCores(&parallel, 0, plan.cores);
+  } else {
+    const auto core_bytes = static_cast<int64_t>(job.output_bytes / plan.cores * 3);
+    threads.parallel_for(threads.pool, plan.cores, core_bytes, RunSomeCores, &parallel);
+  }
+  if (parallel.out_of_memory) {
+    throw std::bad_alloc();
+  }
+}
+
+void RunOnCheckedSimulator(const Job& job, const Chip& chip) {
+  const Plan plan = job.PlanFor(chip);
+  const HostKernel kernel = observed::FindKernel(job.op, job.dtype, job.semantics);
+  constexpr sim::Format kFormats[kDTypeCount] = {sim::kFloat32, sim::kFloat16, sim::kBfloat16,
+                                                 sim::kInt32};
+  // Past a megabyte there is no such chip, and the checker would spend its time on the buffer.
+  const uint64_t ub_bytes = std::min<uint64_t>(chip.ub_bytes, 1 << 20);
+  sim::RunChecked(
+      {plan.cores, ub_bytes, [&] { kernel(job.inputs[0], job.inputs[1], job.output, plan); }},
+      {{job.inputs[0], job.input_bytes[0]}, {job.inputs[1], job.input_bytes[1]}},
+      {job.output, job.output_bytes}, kFormats[static_cast<uint32_t>(job.dtype)]);
+}
+
+const char* SimulatorIsa() { return Isas().current.load()->name; }
+
+void SetSimulatorIsa(const std::string& name) {
+  std::string names;
+  for (const Isa& isa : Isas().supported) {
+    if (name == isa.name) {
+      Isas().current = &isa;
+      return;
+    }
+    names += std::string(names.empty() ? "" : ", ") + isa.name;
+  }
+  throw std::invalid_argument("The simulator cannot use '" + name +
+                              "' on this processor. Choose from: " + names + ".");
+}
+
+}  // namespace samebits

@@ -1,0 +1,150 @@
+// Bitwise operations, comparisons and selection on registers.
+#ifndef KERNELS_SIM_ASCENDC_REG_LOGIC_H_
+#define KERNELS_SIM_ASCENDC_REG_LOGIC_H_
+
+#include "kernels/sim/ascendc/registers.h"
+
+namespace AscendC {
+enum class CMPMODE : uint8_t { LT, GT, EQ, LE, GE, NE };
+}  // namespace AscendC
+
+namespace samebits::sim {
+inline namespace SAMEBITS_SIM_TARGET {
+
+template <char kSymbol>
+struct Bitwise {
+  template <typename T>
+  SAMEBITS_SIM_INLINE static Chunk On(Chunk a, Chunk b) {
+    static_assert(std::is_integral_v<T>, "And, Or and Xor take integer registers on the 950");
+    return kSymbol == '&' ? a & b : kSymbol == '|' ? a | b : a ^ b;
+  }
+};
+
+template <typename T, char kSymbol>
+SAMEBITS_SIM_INLINE void Logic(Register& dst, const Register& a, const Register& b,
+                               const Mask& mask, Site site) {
+  if (Issue(Instruction::kFullRate, site)) {
+    Lanewise<T, Bitwise<kSymbol>>(dst, a, b, mask);
+  }
+}
+
+template <AscendC::CMPMODE kMode, bool kFlush>
+struct Comparison {
+  template <typename V>
+  SAMEBITS_SIM_INLINE static Chunk Of(V a, V b) {
+    switch (kMode) {
+      case AscendC::CMPMODE::LT:
+        return (Chunk)(a < b);
+      case AscendC::CMPMODE::GT:
+        return (Chunk)(a > b);
+      case AscendC::CMPMODE::EQ:
+        return (Chunk)(a == b);
+      case AscendC::CMPMODE::LE:
+        return (Chunk)(a <= b);
+      case AscendC::CMPMODE::GE:
+        return (Chunk)(a >= b);
+      default:
+        return (Chunk)(a != b);
+    }
+  }
+
+  template <typename T>
+  SAMEBITS_SIM_INLINE static Chunk On(Chunk a, Chunk b) {
+    if constexpr (kFlush) {
+      return Comparison<kMode, false>::template On<T>(FlushSubnormals<T>(a), FlushSubnormals<T>(b));
+    } else if constexpr (kIsOneOf<T, half, bfloat16_t>) {
+      return Of(Widen<T>(a & 0xFFFF), Widen<T>(b & 0xFFFF)) >> 16 |
+             Of(Widen<T>(a >> 16), Widen<T>(b >> 16)) << 16;
+    } else {
+      return Of((Vector<T>)a, (Vector<T>)b);
+    }
+  }
+};
+
+}  // namespace SAMEBITS_SIM_TARGET
+}  // namespace samebits::sim
+
+namespace AscendC::Reg {
+inline namespace SAMEBITS_SIM_TARGET {
+
+template <typename T = DefaultType, MaskMergeMode mode = MaskMergeMode::ZEROING, typename U>
+SAMEBITS_SIM_INLINE void And(U& dstReg, U& srcReg0, U& srcReg1, MaskReg& mask,
+                             sim::Site site = {}) {
+  sim::Logic<Element<T, U, mode>, '&'>(dstReg, srcReg0, srcReg1, mask, site);
+}
+
+template <typename T = DefaultType, MaskMergeMode mode = MaskMergeMode::ZEROING, typename U>
+SAMEBITS_SIM_INLINE void Or(U& dstReg, U& srcReg0, U& srcReg1, MaskReg& mask, sim::Site site = {}) {
+  sim::Logic<Element<T, U, mode>, '|'>(dstReg, srcReg0, srcReg1, mask, site);
+}
+
+template <typename T = DefaultType, MaskMergeMode mode = MaskMergeMode::ZEROING, typename U>
+SAMEBITS_SIM_INLINE void Xor(U& dstReg, U& srcReg0, U& srcReg1, MaskReg& mask,
+                             sim::Site site = {}) {
+  sim::Logic<Element<T, U, mode>, '^'>(dstReg, srcReg0, srcReg1, mask, site);
+}
+
+// Logical for unsigned types and arithmetic for signed ones. Past the width, every bit is gone.
+template <typename T = DefaultType, typename U, MaskMergeMode mode = MaskMergeMode::ZEROING,
+          typename S>
+SAMEBITS_SIM_INLINE void ShiftRights(S& dstReg, S& srcReg, U scalarValue, MaskReg& mask,
+                                     sim::Site site = {}) {
+  using E = Element<T, S, mode>;
+  static_assert(std::is_integral_v<E> && std::is_same_v<U, int16_t>,
+                "ShiftRights shifts integers by an int16_t");
+  constexpr uint16_t kWidth = sizeof(E) * 8;
+  const auto count = static_cast<uint16_t>(scalarValue);
+  if (!sim::Issue(sim::Instruction::kFullRate, site)) {
+    return;
+  }
+  SAMEBITS_SIM_UNROLL
+  for (uint32_t c = 0; c < sim::kChunks; ++c) {
+    const auto value = (sim::Vector<E>)srcReg.value.chunks[c];
+    const sim::Vector<E> shifted = count < kWidth ? value >> count : value >> (kWidth - 1) >> 1;
+    sim::SetMasked<E>(dstReg, c, (sim::Chunk)shifted, srcReg.Uninitialized(c), mask);
+  }
+}
+
+template <typename T = DefaultType, CMPMODE mode = CMPMODE::EQ, typename U>
+SAMEBITS_SIM_INLINE void Compare(MaskReg& dst, U& srcReg0, U& srcReg1, MaskReg& mask,
+                                 sim::Site site = {}) {
+  using E = Element<T, U>;
+  if (!sim::Issue(sim::Instruction::kFullRate, site)) {
+    return;
+  }
+  if (sim::kIsFloat<E> && sim::Guess(sim::Unknown::kSubnormalInputs, site)) {
+    sim::Lanewise<E, sim::Comparison<mode, sim::kIsFloat<E>>>(dst, srcReg0, srcReg1, mask);
+  } else {
+    sim::Lanewise<E, sim::Comparison<mode, false>>(dst, srcReg0, srcReg1, mask);
+  }
+  dst.lane_bytes = sizeof(E);
+}
+
+template <typename T = DefaultType, CMPMODE mode = CMPMODE::EQ, typename U, typename S>
+SAMEBITS_SIM_INLINE void Compares(MaskReg& dst, U& srcReg, S scalarValue, MaskReg& mask,
+                                  sim::Site site = {}) {
+  U scalar;
+  sim::FillWith<Element<T, U>>(scalar, scalarValue);
+  Compare<T, mode>(dst, srcReg, scalar, mask, site);
+}
+
+template <typename T = DefaultType, typename U>
+SAMEBITS_SIM_INLINE void Select(U& dstReg, U& srcReg0, U& srcReg1, MaskReg& mask,
+                                sim::Site site = {}) {
+  using E = Element<T, U>;
+  if (!sim::Issue(sim::Instruction::kFullRate, site)) {
+    return;
+  }
+  SAMEBITS_SIM_UNROLL
+  for (uint32_t c = 0; c < sim::kChunks; ++c) {
+    const sim::Chunk first = mask.Active<E>(c);
+    dstReg.Set(
+        c, sim::Blend(first, srcReg0.value.chunks[c], srcReg1.value.chunks[c]),
+        sim::Blend(first, srcReg0.Uninitialized(c), srcReg1.Uninitialized(c)) | mask.Unsure<E>(c));
+  }
+}
+
+}  // namespace SAMEBITS_SIM_TARGET
+}  // namespace AscendC::Reg
+
+#endif  // KERNELS_SIM_ASCENDC_REG_LOGIC_H_

@@ -1,0 +1,76 @@
+// The core's identity and control register, and the call of a vector function.
+#ifndef KERNELS_SIM_ASCENDC_SYSTEM_H_
+#define KERNELS_SIM_ASCENDC_SYSTEM_H_
+
+#include "kernels/sim/ascendc/reg_memory.h"
+
+namespace AscendC {
+inline namespace SAMEBITS_SIM_TARGET {
+
+inline int64_t GetBlockIdx() { return sim::current_core.index; }
+inline int64_t GetBlockNum() { return sim::current_core.count; }
+constexpr uint32_t GetVecLen() { return sim::kVectorBytes; }
+
+// It resets all of CTRL but bit 48, the only one that a simulated kernel can change.
+inline void InitSocState() {
+  if constexpr (sim::kObserved) {
+    sim::current_core.observer->OnStateReset();
+  }
+}
+
+template <int8_t startBit, int8_t endBit>
+int64_t GetCtrlSpr() {
+  static_assert(startBit == 48 && endBit == 48, "The simulator has only bit 48 of CTRL");
+  return sim::current_core.saturates ? 0 : 1;
+}
+
+template <int8_t startBit, int8_t endBit>
+void SetCtrlSpr(int64_t value, sim::Site site = {}) {
+  static_assert(startBit == 48 && endBit == 48, "The simulator has only bit 48 of CTRL");
+  if constexpr (sim::kObserved) {
+    sim::current_core.observer->OnControlWrite(site);
+  }
+  sim::current_core.saturates = (value & 1) == 0;
+}
+
+}  // namespace SAMEBITS_SIM_TARGET
+}  // namespace AscendC
+
+namespace samebits::sim {
+inline namespace SAMEBITS_SIM_TARGET {
+
+template <typename Argument>
+void Describe(VectorCall& call, Argument argument) {
+  if constexpr (std::is_pointer_v<Argument>) {
+    if (argument != nullptr) {
+      call.pointers.push_back(UbAddress(argument));
+    }
+  } else {
+    uint64_t bits = 0;
+    std::memcpy(&bits, &argument, sizeof(argument));
+    call.scalars.push_back(bits);
+  }
+}
+
+template <auto funcPtr, typename... Args>
+void asc_vf_call(Args... args) {
+  static_assert(((std::is_scalar_v<Args> || kIsFloat<Args>) && ...),
+                "A vector function takes only scalars and pointers");
+  if constexpr (kObserved) {
+    VectorCall call{reinterpret_cast<const void*>(funcPtr), {}, {}};
+    (Describe(call, args), ...);
+    if (current_core.observer->OnVectorCall(call)) {
+      funcPtr(args...);
+      current_core.observer->OnVectorReturn();
+    }
+  } else {
+    funcPtr(args...);
+  }
+}
+
+}  // namespace SAMEBITS_SIM_TARGET
+}  // namespace samebits::sim
+
+using samebits::sim::asc_vf_call;
+
+#endif  // KERNELS_SIM_ASCENDC_SYSTEM_H_
