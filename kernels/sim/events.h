@@ -146,7 +146,6 @@ class Observer {
   virtual void OnUninitializedIndex(Site /*site*/) {}
   virtual void OnNdCacheRefresh() {}
   virtual void OnStateReset() {}
-  virtual void OnControlWrite(Site /*site*/) {}
   // Picks one of the two ways in which the chip might behave.
   virtual bool Guess(Unknown /*unknown*/, Site /*site*/) { return false; }
 };

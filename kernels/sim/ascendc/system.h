@@ -25,11 +25,8 @@ int64_t GetCtrlSpr() {
 }
 
 template <int8_t startBit, int8_t endBit>
-void SetCtrlSpr(int64_t value, sim::Site site = {}) {
+void SetCtrlSpr(int64_t value) {
   static_assert(startBit == 48 && endBit == 48, "The simulator has only bit 48 of CTRL");
-  if constexpr (sim::kObserved) {
-    sim::current_core.observer->OnControlWrite(site);
-  }
   sim::current_core.saturates = (value & 1) == 0;
 }
 

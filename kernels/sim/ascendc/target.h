@@ -49,7 +49,8 @@ SAMEBITS_SIM_PRAGMA(GCC target(SAMEBITS_SIM_FEATURES))
 #endif
 
 // Fast builds inline and unroll a whole vector function, so that registers stay in the host's.
-#if defined(SAMEBITS_SIM_OBSERVED) || !defined(__OPTIMIZE__)
+// Under a sanitizer that would take minutes to compile.
+#if defined(SAMEBITS_SIM_OBSERVED) || defined(SAMEBITS_SIM_NO_UNROLL) || !defined(__OPTIMIZE__)
 #define SAMEBITS_SIM_INLINE inline
 #define SAMEBITS_SIM_UNROLL
 #define SAMEBITS_SIM_CALLEE
