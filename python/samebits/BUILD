@@ -1,0 +1,43 @@
+load("@local_python//:defs.bzl", "CXX", "PYTHON")
+load("@rules_python//python:defs.bzl", "py_library")
+
+py_library(
+    name = "samebits",
+    srcs = glob(["**/*.py"]),
+    data = [
+        "py.typed",
+        ":glue",
+        ":kernel_library",
+        "//kernels:sources",
+        "//tf_ops",
+    ],
+    imports = [".."],
+    visibility = ["//visibility:public"],
+)
+
+genrule(
+    name = "kernel_library",
+    srcs = ["//kernels/runtime:libsamebits.so"],
+    outs = ["_native/libsamebits.so"],
+    cmd = "cp $< $@",
+)
+
+genrule(
+    name = "glue",
+    srcs = [
+        "building/cache.py",
+        "building/compiler.py",
+        "building/libraries.py",
+        "building/sources.py",
+        "errors.py",
+        "//tf_ops",
+        "//tools:build_glue.py",
+        "@local_python//:tensorflow.txt",
+    ],
+    outs = [
+        "_native/samebits_glue.key",
+        "_native/samebits_glue.so",
+    ],
+    cmd = "CXX='{}' '{}' -B $(location //tools:build_glue.py) $(RULEDIR)/_native 2>log || (cat log; false)".format(CXX, PYTHON),
+    message = "Compiling the glue against the installed TensorFlow",
+)

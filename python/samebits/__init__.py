@@ -1,0 +1,51 @@
+"""TensorFlow's MulNoNan and Relu6Grad for the Ascend 950, with the same bits as TensorFlow's CPU.
+
+Importing this imports neither TensorFlow nor NumPy, and changes nothing in them.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from samebits.counters import launches
+from samebits.errors import SamebitsError
+from samebits.launching.enable import enable
+from samebits.ops import multiply_no_nan, register_ops, relu6_grad
+
+if TYPE_CHECKING:
+    from samebits.parity.report import CheckReport
+
+__version__ = "0.1.0"
+__all__ = [
+    "SamebitsError",
+    "assert_same_bits",
+    "check",
+    "enable",
+    "launches",
+    "multiply_no_nan",
+    "register_ops",
+    "relu6_grad",
+]
+
+
+def assert_same_bits(actual: object, expected: object) -> None:
+    """Raises AssertionError, with indices, hex bits and causes, unless the two are the same.
+
+    Takes tensors, arrays and what converts to them. Type and shape must agree too. Any NaN equals
+    any NaN, and nothing else is forgiven: -0 is not +0.
+    """
+    from samebits.parity import compare
+
+    __tracebackhide__ = True
+    compare.assert_same_bits(actual, expected)
+
+
+def check(*, exhaustive: bool = False) -> CheckReport:
+    """Compares every op, type and rule set with its reference, on the backend at hand.
+
+    `exhaustive` adds every pair of 16-bit operands, and takes minutes. Raises SamebitsError if the
+    check cannot run.
+    """
+    from samebits.parity import check as parity
+
+    return parity.check(exhaustive=exhaustive)

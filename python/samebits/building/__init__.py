@@ -1,0 +1,1 @@
+"""Compiling what has to match this machine. Uses only the standard library."""

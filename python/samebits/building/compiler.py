@@ -1,0 +1,39 @@
+"""The host's C++ compiler."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import subprocess
+from typing import Sequence
+
+from samebits.errors import SamebitsError
+
+
+def find() -> list[str]:
+    chosen = shlex.split(os.environ.get("CXX", ""))
+    for command in [chosen] if chosen else [["g++"], ["c++"], ["clang++"]]:
+        if shutil.which(command[0]):
+            return command
+    problem = f"CXX names {chosen[0]!r}, which is not a program" if chosen else "None is on PATH"
+    raise SamebitsError(
+        f"samebits needs a C++ compiler to build for this TensorFlow. {problem}. "
+        "Install g++ (on Debian or Ubuntu: apt install g++), or set CXX to your compiler."
+    )
+
+
+def run(command: Sequence[object], what: str) -> None:
+    """Runs a build tool, and raises SamebitsError with the end of its output if it fails."""
+    words = [str(word) for word in command]
+    try:
+        result = subprocess.run(
+            words, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+        )
+    except OSError as error:
+        raise SamebitsError(f"Cannot run {words[0]} to build {what}: {error}") from error
+    if result.returncode != 0:
+        raise SamebitsError(
+            f"Building {what} failed with status {result.returncode}:\n"
+            f"{' '.join(map(shlex.quote, words))}\n{result.stdout.decode(errors='replace')[-4000:]}"
+        )

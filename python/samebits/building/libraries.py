@@ -1,0 +1,85 @@
+"""The kernel library, which knows no TensorFlow, and the glue, which fits exactly one.
+
+pip builds the first ahead of time, and Bazel builds both. What is missing is built on first use.
+"""
+
+from __future__ import annotations
+
+import os
+import platform
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from samebits.building import cache, compiler, sources
+
+PREBUILT = sources.PACKAGE / "_native"
+KERNEL_LIBRARY = "libsamebits.so"
+GLUE_LIBRARY = "samebits_glue.so"
+GLUE_KEY = "samebits_glue.key"
+
+# As in .bazelrc. Kernels read one register as several types, and a fused multiply-add would round
+# differently from the chip.
+KERNEL_FLAGS = ("-std=c++17", "-O2", "-fno-strict-aliasing", "-ffp-contract=off")
+SHARED_FLAGS = ("-fPIC", "-fvisibility=hidden", "-DNDEBUG")
+
+
+def build_kernel_library(folder: Path) -> None:
+    cxx = compiler.find()
+    includes = [f"-I{sources.root()}", f"-I{sources.root() / 'kernels/sim/include'}"]
+    units = sources.files("kernels/runtime/*.cc", "kernels/sim/**/*.cc", "kernels/tiling/*.cc")
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
+        objects = [Path(scratch) / f"{number}.o" for number in range(len(units))]
+
+        def compile_unit(unit: Path, output: Path) -> None:
+            flags = [*KERNEL_FLAGS, *SHARED_FLAGS, *includes]
+            compiler.run([*cxx, *flags, "-c", unit, "-o", output], "the kernels")
+
+        list(pool.map(compile_unit, units, objects))
+        compiler.run([*cxx, "-shared", *objects, "-o", folder / KERNEL_LIBRARY], "the kernels")
+
+
+def kernel_library() -> Path:
+    if (PREBUILT / KERNEL_LIBRARY).exists():
+        return PREBUILT / KERNEL_LIBRARY
+    parts = (f"kernels/{part}/**/*" for part in ("ops", "device", "tiling", "sim"))
+    key = sources.fingerprint(sources.files("kernels/runtime/*", *parts))
+    key += f"{platform.machine()} {KERNEL_FLAGS}"
+    return cache.built("kernels", key, "the kernels", build_kernel_library) / KERNEL_LIBRARY
+
+
+def glue_key(tf: Any) -> str:
+    """Differs for any other build of TensorFlow, even one installed over this one."""
+    frameworks = sorted(Path(tf.sysconfig.get_lib()).glob("libtensorflow_framework.so*"))
+    return repr(
+        (
+            tf.__version__,
+            tf.version.GIT_VERSION,
+            platform.machine(),
+            [flag for flag in tf.sysconfig.get_compile_flags() if not flag.startswith("-I")],
+            [library.stat().st_size for library in frameworks],
+            sources.fingerprint(sources.files("tf_ops/*", "kernels/runtime/samebits.h")),
+        )
+    )
+
+
+def build_glue(tf: Any, folder: Path) -> None:
+    # One translation unit, because TensorFlow's headers are nearly all of the time.
+    unit = [word for part in sources.files("tf_ops/*.cc") for word in ("-include", part)]
+    # Newer versions name their standard in their own flags, which come later and win.
+    flags = ["-std=c++14", "-O1", "-w", "-shared", "-fPIC", "-DNDEBUG", f"-I{sources.root()}"]
+    flags += tf.sysconfig.get_compile_flags()
+    output = ["-o", folder / GLUE_LIBRARY, *tf.sysconfig.get_link_flags()]
+    command = [*compiler.find(), *flags, *unit, "-x", "c++", os.devnull, *output]
+    compiler.run(command, f"the glue for TensorFlow {tf.__version__}")
+    (folder / GLUE_KEY).write_text(glue_key(tf))
+
+
+def glue_library(tf: Any) -> Path:
+    key = glue_key(tf)
+    if (PREBUILT / GLUE_KEY).exists() and (PREBUILT / GLUE_KEY).read_text() == key:
+        return PREBUILT / GLUE_LIBRARY
+    what = f"the glue for TensorFlow {tf.__version__}"
+    folder = cache.built(f"glue-{tf.__version__}", key, what, lambda into: build_glue(tf, into))
+    return folder / GLUE_LIBRARY

@@ -1,0 +1,37 @@
+"""The `samebits` command."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from typing import Sequence
+
+import samebits
+from samebits.commands import check, run
+from samebits.errors import SamebitsError
+
+COMMANDS = (
+    run,
+    check,
+)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="samebits", description=str(samebits.__doc__).splitlines()[0]
+    )
+    parser.add_argument("--version", action="version", version=f"samebits {samebits.__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for command in COMMANDS:
+        command.add_parser(commands).set_defaults(main=command.main)
+    options = parser.parse_args(arguments)
+    if options.command != "run":  # A user's program keeps its own logging.
+        os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    try:
+        return int(options.main(options))
+    except (SamebitsError, OSError, MemoryError) as error:
+        print(f"samebits: {str(error) or 'Out of memory.'}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,1 @@
+"""Putting our kernels under a program that does not know of them."""

@@ -1,0 +1,32 @@
+"""What site/sitecustomize.py calls inside the user's program."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+
+from samebits import run_folder
+from samebits.errors import SamebitsError
+from samebits.launching import environment, exit_report
+from samebits.launching.enable import enable
+
+
+def after_tensorflow_import() -> None:
+    folder = run_folder.current()
+    try:
+        enable(os.environ.get(environment.SEMANTICS_VARIABLE, "tensorflow"))
+    except SamebitsError as error:
+        # Not an exception that the program might take for a missing TensorFlow and work round.
+        print(f"samebits: {error}", file=sys.stderr)
+        raise SystemExit(2) from None
+    if folder is not None:
+        run_folder.claim(folder, exit_report.TOOK_OVER)
+
+
+def at_exit() -> None:
+    folder = run_folder.current()
+    if folder is not None:
+        with contextlib.suppress(AttributeError, OSError, ValueError):  # closed or replaced
+            sys.stdout.flush()
+        exit_report.print_once(folder)

@@ -1,0 +1,134 @@
+"""The kernel library's C interface (kernels/runtime/samebits.h), through ctypes."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+from pathlib import Path
+from typing import NamedTuple, Sequence
+
+from samebits.building import libraries
+from samebits.errors import SamebitsError
+from samebits.semantics import RULE_SETS
+
+# In the order of the C interface.
+DTYPES = ("float32", "float16", "bfloat16", "int32")
+
+
+class Op(NamedTuple):
+    name: str
+    inputs: tuple[str, str]
+    output: str
+    dtypes: tuple[str, ...]
+    broadcasts: bool  # if not, the second input is shaped as the first or has one element
+
+
+class Error(ctypes.Structure):
+    _fields_ = (("message", ctypes.c_char * 1024),)
+
+
+class _Op(ctypes.Structure):
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("inputs", ctypes.c_char_p * 2),
+        ("output", ctypes.c_char_p),
+        ("dtypes", ctypes.c_uint32),
+        ("broadcasts", ctypes.c_int32),
+    )
+
+
+class Input(ctypes.Structure):
+    _fields_ = (
+        ("data", ctypes.c_void_p),
+        ("dims", ctypes.POINTER(ctypes.c_int64)),
+        ("rank", ctypes.c_int32),
+    )
+
+
+class Chip(ctypes.Structure):
+    _fields_ = (
+        ("ub_bytes", ctypes.c_uint64),
+        ("l2_bytes", ctypes.c_uint64),
+        ("vector_cores", ctypes.c_uint32),
+    )
+
+
+class Call(ctypes.Structure):
+    _fields_ = (
+        ("op", ctypes.c_int32),
+        ("dtype", ctypes.c_int32),
+        ("semantics", ctypes.c_int32),
+        ("backend", ctypes.c_int32),
+        ("inputs", Input * 2),
+        ("output", ctypes.c_void_p),
+        ("chip", Chip),
+        ("threads", ctypes.c_void_p * 2),
+    )
+
+
+def load(path: Path, mode: int = ctypes.RTLD_LOCAL) -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL(str(path), mode)
+    except OSError as error:
+        raise SamebitsError(
+            f"Cannot load {path}: {error}. Reinstall samebits with this machine's C++ compiler."
+        ) from error
+
+
+def invoke(function: ctypes._NamedFuncPointer, *arguments: object) -> None:
+    """Calls a function whose last parameter is a SamebitsError."""
+    error = Error()
+    if function(*arguments, ctypes.byref(error)) != 0:
+        raise SamebitsError(error.message.decode(errors="replace"))
+
+
+@functools.lru_cache(maxsize=None)
+def library() -> ctypes.CDLL:
+    # Global, because the glue finds the C interface among the symbols that are loaded already.
+    loaded = load(libraries.kernel_library(), ctypes.RTLD_GLOBAL)
+    loaded.samebits_sim_isa.restype = ctypes.c_char_p
+    isa = os.environ.get("SAMEBITS_SIM_ISA")
+    if isa:
+        try:
+            invoke(loaded.samebits_set_sim_isa, os.fsencode(isa))
+        except SamebitsError as error:
+            raise SamebitsError(f"SAMEBITS_SIM_ISA: {error}") from None
+    return loaded
+
+
+def sim_isa() -> str:
+    return str(library().samebits_sim_isa().decode())
+
+
+@functools.lru_cache(maxsize=None)
+def ops() -> dict[str, Op]:
+    """The one list of ops, in its order."""
+    found: dict[str, Op] = {}
+    op = _Op()
+    while library().samebits_op(len(found), ctypes.byref(op)):
+        found[op.name.decode()] = Op(
+            op.name.decode(),
+            (op.inputs[0].decode(), op.inputs[1].decode()),
+            op.output.decode(),
+            tuple(dtype for bit, dtype in enumerate(DTYPES) if op.dtypes >> bit & 1),
+            bool(op.broadcasts),
+        )
+    return found
+
+
+def describe_call(op: str, dtype: str, semantics: str, *shapes: Sequence[int]) -> Call:
+    """A call with no memory yet, on the simulator."""
+    call = Call(list(ops()).index(op), DTYPES.index(dtype), RULE_SETS.index(semantics))
+    for index, shape in enumerate(shapes):
+        call.inputs[index] = Input(None, (ctypes.c_int64 * len(shape))(*shape), len(shape))
+    return call
+
+
+def output_shape(op: str, x: Sequence[int], y: Sequence[int]) -> tuple[int, ...]:
+    """Raises SamebitsError, naming both shapes, if the op refuses them."""
+    call = describe_call(op, ops()[op].dtypes[0], RULE_SETS[0], x, y)
+    dims = (ctypes.c_int64 * max(len(x), len(y)))()
+    rank = ctypes.c_int32()
+    invoke(library().samebits_output_shape, ctypes.byref(call), dims, ctypes.byref(rank))
+    return tuple(dims[: rank.value])

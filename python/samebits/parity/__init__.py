@@ -1,0 +1,1 @@
+"""Comparing our kernels with their references, bit for bit."""

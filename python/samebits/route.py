@@ -1,0 +1,31 @@
+"""Which way the kernels run: SAMEBITS_BACKEND, and what is installed. Imports no TensorFlow."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from samebits.errors import SamebitsError
+
+# In the order of the C interface.
+BACKENDS = ("sim", "sim-checked", "npu")
+
+
+class Route(NamedTuple):
+    name: str  # "simulator", "direct" or "adapter"
+    backend: str
+
+    def __str__(self) -> str:
+        place = " (on the host, not an NPU)" if self.name == "simulator" else ""
+        return f"route {self.name}, backend {self.backend}{place}"
+
+
+def choose() -> Route:
+    wanted = os.environ.get("SAMEBITS_BACKEND") or "auto"
+    if wanted not in ("auto", *BACKENDS):
+        raise SamebitsError(
+            f"Unknown SAMEBITS_BACKEND {wanted!r}. Unset it, or use auto, {', '.join(BACKENDS)}."
+        )
+    if wanted == "npu":
+        return Route("direct", "npu")
+    return Route("simulator", "sim" if wanted == "auto" else wanted)

@@ -1,0 +1,65 @@
+"""What TensorFlow needs to differentiate and to vectorise our own ops."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import tensorflow as tf
+from tensorflow.python.ops.parallel_for import pfor
+
+from samebits import glue, native
+
+# The op under the node's own rule set.
+Emit = Callable[[Any, Any], Any]
+
+
+def _mul_no_nan_gradient(emit: Emit, x: Any, y: Any, upstream: Any) -> tuple[Any, Any]:
+    x_part, y_part = emit(upstream, y), emit(x, upstream)
+    if x.shape.is_fully_defined() and x.shape == y.shape:
+        return x_part, y_part
+    x_shape, y_shape = tf.shape(x, out_type=tf.int64), tf.shape(y, out_type=tf.int64)
+    x_axes, y_axes = tf.raw_ops.BroadcastGradientArgs(s0=x_shape, s1=y_shape)
+    return (
+        tf.reshape(tf.reduce_sum(x_part, x_axes), x_shape),
+        tf.reshape(tf.reduce_sum(y_part, y_axes), y_shape),
+    )
+
+
+def _relu6_grad_gradient(
+    emit: Emit, gradients: Any, features: Any, upstream: Any
+) -> tuple[Any, Any]:
+    return emit(upstream, features), tf.zeros_like(features)
+
+
+GRADIENTS = {"MulNoNan": _mul_no_nan_gradient, "Relu6Grad": _relu6_grad_gradient}
+
+
+def _vectorised(emit: Emit, op: native.Op, inputs: Any) -> Any:
+    if op.broadcasts:
+        inputs.expanddim_inputs_for_broadcast()
+        return emit(inputs.input(0)[0], inputs.input(1)[0])
+    inputs.stack_inputs()
+    x, y = inputs.stacked_input(0), inputs.stacked_input(1)
+    # One element for each example is more than the op takes, so it is spread over the example.
+    rows = tf.reshape(x, [tf.shape(x)[0], -1])
+    spread = tf.broadcast_to(tf.reshape(y, [tf.shape(x)[0], -1]), tf.shape(rows))
+    return tf.reshape(emit(rows, spread), tf.shape(x))
+
+
+def _register(op: native.Op) -> None:
+    def emitter(node: Any) -> Emit:
+        return lambda x, y: glue.load().ops[op.name](x, y, node.get_attr("semantics"))
+
+    def gradient(node: Any, upstream: Any) -> tuple[Any, Any]:
+        return GRADIENTS[op.name](emitter(node), node.inputs[0], node.inputs[1], upstream)
+
+    def convert(inputs: Any) -> Any:
+        return pfor.wrap(_vectorised(emitter(inputs), op, inputs), True)
+
+    tf.RegisterGradient(glue.OWN_PREFIX + op.name)(gradient)
+    pfor.RegisterPFor(glue.OWN_PREFIX + op.name)(convert)
+
+
+def register() -> None:
+    for op in native.ops().values():
+        _register(op)

@@ -1,0 +1,122 @@
+#include "tf_ops/kernel.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "tensorflow/core/lib/core/errors.h"
+#include "tensorflow/core/lib/core/threadpool.h"
+#include "tf_ops/state.h"
+
+namespace samebits_tf {
+namespace {
+
+// TensorFlow's pool weighs a unit in cycles, and the host moves about this much in one.
+constexpr int64_t kBytesPerCycle = 4;
+
+void ParallelFor(void* pool, int64_t count, int64_t unit_bytes, SamebitsWork work, void* argument) {
+  static_cast<tf::thread::ThreadPool*>(pool)->ParallelFor(
+      count, unit_bytes / kBytesPerCycle,
+      [&](int64_t begin, int64_t end) { work(argument, begin, end); });
+}
+
+class Kernel : public tf::OpKernel {
+ public:
+  explicit Kernel(tf::OpKernelConstruction* context) : tf::OpKernel(context) {
+    const std::string op_name(type_string());
+    const auto op = std::find_if(Ops().begin(), Ops().end(), [&](const SamebitsOp& candidate) {
+      return op_name == candidate.name || op_name == kOwnPrefix + std::string(candidate.name);
+    });
+    op_ = static_cast<int32_t>(op - Ops().begin());
+    dtype_ = static_cast<int32_t>(std::find(kTypes, kTypes + kTypeCount, input_type(0)) - kTypes);
+    is_stock_ = op_name == op->name;
+    needs_equal_shapes_ = is_stock_ && op->broadcasts == 0;
+    if (!is_stock_) {
+      std::string semantics;
+      OP_REQUIRES_OK(context, context->GetAttr("semantics", &semantics));
+      semantics_ = semantics == "cann" ? SAMEBITS_CANN : SAMEBITS_TENSORFLOW;
+    }
+  }
+
+  void Compute(tf::OpKernelContext* context) override { OP_REQUIRES_OK(context, Run(context)); }
+
+ private:
+  tf::Status Run(tf::OpKernelContext* context) const {
+    const tf::Tensor& x = context->input(0);
+    const tf::Tensor& y = context->input(1);
+    // One-element features belong to our op; TensorFlow's own goes on refusing them.
+    if (needs_equal_shapes_ && !x.IsSameSize(y)) {
+      return tf::errors::InvalidArgument(
+          "Inputs to operation ", name(), " of type ", type_string(),
+          " must have the same size and shape.  Input 0: ", x.shape().DebugString(),
+          " != input 1: ", y.shape().DebugString());
+    }
+    SamebitsCall call{};
+    call.op = op_;
+    call.dtype = dtype_;
+    call.semantics = is_stock_ ? stock_semantics.load() : semantics_;
+    call.backend = backend;
+    std::vector<int64_t> dims[2];
+    for (int i = 0; i < 2; ++i) {
+      const tf::Tensor& input = context->input(i);
+      const auto sizes = input.shape().dim_sizes();
+      dims[i].assign(sizes.begin(), sizes.end());
+      call.inputs[i] = {input.tensor_data().data(), dims[i].data(), input.dims()};
+    }
+    tf::thread::ThreadPool* pool = context->device()->tensorflow_cpu_worker_threads()->workers;
+    call.threads = {pool->NumThreads() > 1 ? ParallelFor : nullptr, pool};
+
+    SamebitsError error;
+    std::vector<int64_t> output_dims(std::max(x.dims(), y.dims()));
+    int32_t rank = 0;
+    TF_RETURN_IF_ERROR(
+        ToStatus(samebits_output_shape(&call, output_dims.data(), &rank, &error), error));
+    tf::TensorShape shape;
+    output_dims.resize(rank);
+    for (const int64_t dim : output_dims) {
+      shape.AddDim(dim);
+    }
+    tf::Tensor* output = nullptr;
+    TF_RETURN_IF_ERROR(context->forward_input_or_allocate_output({0, 1}, 0, shape, &output));
+    call.output = const_cast<char*>(output->tensor_data().data());
+    TF_RETURN_IF_ERROR(ToStatus(samebits_run(&call, &error), error));
+    Count(op_, kLaunches);
+    return tf::Status();
+  }
+
+  int32_t op_ = 0;
+  int32_t dtype_ = 0;
+  int32_t semantics_ = SAMEBITS_TENSORFLOW;
+  bool is_stock_ = false;
+  bool needs_equal_shapes_ = false;
+};
+
+}  // namespace
+
+tf::Status ToStatus(int status, const SamebitsError& error) {
+  const char* message = error.message;
+  switch (status) {
+    case SAMEBITS_OK:
+      return tf::Status();
+    case SAMEBITS_INVALID_ARGUMENT:
+      return tf::errors::InvalidArgument(message);
+    case SAMEBITS_OUT_OF_MEMORY:
+      return tf::errors::ResourceExhausted(message);
+    case SAMEBITS_UNAVAILABLE:
+      return tf::errors::FailedPrecondition(message);
+    default:
+      return tf::errors::Internal(message);
+  }
+}
+
+void RegisterKernel(const std::string& op_name, tf::DataType type, int32_t priority) {
+  const tf::KernelDef* definition = tf::KernelDefBuilder(op_name.c_str())
+                                        .Device(tf::DEVICE_CPU)
+                                        .TypeConstraint("T", type)
+                                        .Priority(priority)
+                                        .Build();
+  const tf::kernel_factory::OpKernelRegistrar registrar(
+      definition, "samebits_tf::Kernel",
+      [](tf::OpKernelConstruction* context) -> tf::OpKernel* { return new Kernel(context); });
+}
+
+}  // namespace samebits_tf

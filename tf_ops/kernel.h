@@ -1,0 +1,30 @@
+// The one TensorFlow kernel: it hands its tensors to the kernel library.
+#ifndef TF_OPS_KERNEL_H_
+#define TF_OPS_KERNEL_H_
+
+#include <cstdint>
+#include <string>
+
+#include "kernels/runtime/samebits.h"
+#include "tensorflow/core/framework/kernel_def_builder.h"
+#include "tensorflow/core/framework/op_kernel.h"
+
+namespace samebits_tf {
+
+namespace tf = tensorflow;
+
+// Indexed by SamebitsDType.
+constexpr tf::DataType kTypes[] = {tf::DT_FLOAT, tf::DT_HALF, tf::DT_BFLOAT16, tf::DT_INT32};
+constexpr int32_t kTypeCount = sizeof(kTypes) / sizeof(kTypes[0]);
+
+// Our own op for each of TensorFlow's is its name after this.
+constexpr char kOwnPrefix[] = "Samebits";
+
+tf::Status ToStatus(int status, const SamebitsError& error);
+
+// Registers the kernel on the CPU, for our own op or for TensorFlow's.
+void RegisterKernel(const std::string& op_name, tf::DataType type, int32_t priority);
+
+}  // namespace samebits_tf
+
+#endif  // TF_OPS_KERNEL_H_

@@ -1,0 +1,40 @@
+#include "tf_ops/state.h"
+
+namespace samebits_tf {
+namespace {
+
+std::atomic<uint64_t*> counters{nullptr};
+
+}  // namespace
+
+std::atomic<int32_t> backend{SAMEBITS_SIM};
+std::atomic<int32_t> stock_semantics{SAMEBITS_TENSORFLOW};
+
+const std::vector<SamebitsOp>& Ops() {
+  static const auto* const ops = [] {
+    auto* all = new std::vector<SamebitsOp>;
+    SamebitsOp op;
+    while (samebits_op(static_cast<int32_t>(all->size()), &op) != 0) {
+      all->push_back(op);
+    }
+    return all;
+  }();
+  return *ops;
+}
+
+void Count(int32_t op, Counter counter) {
+  // The table may be a file that other processes count in too.
+  if (uint64_t* table = counters) {
+    __atomic_fetch_add(&table[op * kCountersPerOp + counter], 1, __ATOMIC_RELAXED);
+  }
+}
+
+}  // namespace samebits_tf
+
+extern "C" SAMEBITS_API void samebits_tf_set_counters(uint64_t* table) {
+  samebits_tf::counters = table;
+}
+
+extern "C" SAMEBITS_API void samebits_tf_set_backend(int32_t backend) {
+  samebits_tf::backend = backend;
+}

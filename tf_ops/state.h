@@ -1,0 +1,26 @@
+// What Python sets and every kernel of the glue reads. See state.cc for the setters.
+#ifndef TF_OPS_STATE_H_
+#define TF_OPS_STATE_H_
+
+#include <atomic>
+#include <cstdint>
+#include <vector>
+
+#include "kernels/runtime/samebits.h"
+
+namespace samebits_tf {
+
+// The columns of the table of counters, which has a row for each op.
+enum Counter : uint8_t { kLaunches, kCompiledByXla, kCountersPerOp };
+
+const std::vector<SamebitsOp>& Ops();
+
+void Count(int32_t op, Counter counter);
+
+extern std::atomic<int32_t> backend;
+// The rule set of TensorFlow's own ops, once they are taken over.
+extern std::atomic<int32_t> stock_semantics;
+
+}  // namespace samebits_tf
+
+#endif  // TF_OPS_STATE_H_
