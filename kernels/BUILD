@@ -1,0 +1,34 @@
+# Who may depend on what. Dependencies run one way:
+#   python -> tf_ops -> runtime -> {ops, device, tiling, sim}      cann -> {ops, device, tiling}
+
+package_group(
+    name = "outside_the_product",
+    packages = [
+        "//benchmarks/...",
+        "//examples/...",
+        "//integration/...",
+        "//tests/...",
+    ],
+)
+
+package_group(
+    name = "kernel_users",
+    includes = [":outside_the_product"],
+    packages = [
+        "//kernels/cann/...",
+        "//kernels/runtime/...",
+    ],
+)
+
+# The source itself, which the Python package ships.
+filegroup(
+    name = "sources",
+    srcs = [
+        "//kernels/device:sources",
+        "//kernels/ops:sources",
+        "//kernels/runtime:sources",
+        "//kernels/sim:sources",
+        "//kernels/tiling:sources",
+    ],
+    visibility = ["//python/samebits:__pkg__"],
+)

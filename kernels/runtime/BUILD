@@ -1,0 +1,58 @@
+load("@rules_cc//cc:cc_binary.bzl", "cc_binary")
+load("@rules_cc//cc:cc_library.bzl", "cc_library")
+
+package(default_visibility = [
+    "//kernels:outside_the_product",
+    "//kernels/runtime:__subpackages__",
+])
+
+exports_files(
+    ["samebits.h"],
+    visibility = ["//tf_ops:__pkg__"],
+)
+
+# What every backend starts from.
+cc_library(
+    name = "job",
+    srcs = ["job.cc"],
+    hdrs = [
+        "errors.h",
+        "job.h",
+        "samebits.h",
+    ],
+    deps = [
+        "//kernels/ops:op_list",
+        "//kernels/tiling",
+    ],
+)
+
+cc_library(
+    name = "runtime",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["job.cc"],
+    ),
+    hdrs = glob(["*.h"]),
+    textual_hdrs = ["host_kernels.inc"],
+    deps = [
+        ":job",
+        "//kernels/device",
+        "//kernels/ops",
+        "//kernels/sim",
+        "//kernels/sim:checker",
+    ],
+    alwayslink = True,
+)
+
+cc_binary(
+    name = "libsamebits.so",
+    linkshared = True,
+    visibility = ["//python/samebits:__pkg__"],
+    deps = [":runtime"],
+)
+
+filegroup(
+    name = "sources",
+    srcs = glob(["**"]),
+    visibility = ["//kernels:__pkg__"],
+)

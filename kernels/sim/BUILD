@@ -1,0 +1,30 @@
+load("@rules_cc//cc:cc_library.bzl", "cc_library")
+
+package(default_visibility = [
+    "//kernels:outside_the_product",
+    "//kernels/runtime:__pkg__",
+])
+
+cc_library(
+    name = "sim",
+    srcs = ["core.cc"],
+    hdrs = glob([
+        "*.h",
+        "ascendc/*.h",
+        "include/*.h",
+    ]),
+    includes = ["include"],
+)
+
+cc_library(
+    name = "checker",
+    srcs = glob(["checker/*.cc"]),
+    hdrs = glob(["checker/*.h"]),
+    deps = [":sim"],
+)
+
+filegroup(
+    name = "sources",
+    srcs = glob(["**"]),
+    visibility = ["//kernels:__pkg__"],
+)

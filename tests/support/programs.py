@@ -1,0 +1,52 @@
+"""Finding the project's files, and running programs as a user would."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import runfiles
+
+import samebits
+
+
+def project_file(path):
+    files = runfiles.Create()
+    if files is None:  # plain pytest in a clone
+        return Path(__file__).absolute().parents[2] / path
+    return Path(files.Rlocation("samebits/" + path))
+
+
+def environment(**changes):
+    """This one, with samebits importable. None removes a variable."""
+    paths = [str(Path(samebits.__file__).absolute().parents[1]), os.environ.get("PYTHONPATH")]
+    merged = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, paths)), **changes}
+    return {name: str(value) for name, value in merged.items() if value is not None}
+
+
+def python(*arguments, status=0, env=None, timeout=600, **options):
+    """Runs Python to the end, and requires that exit status."""
+    result = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        env=environment(**(env or {})),
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+        **options,
+    )
+    assert result.returncode == status, (
+        f"status {result.returncode}\n{result.stdout}\n{result.stderr}"
+    )
+    return result
+
+
+def command(*arguments, **options):
+    """Runs the samebits command."""
+    return python("-m", "samebits", *arguments, **options)
+
+
+def script(folder, text, name="program.py"):
+    path = Path(folder) / name
+    path.write_text(textwrap.dedent(text))
+    return path

@@ -1,0 +1,6 @@
+exports_files([
+    "bazel_main.py",
+    "bootstrap.py",
+    "build_glue.py",
+    "pytest_main.py",
+])

@@ -1,0 +1,12 @@
+"""Every external repository, generated from what is on this machine."""
+
+load(":cann.bzl", "local_cann")
+load(":googletest.bzl", "googletest")
+load(":python.bzl", "local_python")
+load(":stand_ins.bzl", "declare_stand_ins")
+
+def samebits_repositories(name = "samebits_repositories"):  # buildifier: disable=unused-variable
+    declare_stand_ins()
+    local_python(name = "local_python")
+    local_cann(name = "local_cann")
+    googletest(name = "googletest")

@@ -1,0 +1,12 @@
+"""The entry point of every Python test under Bazel."""
+
+import os
+import sys
+
+import pytest
+
+if __name__ == "__main__":
+    # Bazel sets this, and the scripts that tests start must see an ordinary Python.
+    os.environ.pop("PYTHONSAFEPATH", None)
+    options = ["-p", "no:cacheprovider", "-p", "tests.support.plugin", "--rootdir=.", "-ra"]
+    sys.exit(pytest.main([*options, *sys.argv[1:]]))
