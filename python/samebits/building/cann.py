@@ -1,0 +1,75 @@
+"""Where CANN is, its version, and its compiler."""
+
+from __future__ import annotations
+
+import os
+import platform
+import re
+import shutil
+from pathlib import Path
+
+from samebits.errors import SamebitsError
+
+HOME_VARIABLE = "ASCEND_HOME_PATH"
+OLDEST_VERSION = (9, 1)  # the first that supports the Ascend 950
+SETUP = "Install the CANN toolkit, 9.1 or newer, and run: source /usr/local/Ascend/cann/set_env.sh"
+
+
+def is_configured() -> bool:
+    return bool(os.environ.get(HOME_VARIABLE))
+
+
+def home() -> Path:
+    """The folder of the toolkit, with links resolved: `cann` is a link that an upgrade moves."""
+    if not is_configured():
+        raise SamebitsError(f"CANN was not found: {HOME_VARIABLE} is not set. {SETUP}")
+    folder = Path(os.path.realpath(os.environ[HOME_VARIABLE]))
+    if not os.path.isdir(folder):
+        raise SamebitsError(
+            f"CANN was not found: {HOME_VARIABLE} names {folder}, which is not a folder. {SETUP}"
+        )
+    return folder
+
+
+def _host_folder() -> Path:
+    return home() / f"{platform.machine()}-linux"
+
+
+def _version_files() -> list[str]:
+    """The text of each file that states a version: the toolkit's, then its components'."""
+    components = [home() / "share/info" / name for name in ("runtime", "asc-devkit")]
+    paths = [_host_folder() / "ascend_toolkit_install.info"]
+    paths += [folder / "version.info" for folder in components]
+    return [path.read_text(errors="replace") for path in paths if os.access(path, os.R_OK)]
+
+
+def version() -> str | None:
+    """Such as "9.1.0", or None if the installation does not say."""
+    found = re.search(r'^version="?([^\s"]+)', "\n".join(_version_files()), re.I | re.M)
+    return found.group(1) if found else None
+
+
+def require() -> Path:
+    """home(), unless that CANN is known to be too old for the 950."""
+    numbers = re.match(r"(\d+)\.(\d+)", version() or "")
+    if numbers and tuple(map(int, numbers.groups())) < OLDEST_VERSION:
+        raise SamebitsError(f"CANN {version()} in {home()} is too old for the Ascend 950. {SETUP}")
+    return home()
+
+
+def identity() -> str:
+    """For cache keys: differs for another CANN, even one installed over this one."""
+    return repr((str(home()), platform.machine(), _version_files()))
+
+
+def bisheng() -> Path:
+    """CANN's compiler. This toolkit's own comes before one on PATH, which may be another's."""
+    folders = [_host_folder() / "ccec_compiler/bin", home() / "tools/ccec_compiler/bin"]
+    found = shutil.which("bisheng", path=os.pathsep.join(map(str, [*folders, home() / "bin"])))
+    found = found or shutil.which("bisheng")
+    if not found:
+        raise SamebitsError(
+            f"CANN's compiler, bisheng, is neither in {folders[0]} nor on PATH. "
+            f"The runtime package alone does not have it. {SETUP}"
+        )
+    return Path(found).absolute()
