@@ -40,6 +40,7 @@ cc_library(
         "//kernels/ops",
         "//kernels/sim",
         "//kernels/sim:checker",
+        "//kernels/sim:timing",
     ],
     alwayslink = True,
 )

@@ -5,6 +5,7 @@
 
 #include "kernels/runtime/errors.h"
 #include "kernels/runtime/job.h"
+#include "kernels/runtime/prediction.h"
 #include "kernels/runtime/sim_backend.h"
 
 namespace {
@@ -51,7 +52,7 @@ int samebits_run(const SamebitsCall* call, SamebitsError* error) {
     if (call->backend == SAMEBITS_SIM) {
       samebits::RunOnSimulator(job, samebits::SimulatedChip(*call), call->threads);
     } else if (call->backend == SAMEBITS_SIM_CHECKED) {
-      samebits::RunOnCheckedSimulator(job, samebits::SimulatedChip(*call));
+      samebits::RunChecked(job, samebits::ObservedLaunch(job, samebits::SimulatedChip(*call)));
     } else if (call->backend == SAMEBITS_NPU) {
       throw samebits::Failure(
           SAMEBITS_UNAVAILABLE,
@@ -61,6 +62,13 @@ int samebits_run(const SamebitsCall* call, SamebitsError* error) {
       throw std::invalid_argument("There is no backend number " + std::to_string(call->backend) +
                                   ".");
     }
+  });
+}
+
+int samebits_predict(const SamebitsCall* call, const SamebitsConditions* conditions,
+                     SamebitsPrediction* prediction, SamebitsError* error) {
+  return samebits::ReportErrors(error, [&] {
+    *prediction = samebits::Predict(*call, *conditions, samebits::ObservedLaunch);
   });
 }
 

@@ -80,6 +80,21 @@ SAMEBITS_API int samebits_output_shape(const SamebitsCall* call, int64_t* dims, 
 
 SAMEBITS_API int samebits_run(const SamebitsCall* call, SamebitsError* error);
 
+typedef struct SamebitsConditions {
+  int32_t is_950dt; /* or else the 950PR */
+  int32_t inputs_in_l2;
+  int32_t cache_hints; /* 0 shows what the kernel would take without them */
+} SamebitsConditions;
+
+typedef struct SamebitsPrediction {
+  double seconds;
+  double memory_limit_seconds;
+} SamebitsPrediction;
+
+/* What the timing model expects of this call on a 950. It needs no memory and no backend. */
+SAMEBITS_API int samebits_predict(const SamebitsCall* call, const SamebitsConditions* conditions,
+                                  SamebitsPrediction* prediction, SamebitsError* error);
+
 /* Gives SAMEBITS_NPU its implementation, which is a library of its own because it links CANN. */
 typedef int (*SamebitsNpuRun)(const SamebitsCall* call, SamebitsError* error);
 SAMEBITS_API void samebits_attach_npu(SamebitsNpuRun run);

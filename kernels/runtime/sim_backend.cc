@@ -83,17 +83,19 @@ void RunOnSimulator(const Job& job, const Chip& chip, const SamebitsThreads& thr
   }
 }
 
-void RunOnCheckedSimulator(const Job& job, const Chip& chip) {
+sim::Launch ObservedLaunch(const Job& job, const Chip& chip) {
   const Plan plan = job.PlanFor(chip);
   const HostKernel kernel = observed::FindKernel(job.op, job.dtype, job.semantics);
+  return {plan.cores, std::min<uint64_t>(chip.ub_bytes, plan.ub_bytes),
+          [=] { kernel(job.inputs[0], job.inputs[1], job.output, plan); }};
+}
+
+void RunChecked(const Job& job, const sim::Launch& launch) {
   constexpr sim::Format kFormats[kDTypeCount] = {sim::kFloat32, sim::kFloat16, sim::kBfloat16,
                                                  sim::kInt32};
-  // Past a megabyte there is no such chip, and the checker would spend its time on the buffer.
-  const uint64_t ub_bytes = std::min<uint64_t>(chip.ub_bytes, 1 << 20);
-  sim::RunChecked(
-      {plan.cores, ub_bytes, [&] { kernel(job.inputs[0], job.inputs[1], job.output, plan); }},
-      {{job.inputs[0], job.input_bytes[0]}, {job.inputs[1], job.input_bytes[1]}},
-      {job.output, job.output_bytes}, kFormats[static_cast<uint32_t>(job.dtype)]);
+  sim::RunChecked(launch,
+                  {{job.inputs[0], job.input_bytes[0]}, {job.inputs[1], job.input_bytes[1]}},
+                  {job.output, job.output_bytes}, kFormats[static_cast<uint32_t>(job.dtype)]);
 }
 
 const char* SimulatorIsa() { return Isas().current.load()->name; }

@@ -5,13 +5,17 @@
 #include <string>
 
 #include "kernels/runtime/job.h"
+#include "kernels/sim/core.h"
 
 namespace samebits {
 
 void RunOnSimulator(const Job& job, const Chip& chip, const SamebitsThreads& threads);
 
+// Our kernel, in the build that reports to the checker or the timing model.
+sim::Launch ObservedLaunch(const Job& job, const Chip& chip);
+
 // Throws sim::Finding. The cores run one after another, and everything runs twice.
-void RunOnCheckedSimulator(const Job& job, const Chip& chip);
+void RunChecked(const Job& job, const sim::Launch& launch);
 
 const char* SimulatorIsa();
 void SetSimulatorIsa(const std::string& name);

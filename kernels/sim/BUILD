@@ -23,6 +23,16 @@ cc_library(
     deps = [":sim"],
 )
 
+cc_library(
+    name = "timing",
+    srcs = glob(["timing/*.cc"]),
+    hdrs = glob(["timing/*.h"]),
+    deps = [
+        ":checker",
+        ":sim",
+    ],
+)
+
 filegroup(
     name = "sources",
     srcs = glob(["**"]),

@@ -49,3 +49,9 @@ def as_html(header: Sequence[str], rows: Rows) -> str:
 
     body = "\n".join(line("td", row) for row in rows)
     return f"<table>\n<thead>{line('th', header)}</thead>\n<tbody>\n{body}\n</tbody>\n</table>"
+
+
+def as_markdown(header: Sequence[str], rows: Rows) -> str:
+    """For the project's own docs, so nothing is escaped."""
+    lines = [header, ["---"] * len(header), *([_cell(value) for value in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

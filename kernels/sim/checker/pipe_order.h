@@ -23,6 +23,10 @@ struct Operation {
 
 class PipeOrder {
  public:
+  using Clock = std::array<uint64_t, kPipes>;
+
+  // How many operations of each pipe are over before the next one on `pipe` starts.
+  const Clock& FinishedBefore(Pipe pipe) const { return finished_[static_cast<size_t>(pipe)]; }
   Operation Issue(Pipe pipe, Site site);
 
   // Throws a finding unless `earlier` is sure to be over when `later` starts.
@@ -33,8 +37,6 @@ class PipeOrder {
   void CheckExit() const;
 
  private:
-  using Clock = std::array<uint64_t, kPipes>;
-
   struct Release {
     Clock clock{};
     Pipe pipe = Pipe::kAll;
@@ -53,7 +55,6 @@ class PipeOrder {
   void UseFlag(Sync sync, Site site);
 
   Clock issued_{};
-  // finished_[p][q] operations of pipe q are over before the next one on pipe p starts.
   std::array<Clock, kPipes> finished_{};
   std::map<int32_t, MutexState> mutexes_;
   std::map<std::tuple<Pipe, Pipe, int32_t>, Release> raised_flags_;

@@ -1,0 +1,1 @@
+"""Speed: measured on the backend at hand, and modelled for the 950."""

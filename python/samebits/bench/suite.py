@@ -1,0 +1,106 @@
+"""The cases that speed is judged on."""
+
+from __future__ import annotations
+
+import math
+from typing import Iterable, Iterator, NamedTuple, Sequence
+
+import numpy as np
+
+from samebits import native
+from samebits.parity.formats import FORMATS
+
+Shape = Sequence[int]
+
+
+class Case(NamedTuple):
+    group: str
+    op: str
+    dtype: str
+    x: Shape
+    y: Shape
+    semantics: str = "tensorflow"
+
+    def _bytes(self, shape: Shape) -> int:
+        return int(np.prod(shape, dtype=object)) * FORMATS[self.dtype].size
+
+    @property
+    def output_bytes(self) -> int:
+        return self._bytes(native.output_shape(self.op, self.x, self.y))
+
+    @property
+    def moved_bytes(self) -> int:
+        """Each input read once, and the output written."""
+        return self._bytes(self.x) + self._bytes(self.y) + self.output_bytes
+
+    @property
+    def shapes(self) -> str:
+        return " ".join(str(list(shape)).replace(" ", "") for shape in (self.x, self.y))
+
+    def __str__(self) -> str:
+        return f"{self.op} {self.dtype} {self.shapes}"
+
+
+# (side, channels) of each Relu6Grad, at batch 32.
+_MOBILENET_V2 = [(112, 32), (112, 96), (56, 96), (56, 144), (28, 144), (28, 192)]
+_MOBILENET_V2 += [(14, 192), (14, 384), (14, 576), (7, 576), (7, 960), (7, 1280)]
+_MOBILENET_V3_SMALL = [(112, 16), (28, 96), (14, 96), (14, 240), (14, 120), (7, 288), (7, 576)]
+_MOBILENET_V3_SMALL += [(1, 16), (1, 96), (1, 240), (1, 576), (1, 1024)]
+
+_BROADCASTS: dict[str, list[tuple[Shape, Shape]]] = {
+    "masked losses": [
+        ((256, 512), (256, 1)),
+        ((32, 128, 1000), (32, 128, 1)),
+        ((32, 512, 768), (32, 512, 1)),
+        ((8, 128, 128, 21), (8, 128, 128, 1)),
+        ((4096, 1000), (1000,)),
+        ((16, 12, 128, 128), (16, 1, 1, 128)),
+    ],
+    "probability": [
+        ((10,), (32, 10)),
+        ((), (1000,)),
+        ((16, 32, 784), (32, 784)),
+        ((32, 784), (128, 32, 784)),
+        ((1000, 1, 8), (64, 8)),
+        ((4096, 1), (256,)),
+    ],
+    "short and odd rows": [
+        ((262144, 3), (3,)),
+        ((262144, 3), (262144, 1)),
+        ((65536, 17), (17,)),
+        ((17, 653), (653,)),
+        ((17, 653), (17, 1)),
+        ((2048, 653), (653,)),
+        ((2048, 1001), (2048, 1)),
+    ],
+}
+_SCALAR_PARTNERS = (1 << 12, 1 << 20, 1 << 24)
+_TENSOR_BYTES = (*(1 << power for power in range(10, 29, 2)), 512 << 20)
+
+
+def _cases_of(op: native.Op, dtype: str) -> Iterator[Case]:
+    def case(group: str, x: Shape, y: Shape) -> Case:
+        return Case(group, op.name, dtype, x, y)
+
+    if op.name == "Relu6Grad":
+        for group, layers in (("MobileNetV2", _MOBILENET_V2), ("MobileNetV3", _MOBILENET_V3_SMALL)):
+            for side, channels in layers:
+                shape = (32, side, side, channels)
+                yield case(group, shape, shape)
+    if op.broadcasts:
+        for group, pairs in _BROADCASTS.items():
+            yield from (case(group, x, y) for x, y in pairs)
+    for size in _SCALAR_PARTNERS:
+        yield case("scalars", (size,), ())
+    for size in _TENSOR_BYTES:
+        flat = (size // FORMATS[dtype].size,)
+        yield case("sizes", flat, flat)
+
+
+def cases() -> list[Case]:
+    return [c for op in native.ops().values() for dtype in op.dtypes for c in _cases_of(op, dtype)]
+
+
+def geometric_mean(values: Iterable[float]) -> float:
+    logarithms = [math.log(value) for value in values]
+    return math.exp(sum(logarithms) / len(logarithms))
