@@ -5,6 +5,7 @@
 
 #include "tensorflow/core/lib/core/errors.h"
 #include "tensorflow/core/lib/core/threadpool.h"
+#include "tf_ops/audit.h"
 #include "tf_ops/state.h"
 
 namespace samebits_tf {
@@ -75,6 +76,7 @@ class Kernel : public tf::OpKernel {
     for (const int64_t dim : output_dims) {
       shape.AddDim(dim);
     }
+    Audit(call, output_dims, name(), type_string());
     tf::Tensor* output = nullptr;
     TF_RETURN_IF_ERROR(context->forward_input_or_allocate_output({0, 1}, 0, shape, &output));
     call.output = const_cast<char*>(output->tensor_data().data());

@@ -13,6 +13,9 @@ from samebits.launching.enable import enable
 from samebits.ops import multiply_no_nan, register_ops, relu6_grad
 
 if TYPE_CHECKING:
+    from os import PathLike
+
+    from samebits.parity.audit_report import AuditReport
     from samebits.parity.report import CheckReport
 
 __version__ = "0.1.0"
@@ -22,9 +25,11 @@ __all__ = [
     "check",
     "enable",
     "launches",
+    "load_audit",
     "multiply_no_nan",
     "register_ops",
     "relu6_grad",
+    "replay",
 ]
 
 
@@ -49,3 +54,20 @@ def check(*, exhaustive: bool = False) -> CheckReport:
     from samebits.parity import check as parity
 
     return parity.check(exhaustive=exhaustive)
+
+
+def replay(recording: str | PathLike[str]) -> CheckReport:
+    """Runs the calls that `samebits run --record` saved, on the backend at hand.
+
+    Takes the folder or one of its files. Raises SamebitsError for a file that it cannot read.
+    """
+    from samebits.parity import replay as parity
+
+    return parity.replay(recording)
+
+
+def load_audit(path: str | PathLike[str]) -> AuditReport:
+    """The report that `samebits run --audit-json` wrote. It renders in a notebook."""
+    from samebits.parity import audit
+
+    return audit.load(path)

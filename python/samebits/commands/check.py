@@ -4,25 +4,62 @@ from __future__ import annotations
 
 import argparse
 import json
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import samebits
+from samebits import native
+from samebits.errors import SamebitsError
+
+if TYPE_CHECKING:
+    from samebits.parity.report import CheckReport
 
 
 def add_parser(commands: Any) -> argparse.ArgumentParser:
     parser: argparse.ArgumentParser = commands.add_parser(
         "check",
         help="compare our kernels with TensorFlow's CPU",
+        usage="samebits check [OPTIONS] [DIR | OP X.npy Y.npy | OP XY.npz]",
         description="Exit status: 0 for the same bits, 1 for different, 2 if it could not check.",
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument(
         "--exhaustive", action="store_true", help="add all 2^32 pairs of each 16-bit type (minutes)"
     )
+    parser.add_argument(
+        "what",
+        nargs="*",
+        metavar="DIR | OP FILE",
+        help="a recording to replay, or an op and its inputs (default: built-in cases)",
+    )
+    parser.add_argument(
+        "--result",
+        type=Path,
+        metavar="FILE",
+        help="with OP: an .npy result from elsewhere, to say which rule set it follows",
+    )
+    parser.add_argument(
+        "--dtype", choices=native.DTYPES, help="with OP: the type of arrays that hold raw bits"
+    )
     return parser
 
 
+def _report(options: argparse.Namespace) -> CheckReport:
+    if options.what and options.exhaustive:
+        raise SamebitsError("--exhaustive is for the built-in cases. Leave it out, or the files.")
+    if len(options.what) > 1:
+        from samebits.parity import own_arrays
+
+        op, *files = options.what
+        return own_arrays.check(op, [Path(file) for file in files], options.result, options.dtype)
+    if options.result or options.dtype:
+        raise SamebitsError("--result and --dtype need inputs: samebits check OP X.npy Y.npy")
+    if options.what:
+        return samebits.replay(options.what[0])
+    return samebits.check(exhaustive=options.exhaustive)
+
+
 def main(options: argparse.Namespace) -> int:
-    report = samebits.check(exhaustive=options.exhaustive)
+    report = _report(options)
     print(json.dumps(report.as_dict()) if options.json else report)
-    return 2 if report.elements == 0 else 1 if report.mismatches else 0
+    return 2 if report.elements == 0 else 0 if report.ok else 1

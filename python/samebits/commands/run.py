@@ -3,11 +3,28 @@
 from __future__ import annotations
 
 import argparse
+import os
 from typing import Any
 
 from samebits.errors import SamebitsError
+from samebits.launching import auditing
 from samebits.launching.run import run
 from samebits.semantics import RULE_SETS
+
+
+def _path(text: str) -> str:
+    if not text:
+        raise argparse.ArgumentTypeError("the name is empty")
+    return os.path.join(os.getcwd(), text)
+
+
+def _megabytes(text: str) -> float:
+    try:
+        if 0.1 <= float(text) <= 1e6:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number of megabytes from 0.1 to 1000000")
 
 
 def add_parser(commands: Any) -> argparse.ArgumentParser:
@@ -23,6 +40,25 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
         choices=RULE_SETS,
         default="tensorflow",
         help="the rule set (default: tensorflow)",
+    )
+    parser.add_argument(
+        "--audit", action="store_true", help="report where CANN's built-in rules would differ"
+    )
+    parser.add_argument(
+        "--audit-json", type=_path, metavar="FILE", help="audit, and also write the report as JSON"
+    )
+    parser.add_argument(
+        "--record",
+        type=_path,
+        metavar="DIR",
+        help="save a sample of calls for `samebits check DIR`",
+    )
+    parser.add_argument(
+        "--record-limit",
+        type=_megabytes,
+        default=64,
+        metavar="MB",
+        help="the most that this run records (default: %(default)s)",
     )
     # The module's name and all that follows it are the program's, so -m itself takes the rest.
     parser.add_argument(
@@ -42,4 +78,10 @@ def main(options: argparse.Namespace) -> int:
         raise SamebitsError("Nothing to run. Use: samebits run SCRIPT, or samebits run -m MODULE")
     else:
         program = options.program
-    run(program, options.semantics)
+    request = auditing.Request(
+        options.audit or options.audit_json is not None,
+        options.audit_json,
+        options.record,
+        int(options.record_limit * 10**6),
+    )
+    run(program, options.semantics, request)

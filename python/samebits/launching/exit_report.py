@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 
 from samebits import counters, run_folder
-from samebits.launching import xla
+from samebits.launching import auditing, xla
 
 TOOK_OVER = "took-over"
 
@@ -31,7 +31,7 @@ def lines(folder: Path) -> list[str]:
 
 def print_once(folder: Path) -> None:
     if run_folder.claim(folder, "reported"):
-        text = "".join(f"samebits: {line}\n" for line in lines(folder))
+        text = "".join(f"samebits: {line}\n" for line in lines(folder) + auditing.finish(folder))
         # Not sys.stderr, which the program may have replaced or closed.
         with contextlib.suppress(OSError):
             os.write(2, text.encode(errors="replace"))

@@ -8,7 +8,7 @@ import sys
 
 from samebits import run_folder
 from samebits.errors import SamebitsError
-from samebits.launching import environment, exit_report
+from samebits.launching import auditing, environment, exit_report
 from samebits.launching.enable import enable
 
 
@@ -22,6 +22,7 @@ def after_tensorflow_import() -> None:
         raise SystemExit(2) from None
     if folder is not None:
         run_folder.claim(folder, exit_report.TOOK_OVER)
+        auditing.attach(folder)
 
 
 def at_exit() -> None:

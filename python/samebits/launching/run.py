@@ -10,17 +10,19 @@ from typing import NoReturn
 
 from samebits import installed, native, route, run_folder
 from samebits.errors import SamebitsError
-from samebits.launching import environment, watcher
+from samebits.launching import auditing, environment, watcher
 from samebits.semantics import validated
 
 
-def run(program: list[str], semantics: str) -> NoReturn:
+def run(program: list[str], semantics: str, request: auditing.Request) -> NoReturn:
     """`program` is what would follow `python` on the command line."""
     chosen = route.choose()
+    auditing.refuse_if_impossible(request, chosen)
     installed.require_tensorflow()
     native.library()
     try:
         folder = run_folder.create({"route": str(chosen), "semantics": validated(semantics)})
+        auditing.start(request, folder)
     except OSError as error:
         raise SamebitsError(f"Cannot make a temporary folder: {error}. Set TMPDIR.") from error
     watcher.start(folder)

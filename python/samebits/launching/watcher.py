@@ -34,7 +34,7 @@ def _watch(program: int, folder: Path) -> None:
     os.dup2(nothing, 0)
     os.dup2(nothing, 1)
     os.closerange(3, 1024)
-    while _is_running(program):
+    while is_running(program):
         time.sleep(POLL_SECONDS)
     try:
         exit_report.print_once(folder)
@@ -42,7 +42,7 @@ def _watch(program: int, folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _is_running(pid: int) -> bool:
+def is_running(pid: int) -> bool:
     try:
         state = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0]
     except OSError:
