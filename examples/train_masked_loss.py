@@ -31,7 +31,7 @@ def loss_of(weights: list[Any], inputs: Any, targets: Any, mask: Any) -> Any:
 
 def trainer(initial: list[Any]) -> Callable[..., Any]:
     """Returns a function from a batch to its loss and the new weights."""
-    weights = [tf.Variable(array, dtype=tf.float32) for array in initial]
+    weights = [tf.compat.v1.Variable(array, use_resource=True) for array in initial]
 
     def step(*data: Any) -> Any:
         with tf.GradientTape() as tape:
