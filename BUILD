@@ -1,4 +1,5 @@
 load("@rules_python//python:defs.bzl", "py_binary")
+load("//tools/bazel:operator_package.bzl", "operator_package")
 
 py_binary(
     name = "samebits",
@@ -18,4 +19,9 @@ filegroup(
         "setup.py",
     ],
     visibility = ["//integration:__subpackages__"],
+)
+
+operator_package(
+    name = "operator_package",
+    samebits = ":samebits",
 )

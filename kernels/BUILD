@@ -24,6 +24,7 @@ package_group(
 filegroup(
     name = "sources",
     srcs = [
+        "//kernels/cann:sources",
         "//kernels/device:sources",
         "//kernels/ops:sources",
         "//kernels/runtime:sources",

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from samebits.counters import launches
 from samebits.errors import SamebitsError
 from samebits.launching.enable import enable
+from samebits.launching.node_log import read as placement
 from samebits.ops import multiply_no_nan, register_ops, relu6_grad
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ __all__ = [
     "launches",
     "load_audit",
     "multiply_no_nan",
+    "placement",
     "register_ops",
     "relu6_grad",
     "replay",

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import ctypes
-import re
 import threading
 from typing import Any, Callable, NamedTuple
 
 from samebits import counters, installed, native, route
 from samebits.building import libraries
 from samebits.errors import SamebitsError
-
-OWN_PREFIX = "Samebits"
 
 
 class Glue(NamedTuple):
@@ -54,10 +51,6 @@ def _load(tf: Any) -> Glue:
         ) from error
     library = native.load(path)
     library.samebits_tf_set_counters(counters.table())
-    library.samebits_tf_set_backend(route.BACKENDS.index(chosen.backend))
-    ops = {op: getattr(module, _snake_case(OWN_PREFIX + op)) for op in native.ops()}
+    library.samebits_tf_set_backend(chosen.backend_number)
+    ops = {op: getattr(module, native.snake_case(native.own_name(op))) for op in native.ops()}
     return Glue(tf, library, chosen, ops)
-
-
-def _snake_case(name: str) -> str:
-    return re.sub("(?<=.)(?=[A-Z])", "_", name).lower()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple, Sequence
 
@@ -115,6 +116,15 @@ def ops() -> dict[str, Op]:
             bool(op.broadcasts),
         )
     return found
+
+
+def own_name(op: str) -> str:
+    """Of our own op for one of TensorFlow's, in TensorFlow and in CANN."""
+    return f"Samebits{op}"
+
+
+def snake_case(name: str) -> str:
+    return re.sub("(?<=.)(?=[A-Z])", "_", name).lower()
 
 
 def describe_call(op: str, dtype: str, semantics: str, *shapes: Sequence[int]) -> Call:

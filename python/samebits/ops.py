@@ -20,9 +20,13 @@ def register_ops() -> None:
     """
     if _dtypes:
         return
-    tf = glue.load().tf
+    loaded = glue.load()
+    tf = loaded.tf
     from samebits import transforms
+    from samebits.launching import adapter
 
+    if loaded.route.name == "adapter":
+        adapter.start()
     with _lock:
         if not _dtypes:
             transforms.register()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Callable
 
 import tensorflow as tf
-from tensorflow.python.ops.parallel_for import pfor
+from tensorflow.python.ops.parallel_for.pfor import RegisterPFor, wrap
 
 from samebits import glue, native
 
@@ -54,10 +54,10 @@ def _register(op: native.Op) -> None:
         return GRADIENTS[op.name](emitter(node), node.inputs[0], node.inputs[1], upstream)
 
     def convert(inputs: Any) -> Any:
-        return pfor.wrap(_vectorised(emitter(inputs), op, inputs), True)
+        return wrap(_vectorised(emitter(inputs), op, inputs), True)
 
-    tf.RegisterGradient(glue.OWN_PREFIX + op.name)(gradient)
-    pfor.RegisterPFor(glue.OWN_PREFIX + op.name)(convert)
+    tf.RegisterGradient(native.own_name(op.name))(gradient)
+    RegisterPFor(native.own_name(op.name))(convert)
 
 
 def register() -> None:

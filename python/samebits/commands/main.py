@@ -8,12 +8,13 @@ import sys
 from typing import Sequence
 
 import samebits
-from samebits.commands import check, run
+from samebits.commands import check, package, run
 from samebits.errors import SamebitsError
 
 COMMANDS = (
     run,
     check,
+    package,
 )
 
 

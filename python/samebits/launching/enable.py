@@ -7,7 +7,7 @@ from typing import Any
 
 from samebits import glue, installed, native, ops
 from samebits.errors import SamebitsError
-from samebits.launching import xla
+from samebits.launching import adapter, xla
 from samebits.launching.graphs import stock_ops_in
 from samebits.semantics import RULE_SETS, validated
 
@@ -20,12 +20,15 @@ def enable(semantics: str = "tensorflow") -> None:
     Graphs, gradients and SavedModels stay as they are, and types that we lack stay with
     TensorFlow's kernel. Call it again to change the rule set. Call it early: a Session or a
     dataset iterator keeps the kernels that it has, so this raises SamebitsError while one is open
-    that may hold TensorFlow's.
+    that may hold TensorFlow's. With an adapter, call it before any other TensorFlow work.
     """
     global _enabled
     validated(semantics)
     ops.register_ops()
     loaded = glue.load()
+    if loaded.route.name == "adapter":
+        adapter.set_semantics(semantics)
+        return
     context = _started_eager_context()
     if not _enabled:
         _refuse_if_too_late(loaded.tf)

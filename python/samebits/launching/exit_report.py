@@ -7,13 +7,16 @@ import os
 from pathlib import Path
 
 from samebits import counters, run_folder
-from samebits.launching import auditing, xla
+from samebits.launching import auditing, node_log, xla
 
 TOOK_OVER = "took-over"
 
 
 def lines(folder: Path) -> list[str]:
     settings = run_folder.settings(folder)
+    if (folder / node_log.FILE_NAME).exists():
+        title = f"{settings['route']}, {settings['semantics']} rules"
+        return [title, *node_log.read(folder / node_log.FILE_NAME).lines()]
     launches = counters.launches()
     report = [
         f"{settings['route']}, {settings['semantics']} rules",

@@ -9,6 +9,7 @@ import sys
 from typing import NoReturn
 
 from samebits import installed, native, route, run_folder
+from samebits.building import operator_package
 from samebits.errors import SamebitsError
 from samebits.launching import auditing, environment, watcher
 from samebits.semantics import validated
@@ -20,6 +21,8 @@ def run(program: list[str], semantics: str, request: auditing.Request) -> NoRetu
     auditing.refuse_if_impossible(request, chosen)
     installed.require_tensorflow()
     native.library()
+    if chosen.name == "adapter":  # A failure should come before the program starts.
+        operator_package.find_or_build()
     try:
         folder = run_folder.create({"route": str(chosen), "semantics": validated(semantics)})
         auditing.start(request, folder)

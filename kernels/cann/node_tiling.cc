@@ -1,0 +1,25 @@
+#include "kernels/cann/node_tiling.h"
+
+#include <stdexcept>
+
+#include "kernels/cann/node.h"
+
+namespace samebits::cann {
+
+TilingData TileNode(const OpSpec& spec, const ShapedNode& node, const Chip& chip) {
+  const auto& [x, y] = node.shapes;
+  const std::optional<DType> dtype = node.dtypes[0];
+  if (!dtype || dtype != node.dtypes[1] || !HasType(spec, *dtype)) {
+    throw std::invalid_argument("Both inputs must have the same type, and one that " +
+                                OwnType(spec) + " has. Cast them to float32.");
+  }
+  if (node.witness && (dtype != DType::kFloat32 || x != y)) {
+    throw std::invalid_argument("A witness takes two float32 inputs of one shape.");
+  }
+  // MakePlan broadcasts any pair, so the op's own rule comes first.
+  OutputShape(spec.shapes, x, y);
+  return {MakePlan(x, y, kDTypeBytes[static_cast<uint32_t>(*dtype)], chip),
+          static_cast<uint32_t>(SemanticsNamed(node.semantics)), node.witness ? 1U : 0U};
+}
+
+}  // namespace samebits::cann

@@ -1,0 +1,38 @@
+#include "kernels/cann/parsing.h"
+
+#include <cstdlib>
+#include <fstream>
+
+#include "kernels/cann/node.h"
+
+namespace samebits::cann {
+namespace {
+
+std::string Variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+// One write for each line, so that threads and ranks can share the file.
+void Log(const char* place, const OpSpec& spec, const TfNode& node) {
+  const std::string path = Variable(kNodeLogVariable);
+  if (!path.empty()) {
+    std::ofstream(path, std::ios::app)
+        << std::string(place) + ' ' + spec.name + ' ' + node.name + '\n';
+  }
+}
+
+}  // namespace
+
+std::optional<Semantics> ParseNode(const OpSpec& spec, const TfNode& node) {
+  if (!node.dtype || !HasType(spec, *node.dtype)) {
+    Log("builtin", spec, node);
+    return std::nullopt;
+  }
+  const std::string name = node.semantics.value_or(Variable(kSemanticsVariable));
+  const Semantics semantics = name.empty() ? Semantics::kTensorFlow : SemanticsNamed(name);
+  Log("ours", spec, node);
+  return semantics;
+}
+
+}  // namespace samebits::cann

@@ -1,0 +1,30 @@
+// What the parser plugin does with a TensorFlow node.
+#ifndef KERNELS_CANN_PARSING_H_
+#define KERNELS_CANN_PARSING_H_
+
+#include <optional>
+#include <string>
+
+#include "kernels/ops/op_spec.h"
+
+namespace samebits::cann {
+
+// The launcher sets these two variables, and marks its witness nodes with this attribute.
+constexpr char kSemanticsVariable[] = "SAMEBITS_SEMANTICS";
+constexpr char kNodeLogVariable[] = "SAMEBITS_NODE_LOG";
+constexpr char kWitnessMark[] = "_samebits_witness";
+
+struct TfNode {
+  std::string name;
+  std::optional<DType> dtype;            // empty for a type that no op of ours has
+  std::optional<std::string> semantics;  // only our own ops carry it
+};
+
+// The rule set for our kernel, or nothing if the node must go to CANN's built-in op.
+// Also adds the node to the launcher's log, since GE offers no count of launches.
+// Throws std::invalid_argument if there is no such rule set.
+std::optional<Semantics> ParseNode(const OpSpec& spec, const TfNode& node);
+
+}  // namespace samebits::cann
+
+#endif  // KERNELS_CANN_PARSING_H_

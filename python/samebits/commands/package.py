@@ -1,0 +1,49 @@
+"""samebits package"""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from samebits.building import cann, operator_package, operator_project
+from samebits.building.export import export
+from samebits.errors import SamebitsError
+
+
+def add_parser(commands: Any) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = commands.add_parser(
+        "package",
+        help="build the CANN operator package",
+        description="Builds the operator package for the Ascend 950 into DIR. Overwrites nothing.",
+    )
+    parser.add_argument(
+        "--source-only", action="store_true", help="write the CMake project, which needs no CANN"
+    )
+    parser.add_argument("folder", type=Path, metavar="DIR")
+    return parser
+
+
+def main(options: argparse.Namespace) -> int:
+    folder = options.folder.absolute()
+    if options.source_only:
+        with tempfile.TemporaryDirectory() as scratch:
+            operator_project.generate().write(Path(scratch))
+            export(Path(scratch), folder)
+        print(f"Wrote the project to {folder}. Its CMakeLists.txt says how to build it.")
+        return 0
+    try:
+        cann.require()
+    except SamebitsError as error:
+        raise SamebitsError(
+            f"{error} `samebits package --source-only DIR` needs no CANN."
+        ) from None
+    export(operator_package.built(), folder)
+    variable = operator_package.SEARCH_VARIABLE
+    package = shlex.quote(str(folder / operator_package.VENDOR_FOLDER))
+    print(
+        f"Built the package. To use it:\n  export {variable}={package}${{{variable}:+:${variable}}}"
+    )
+    return 0

@@ -1,0 +1,118 @@
+"""Proves that the graph engine runs this build's kernels, which no right result can.
+
+CANN's kernel answers without a word if our package fails to load, and TensorFlow's CPU if the
+adapter does. A marked node makes our kernel write its build's signature instead of a result.
+
+The witnesses run in a child process: the first graph of a process fixes GE's options, and those
+must be the program's.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Sequence
+
+from samebits import adapters
+from samebits.building import operator_project
+from samebits.errors import SamebitsError
+from samebits.launching import environment, node_log
+from samebits.semantics import RULE_SETS
+
+# Names the package and device that have passed, so that the program's children need not ask again.
+_PASSED_VARIABLE = "SAMEBITS_WITNESSED"
+# With these, the child would join the job's other ranks.
+_CLUSTER_VARIABLES = (
+    "RANK_TABLE_FILE",
+    "RANK_SIZE",
+    "RANK_ID",
+    "CM_CHIEF_IP",
+    "CM_WORKER_SIZE",
+    "HELP_CLUSTER",
+    "TF_CONFIG",
+)
+_SEE_DOCS = "docs/ascend950.md says what to send us if that does not help."
+
+
+def require(adapter: adapters.Adapter, package: Path) -> None:
+    """Raises SamebitsError, with the cause, unless every op answers under both rule sets."""
+    device = os.environ.get("ASCEND_DEVICE_ID", "0")
+    passed = f"{package} {device}"
+    if os.environ.get(_PASSED_VARIABLE) == passed:
+        return
+    with tempfile.TemporaryDirectory(prefix="samebits-witness-") as scratch:
+        answers, log = Path(scratch) / "answers.json", Path(scratch) / node_log.FILE_NAME
+        log.touch()
+        variables = {
+            name: value
+            for name, value in environment.clean().items()
+            if name not in _CLUSTER_VARIABLES
+        }
+        variables.update({_PASSED_VARIABLE: passed, node_log.VARIABLE: str(log)})
+        child = subprocess.run(
+            [sys.executable, "-m", "samebits.launching.witness_child", str(answers)],
+            env=variables,
+            cwd=scratch,  # GE leaves files where it runs.
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+        if not answers.exists():
+            raise SamebitsError(
+                f"{adapter.name} could not run a graph on device {device} (status "
+                f"{child.returncode}):\n{child.stdout.decode(errors='replace')[-4000:]}\nRun "
+                "`samebits doctor`. To go on without the NPU, set SAMEBITS_BACKEND=sim. "
+                f"{_SEE_DOCS}"
+            )
+        placement = node_log.read(log)
+        for op, semantics, words in json.loads(answers.read_text()):
+            cause = _cause(op, semantics, words, placement, adapter, package)
+            if cause is not None:
+                raise SamebitsError(
+                    f"The witness for {op} under the {semantics} rules failed: {cause} {_SEE_DOCS}"
+                )
+    os.environ[_PASSED_VARIABLE] = passed
+
+
+def _cause(
+    op: str,
+    semantics: str,
+    words: Sequence[int],
+    placement: node_log.Placement,
+    adapter: adapters.Adapter,
+    package: Path,
+) -> str | None:
+    signature = operator_project.generate().signature
+    expected = signature + RULE_SETS.index(semantics)
+    if set(words) == {expected}:
+        return None
+    if placement.host[op]:
+        return (
+            f"TensorFlow's CPU answered, because {adapter.name} left the node on the host. Check "
+            "that CANN's set_env.sh was sourced, and that the adapter is the one for this CANN."
+        )
+    if len(set(words)) == 1 and operator_project.is_signature(words[0]):
+        if words[0] - signature in range(len(RULE_SETS)):
+            return (
+                f"our kernel answered under the {RULE_SETS[words[0] - signature]} rules. Turn off "
+                "any cache of compiled graphs."
+            )
+        return (
+            f"a stale build of our kernel answered ({words[0]:#x}, not {expected:#x}). Remove "
+            "older samebits packages from $ASCEND_OPP_PATH/vendors, and CANN's kernel cache "
+            "($ASCEND_CACHE_PATH or ~/atc_data)."
+        )
+    if not placement.ours[op]:
+        return (
+            "CANN's own kernel answered, because the graph engine did not load our package from "
+            f"{package}. CANN's log in ~/ascend/log says why: look for libcust_tf_parsers.so and "
+            "version.info."
+        )
+    return (
+        "our package took the node, but the answer was "
+        f"{' '.join(f'{word:#x}' for word in words)}, not {expected:#x}."
+    )

@@ -1,0 +1,72 @@
+"""The process behind witness.py. It asks the way a program would, and writes down the answers."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from samebits import adapters, installed, native
+from samebits.building import cann
+from samebits.launching import adapter, environment
+from samebits.semantics import RULE_SETS
+
+_MARK = "_samebits_witness"  # as in kernels/cann/parsing.h
+# No op makes anything like a signature out of zeros.
+_OPERAND = np.zeros(8, np.float32)
+
+
+def _marked(op: native.Op, x: Any, y: Any) -> Any:
+    v1 = installed.tensorflow().compat.v1
+    with v1.get_default_graph()._attr_scope({_MARK: v1.AttrValue(b=True)}):
+        return getattr(v1.raw_ops, op.name)(**dict(zip(op.inputs, (x, y))))
+
+
+def _ask(op: native.Op, in_session: bool) -> list[int]:
+    tf = installed.tensorflow()
+    if in_session:
+        with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+            x, y = (tf.compat.v1.placeholder(tf.float32, _OPERAND.shape) for _ in op.inputs)
+            answer = session.run(_marked(op, x, y), {x: _OPERAND, y: _OPERAND})
+    else:
+        function = tf.function(lambda x, y: _marked(op, x, y), autograph=False)
+        answer = function(tf.constant(_OPERAND), tf.constant(_OPERAND)).numpy()
+    return [int(word) for word in answer.view(np.uint32)]
+
+
+def main(path: Path) -> None:
+    adapter.start()
+    found = adapters.installed()
+    in_session = found is not None and found.name == adapters.BRIDGE
+    answers = []
+    for semantics in RULE_SETS:
+        os.environ[environment.SEMANTICS_VARIABLE] = semantics
+        answers += [(op.name, semantics, _ask(op, in_session)) for op in native.ops().values()]
+    path.write_text(json.dumps(answers))
+
+
+def _refuse_other_chips() -> None:
+    """On any other chip the graph engine says only that it found no kernel."""
+    with contextlib.suppress(OSError, AttributeError):
+        ask_name = ctypes.CDLL(str(cann.home() / "lib64/libascendcl.so")).aclrtGetSocName
+        ask_name.restype = ctypes.c_char_p
+        name = ask_name().decode(errors="replace")
+        if not name.startswith("Ascend950"):
+            sys.exit(
+                f"This chip is an {name}, and samebits has kernels only for the Ascend 950PR and "
+                "950DT."
+            )
+
+
+if __name__ == "__main__":
+    try:
+        main(Path(sys.argv[1]))
+    except Exception:
+        _refuse_other_chips()
+        raise

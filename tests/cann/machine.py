@@ -1,0 +1,93 @@
+"""A machine with stand-ins for CANN and an adapter. Their results are the simulator's."""
+
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from samebits import installed, native
+from samebits.building import cache, compiler, libraries, sources
+from tests.support.programs import project_file
+
+STAND_IN = project_file("tests/cann/stand_in/cmake.py").parent
+
+
+class Machine:
+    """`env` is for the programs that run on it. `trace()` is what the stand-ins were asked."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.cann = self.folder / "cann"
+        self.set_cann_version("9.1.0")
+        tools = self.folder / "bin"
+        tools.mkdir()
+        run_cmake = f"exec {shlex.quote(sys.executable)} {shlex.quote(str(STAND_IN / 'cmake.py'))}"
+        for name in ("cmake", "make"):
+            (tools / name).write_text(f'#!/bin/sh\n{run_cmake} "$@"\n')
+            (tools / name).chmod(0o755)
+        self.env = {
+            "ASCEND_HOME_PATH": self.cann,
+            "ASCEND_CUSTOM_OPP_PATH": None,
+            "ASCEND_DEVICE_ID": None,
+            "PATH": f"{tools}{os.pathsep}{os.environ['PATH']}",
+            "SAMEBITS_BACKEND": None,
+            "SAMEBITS_CACHE": self.folder / "cache",
+            "STAND_IN_TRACE": self.folder / "trace",
+        }
+        self._keep_in_cache(libraries.kernel_library())
+
+    def set_cann_version(self, version):
+        path = self.cann / "share/info/runtime/version.info"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"Version={version}\n")
+
+    def trace(self):
+        """The lines since the last call."""
+        path = self.env["STAND_IN_TRACE"]
+        lines = path.read_text().splitlines() if path.exists() else []
+        path.write_text("")
+        return lines
+
+    def install_adapter(self):
+        """The one for the installed TensorFlow."""
+        tf = installed.tensorflow()
+        native.library()
+        self._keep_in_cache(libraries.glue_library(tf))
+        name = "npu_bridge" if installed.is_tensorflow_1() else "npu_device"
+        self.adapter = self.folder / "site" / name
+        shutil.copytree(STAND_IN / name, self.adapter)
+        (self.adapter / "STAND_IN").touch()
+        sessions = self.adapter
+        if name == "npu_device":
+            sessions = self.adapter / "compat/v1"
+            sessions.mkdir(parents=True)
+            shutil.copy(STAND_IN / "npu_bridge/npu_init.py", sessions)
+        engine = self.adapter / "_npu_ops.so"
+        shutil.copy(_engine(tf), engine)
+        self.sessions_library = sessions / "_tf_adapter.so"
+        _link(STAND_IN / "sessions_library.cc", engine, "-o", self.sessions_library)
+        package = Path(native.__file__).absolute().parents[1]
+        paths = [self.adapter.parent, package, os.environ.get("PYTHONPATH")]
+        self.env["PYTHONPATH"] = os.pathsep.join(str(path) for path in paths if path)
+
+    def _keep_in_cache(self, library):
+        """Outside Bazel, this saves building it again."""
+        if library.parent != libraries.PREBUILT:
+            self.env["SAMEBITS_CACHE"].mkdir(exist_ok=True)
+            (self.env["SAMEBITS_CACHE"] / library.parent.name).symlink_to(library.parent)
+
+
+def _link(*arguments):
+    compiler.run([*compiler.find(), "-shared", "-fPIC", "-w", *arguments], "a stand-in")
+
+
+def _engine(tf):
+    source = STAND_IN / "tf_adapter.cc"
+    flags = ["-std=c++14", "-DNDEBUG", f"-I{sources.root()}", *tf.sysconfig.get_compile_flags()]
+
+    def build(folder):
+        _link(*flags, source, "-o", folder / "engine.so", *tf.sysconfig.get_link_flags(), "-ldl")
+
+    key = libraries.glue_key(tf) + source.read_text()
+    return cache.built("stand-in", key, "the stand-in adapter", build) / "engine.so"

@@ -1,0 +1,157 @@
+"""samebits package, with no CANN and with a stand-in for its CMake."""
+
+import json
+import re
+import subprocess
+
+import pytest
+
+from samebits import native
+from samebits.building import compiler, operator_project, sources
+from samebits.launching import environment, node_log
+from tests.cann.machine import Machine
+from tests.support.programs import command, python
+
+NO_CANN = {"ASCEND_HOME_PATH": None}
+VENDOR = "packages/vendors/samebits"
+
+
+def contents(folder):
+    return {
+        path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()
+    }
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("package") / "new folder"
+    command("package", "--source-only", folder, env=NO_CANN)
+    return folder
+
+
+def test_every_include_is_inside_the_folder_that_cann_copies(project):
+    assert not any(path.is_symlink() for path in project.rglob("*"))
+    for tree in (project / "op_kernel/source", project / "op_host"):
+        paths = [path for path in tree.rglob("*") if path.is_file()]
+        assert len(paths) > len(native.ops())
+        for path in paths:
+            for name in re.findall(r'#include "(.*)"', path.read_text()):
+                if not re.match(r"kernel_operator\.h|(graph|register|tiling/platform)/", name):
+                    assert tree.resolve() in (path.parent / name).resolve().parents
+                    assert (path.parent / name).is_file()
+
+
+def test_the_adapters_find_both_names_of_each_op(project):
+    listed = json.loads((project / "npu_supported_ops.json").read_text())
+    assert {"MulNoNan", "Relu6Grad", "SamebitsMulNoNan", "SamebitsRelu6Grad"} <= set(listed)
+    assert all(flags == {"isGray": False, "isHeavy": False} for flags in listed.values())
+
+
+@pytest.mark.parametrize("op", native.ops().values(), ids=list(native.ops()))
+def test_each_entry_compiles_under_the_name_that_cann_looks_for(project, tmp_path, op):
+    entry = re.sub("(?<=[a-z0-9])(?=[A-Z])", "_", f"Samebits{op.name}").lower()
+    assert f"KERNEL_FILE {entry}.cpp" in (project / "CMakeLists.txt").read_text()
+    # What CANN's compiler driver adds.
+    (tmp_path / "unit.cc").write_text(
+        f"#define DTYPE_{op.inputs[0].upper()} half\n"
+        "#define KERNEL_TASK_TYPE_DEFAULT(type)\n"
+        "#define REGISTER_TILING_DEFAULT(type) using Registered = type\n"
+        "#define GET_TILING_DATA(name, bytes) auto& name = *(const Registered*)bytes\n"
+        f'#include "{project}/op_kernel/source/{entry}.cpp"\n'
+        f"void (*const entry)(GM_ADDR, GM_ADDR, GM_ADDR, GM_ADDR, GM_ADDR) = {entry};\n"
+    )
+    includes = [f"-I{sources.root()}", f"-I{sources.root()}/kernels/sim/include"]
+    subprocess.run(
+        [*compiler.find(), "-std=c++17", "-fsyntax-only", *includes, tmp_path / "unit.cc"],
+        check=True,
+    )
+
+
+def test_the_plugin_and_the_launcher_agree_on_their_variables(project):
+    header = (project / "op_host/kernels/cann/parsing.h").read_text()
+    assert f'"{environment.SEMANTICS_VARIABLE}"' in header
+    assert f'"{node_log.VARIABLE}"' in header
+
+
+def test_a_change_to_a_kernel_changes_the_cache_key_and_the_signature(monkeypatch):
+    before = operator_project.generate()
+    read = operator_project._read
+    monkeypatch.setattr(
+        operator_project, "_read", lambda name: read(name) + "\n" * name.endswith("/underflow.h")
+    )
+    after = operator_project.generate.__wrapped__()
+    assert before.build_id != after.build_id
+    assert before.signature != after.signature
+    assert f'"{after.build_id}"' in after.files["op_host/definitions.cpp"]
+    assert f"{after.signature:#x}" in after.files["op_kernel/source/samebits_relu6_grad.cpp"]
+    assert operator_project.is_signature(after.signature + 1)
+
+
+def test_other_files_stay_and_a_second_run_changes_nothing(project, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    for _ in range(2):
+        command("package", "--source-only", tmp_path)
+    found = {str(path): data for path, data in contents(tmp_path).items()}
+    assert found.pop("notes.txt") == b"mine"
+    assert found == {str(path): data for path, data in contents(project).items()}
+
+
+@pytest.mark.parametrize("name", ["CMakeLists.txt", "op_kernel", "op_host/definitions.cpp"])
+def test_a_file_in_the_way_stops_it_before_it_writes(tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    before = contents(tmp_path)
+    assert f"{name} exists" in command("package", "--source-only", tmp_path, status=2).stderr
+    assert contents(tmp_path) == before
+
+
+def test_it_writes_through_no_link_and_into_no_file(tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/CMakeLists.txt").symlink_to(tmp_path / "elsewhere")
+    command("package", "--source-only", tmp_path / "out", status=2)
+    assert not (tmp_path / "elsewhere").exists()
+    (tmp_path / "file").write_text("mine")
+    assert (
+        "is not a folder" in command("package", "--source-only", tmp_path / "file", status=2).stderr
+    )
+
+
+def test_without_cann_it_names_the_fix(tmp_path):
+    message = command("package", tmp_path / "out", status=2, env=NO_CANN).stderr
+    assert "set_env.sh" in message
+    assert "--source-only" in message
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_built_package_is_found_until_cann_changes(tmp_path):
+    machine = Machine(tmp_path)
+    package = tmp_path / "it's here" / VENDOR
+    advice = command("package", "it's here", env=machine.env, cwd=tmp_path).stdout.splitlines()[-1]
+    shell = f'ASCEND_CUSTOM_OPP_PATH=/theirs; {advice}; printf %s "$ASCEND_CUSTOM_OPP_PATH"'
+    path = subprocess.check_output(["sh", "-c", shell], text=True)
+    assert path == f"{package}:/theirs"
+    assert (package / "op_impl/ai_core/tbe/op_tiling/liboptiling.so").is_symlink()
+
+    def found(**changes):
+        ask = "from samebits.building import operator_package; print(operator_package.find())"
+        return python("-c", ask, env={**machine.env, **changes}).stdout.strip()
+
+    assert found(ASCEND_CUSTOM_OPP_PATH=path) == str(package)
+    assert found().startswith(str(tmp_path / "cache"))
+    assert machine.trace() == ["configure"]
+    machine.set_cann_version("9.2.0")
+    assert found(ASCEND_CUSTOM_OPP_PATH=path) == "None"
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("compiler", "Kernel Compilation Error"),
+        ("no kernels", "without op_impl/ai_core/tbe/kernel"),
+    ],
+)
+def test_a_failed_build_says_why_and_leaves_nothing(tmp_path, fault, message):
+    env = {**Machine(tmp_path).env, "STAND_IN_FAULT": fault}
+    assert message in command("package", tmp_path / "out", status=2, env=env).stderr
+    assert not (tmp_path / "out").exists()
+    assert not [path for path in (tmp_path / "cache").glob("operators-*") if path.is_dir()]

@@ -1,0 +1,77 @@
+"""Stands in for CMake with CANN's modules.
+
+It compiles the files of the project that need no CANN, as CMakeLists.txt lists them, and lays out
+the package as CANN does. Each kernel's object file is just the signature from its entry.
+"""
+
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+
+def install(project, work):
+    text = (project / "CMakeLists.txt").read_text()
+    package = work / "installed/packages/vendors/samebits"
+
+    def place(name):
+        (package / name).parent.mkdir(parents=True, exist_ok=True)
+        return package / name
+
+    units = set(re.findall(r"\$\{CMAKE_CURRENT_SOURCE_DIR\}/(op_host/\S+\.cc)", text))
+    subprocess.run(
+        [
+            *("g++", "-std=c++17", "-shared", "-fPIC", "-D_GLIBCXX_USE_CXX11_ABI=0", "-Wl,-z,defs"),
+            f"-I{project}/op_host",
+            *(
+                word
+                for unit in sorted(units)
+                if "/ge/" not in unit
+                for word in ("-include", project / unit)
+            ),
+            Path(__file__).with_name("plugin.cc"),
+            *("-o", place("framework/tensorflow/libcust_tf_parsers.so")),
+        ],
+        check=True,
+    )
+    shutil.copy(project / "npu_supported_ops.json", place("framework/tensorflow"))
+    place("version.info").write_text("custom_opp_compiler_version=9.1.0\n")
+    tbe, cpu = "op_impl/ai_core/tbe", platform.machine()
+    place(f"op_proto/lib/linux/{cpu}/libcust_opsproto_rt2.0.so").touch()
+    place(f"{tbe}/op_tiling/lib/linux/{cpu}/libcust_opmaster_rt2.0.so").touch()
+    place(f"{tbe}/op_tiling/liboptiling.so").symlink_to(
+        f"lib/linux/{cpu}/libcust_opmaster_rt2.0.so"
+    )
+    place(f"{tbe}/config/ascend950/aic-ascend950-ops-info.json").touch()
+    if (work / "binary-made").exists():
+        for kind, folder, name in re.findall(
+            r"OP_TYPE (\w+)\s+KERNEL_DIR (\w+) KERNEL_FILE (\S+)\)", text
+        ):
+            entry = (project / "op_kernel" / folder / name).read_text()
+            place(f"{tbe}/kernel/ascend950/{kind}/kernel.o").write_text(
+                re.search(r"0x\w{8}", entry)[0]
+            )
+
+
+def main(arguments):
+    def option(name):
+        return arguments[arguments.index(name) + 1]
+
+    if "--build" not in arguments:
+        with open(os.environ["STAND_IN_TRACE"], "a") as trace:
+            trace.write("configure\n")
+        Path(option("-B")).mkdir()
+        (Path(option("-B")) / "project").symlink_to(option("-S"))
+    elif option("--target") != "binary":
+        install(Path(option("--build")) / "project", Path(option("--build")))
+    elif os.environ.get("STAND_IN_FAULT") == "compiler":
+        sys.exit("Kernel Compilation Error")
+    elif os.environ.get("STAND_IN_FAULT") != "no kernels":
+        (Path(option("--build")) / "binary-made").touch()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

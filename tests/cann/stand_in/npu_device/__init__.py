@@ -1,0 +1,5 @@
+"""Stands in for npu_device."""
+
+from npu_device.npu_device import global_options, open
+
+__all__ = ["global_options", "open"]

@@ -1,0 +1,46 @@
+"""As in the real one, open() replaces a context of any other class, and reads its options once."""
+
+import contextlib
+import ctypes
+import os
+import types
+
+import tensorflow as tf
+from tensorflow.python.eager import context
+from tensorflow.python.framework import ops
+
+_LIBRARY = os.path.join(os.path.dirname(__file__), "_npu_ops.so")
+tf.load_op_library(_LIBRARY)
+
+_options = types.SimpleNamespace(precision_mode=None)
+_handles = []
+
+
+class _ContextWithDefaultDevice(context.Context):
+    default_device = ""
+
+
+class _Handle:
+    def __init__(self):
+        self.context_handle = context.context()._handle  # fails unless the context has started
+        self.options = dict(vars(_options))
+
+    def as_default(self):
+        ctypes.CDLL(_LIBRARY).StandInOpenDevice()
+        context.context().default_device = "/device:CPU:0"
+        ops.device = lambda name: contextlib.nullcontext()
+        return self
+
+
+def global_options():
+    return _options
+
+
+def open(device_id=None):
+    if not isinstance(context.context(), _ContextWithDefaultDevice):
+        replacement = _ContextWithDefaultDevice()
+        replacement.ensure_initialized()
+        context._set_context(replacement)
+    if not _handles:
+        _handles.append(_Handle())
+    return _handles[0]
