@@ -28,6 +28,7 @@ filegroup(
         "//kernels/device:sources",
         "//kernels/ops:sources",
         "//kernels/runtime:sources",
+        "//kernels/runtime/npu:sources",
         "//kernels/sim:sources",
         "//kernels/tiling:sources",
     ],

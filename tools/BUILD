@@ -1,6 +1,6 @@
 exports_files([
     "bazel_main.py",
     "bootstrap.py",
-    "build_glue.py",
+    "build_native.py",
     "pytest_main.py",
 ])

@@ -1,7 +1,7 @@
 """Installs the pinned tools into a private cache. Needs only Python and pip.
 
     bootstrap.py bazel ARGS...   run Bazel; this is what ./bazelw does
-    bootstrap.py path NAME       install one environment and print its folder
+    bootstrap.py path NAME       install one environment, or acl-headers, and print its folder
 
 SAMEBITS_TF picks the TensorFlow that Bazel uses, and SAMEBITS_PYTHON replaces that environment
 with your own. The cache is $SAMEBITS_CACHE, by default ~/.cache/samebits.
@@ -15,6 +15,7 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 from typing import Callable, NamedTuple
 
@@ -37,6 +38,10 @@ ENVIRONMENTS = {
     "tf-2.6": Environment(("python=3.7", "pip"), "tf-2.6.txt", "constraints-py37.txt"),
     "tf-1.15": Environment(("python=3.7", "pip"), "tf-1.15.txt", "constraints-py37.txt"),
 }
+
+# Huawei's own wheel holds the real ACL headers. Nothing else of it is kept, so any platform's does.
+ACL_WHEEL = ("torch-npu==2.14.0", "--python-version=3.11", "--platform=manylinux_2_28_x86_64")
+ACL_HEADERS_IN_WHEEL = "torch_npu/include/third_party/acl/inc"
 
 # Runs in a child, because py-rattler may need a newer Python than this one.
 INSTALL_FROM_CONDA_FORGE = """
@@ -145,6 +150,20 @@ def environment_folder(name: str) -> Path:
     return install_once(name, pins, install)
 
 
+def acl_headers_folder() -> Path:
+    def install(folder: Path, lock: int) -> None:
+        download = folder / "download"
+        options = ["download", "--no-deps", "--only-binary=:all:", f"--dest={download}", *ACL_WHEEL]
+        run_step(ACL_WHEEL[0], [*pip_command(installer_python()), *options], lock)
+        with zipfile.ZipFile(next(download.glob("*.whl"))) as wheel:
+            names = [name for name in wheel.namelist() if name.startswith(ACL_HEADERS_IN_WHEEL)]
+            wheel.extractall(download, names)
+        (download / ACL_HEADERS_IN_WHEEL).rename(folder / "include")
+        shutil.rmtree(download)
+
+    return install_once("acl-headers", " ".join(ACL_WHEEL), install)
+
+
 def run_bazel(arguments: list[str]) -> None:
     if not shutil.which(os.environ.get("CC") or "gcc"):
         raise SetupError("no C++ compiler. Install g++, or set CC to your compiler.")
@@ -166,7 +185,8 @@ def main(arguments: list[str]) -> int:
         if arguments[:1] == ["bazel"]:
             run_bazel(arguments[1:])
         if len(arguments) == 2 and arguments[0] == "path":
-            print(environment_folder(arguments[1]))
+            name = arguments[1]
+            print(acl_headers_folder() if name == "acl-headers" else environment_folder(name))
             return 0
         print(__doc__, file=sys.stderr)
     except (SetupError, OSError) as error:

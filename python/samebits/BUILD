@@ -1,11 +1,13 @@
 load("@local_python//:defs.bzl", "CXX", "PYTHON")
 load("@rules_python//python:defs.bzl", "py_library")
+load("//tools/bazel:direct_libraries.bzl", "direct_libraries")
 
 py_library(
     name = "samebits",
     srcs = glob(["**/*.py"]),
     data = [
         "py.typed",
+        ":direct_libraries",
         ":glue",
         ":kernel_library",
         "//kernels:sources",
@@ -31,13 +33,21 @@ genrule(
         "building/sources.py",
         "errors.py",
         "//tf_ops",
-        "//tools:build_glue.py",
+        "//tools:build_native.py",
         "@local_python//:tensorflow.txt",
     ],
     outs = [
         "_native/samebits_glue.key",
         "_native/samebits_glue.so",
     ],
-    cmd = "CXX='{}' '{}' -B $(location //tools:build_glue.py) $(RULEDIR)/_native 2>log || (cat log; false)".format(CXX, PYTHON),
+    cmd = "CXX='{}' '{}' -B $(location //tools:build_native.py) glue $(RULEDIR)/_native 2>log || (cat log; false)".format(CXX, PYTHON),
     message = "Compiling the glue against the installed TensorFlow",
+)
+
+direct_libraries(
+    name = "direct_libraries",
+    srcs = glob(["building/*.py"]) + [
+        "errors.py",
+        "//kernels:sources",
+    ],
 )

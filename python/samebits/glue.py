@@ -6,7 +6,7 @@ import ctypes
 import threading
 from typing import Any, Callable, NamedTuple
 
-from samebits import counters, installed, native, route
+from samebits import counters, direct, installed, native, route
 from samebits.building import libraries
 from samebits.errors import SamebitsError
 
@@ -33,6 +33,12 @@ def load() -> Glue:
     return _loaded
 
 
+def reported_route() -> route.Route:
+    """For a report. On the direct route this opens the NPU, to name it."""
+    chosen = load().route
+    return direct.chip().route() if chosen.name == "direct" else chosen
+
+
 def is_loaded() -> bool:
     return _loaded is not None
 
@@ -40,6 +46,8 @@ def is_loaded() -> bool:
 def _load(tf: Any) -> Glue:
     chosen = route.choose()
     native.library()
+    if chosen.name == "direct":
+        direct.attach()
     # The real path, because loading one library under two names would register its ops twice.
     path = libraries.glue_library(tf).resolve()
     try:

@@ -15,6 +15,7 @@ BACKENDS = ("sim", "sim-checked", "npu")
 class Route(NamedTuple):
     name: str  # "simulator", "direct" or "adapter"
     backend: str
+    chip: str = ""  # as ACL names it, once it has been asked
 
     @property
     def backend_number(self) -> int:
@@ -23,7 +24,9 @@ class Route(NamedTuple):
 
     def __str__(self) -> str:
         place = " (on the host, not an NPU)" if self.backend != "npu" else ""
-        return f"route {self.name}, backend {self.backend}{place}"
+        return (
+            f"route {self.name}, backend {self.backend}{f' on {self.chip}' if self.chip else place}"
+        )
 
 
 def choose() -> Route:

@@ -5,6 +5,9 @@ import os
 from hypothesis import HealthCheck, settings
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+# With CANN and the NPU's driver present, the tests run on the chip unless they are told otherwise.
+if os.environ.get("ASCEND_HOME_PATH") and os.path.exists("/dev/davinci_manager"):
+    os.environ.setdefault("SAMEBITS_BACKEND", "npu")
 if "TEST_TMPDIR" in os.environ:
     os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", os.environ["TEST_TMPDIR"])
 

@@ -1,5 +1,6 @@
 """Every external repository, generated from what is on this machine."""
 
+load(":acl_headers.bzl", "acl_headers")
 load(":cann.bzl", "local_cann")
 load(":googletest.bzl", "googletest")
 load(":python.bzl", "local_python")
@@ -9,4 +10,5 @@ def samebits_repositories(name = "samebits_repositories"):  # buildifier: disabl
     declare_stand_ins()
     local_python(name = "local_python")
     local_cann(name = "local_cann")
+    acl_headers(name = "acl_headers")
     googletest(name = "googletest")

@@ -8,7 +8,7 @@ import signal
 import sys
 from typing import NoReturn
 
-from samebits import installed, native, route, run_folder
+from samebits import direct, installed, native, route, run_folder
 from samebits.building import operator_package
 from samebits.errors import SamebitsError
 from samebits.launching import auditing, environment, watcher
@@ -21,6 +21,8 @@ def run(program: list[str], semantics: str, request: auditing.Request) -> NoRetu
     auditing.refuse_if_impossible(request, chosen)
     installed.require_tensorflow()
     native.library()
+    if chosen.name == "direct":  # An open device must not be carried through the exec.
+        chosen = direct.chip_from_child().route()
     if chosen.name == "adapter":  # A failure should come before the program starts.
         operator_package.find_or_build()
     try:

@@ -44,7 +44,7 @@ def check(*, exhaustive: bool = False) -> CheckReport:
     installed.require_tensorflow()
     # The child starts first, so that the two imports of TensorFlow overlap.
     with Reference() as reference:
-        report = CheckReport(glue.load().route, [])
+        report = CheckReport(glue.reported_route(), [])
         suites = [
             (op, FORMATS[dtype], list(cases.standard_cases(op, FORMATS[dtype])))
             for op in native.ops().values()

@@ -179,7 +179,7 @@ def check(
     installed.require_tensorflow()
     rows, expected = [], {}
     with Reference() as reference:
-        chosen = glue.load().route
+        chosen = glue.reported_route()
         for semantics in RULE_SETS:
             question = Question(op, form, semantics, case)
             reference.ask(question)

@@ -18,7 +18,7 @@ def replay(path: str | os.PathLike[str]) -> CheckReport:
     # A bad file is refused before the seconds that TensorFlow takes. Only one is in memory at once.
     for file in files:
         recording.read(file)
-    chosen = glue.load().route
+    chosen = glue.reported_route()
     our_kernel = functools.lru_cache(maxsize=None)(subject.our_kernel)
     rows: dict[tuple[str, str, bool, str], Row] = {}
     for file in files:

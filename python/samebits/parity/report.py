@@ -73,7 +73,8 @@ class CheckReport:
             name: getattr(self, name)
             for name in ("ok", "backend", "elements", "mismatches", "departures")
         }
-        return {**totals, "route": self.route.name, "rows": [asdict(row) for row in self.rows]}
+        place = {"route": self.route.name, "chip": self.route.chip or None}
+        return {**totals, **place, "rows": [asdict(row) for row in self.rows]}
 
     def _table(self) -> tuple[list[str], tables.Rows]:
         return (

@@ -1,0 +1,115 @@
+#include "kernels/runtime/npu/npu.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdio>
+#include <memory>
+#include <mutex>
+#include <shared_mutex>
+
+#include "kernels/runtime/errors.h"
+#include "kernels/runtime/npu/jobs.h"
+#include "kernels/runtime/npu/session.h"
+
+namespace samebits::npu {
+namespace {
+
+class SharedSession {
+ public:
+  template <typename Body>
+  void Use(const Body& body) {
+    for (;;) {
+      RequireUsable();
+      if (const std::shared_lock lock(mutex_); session_ != nullptr) {
+        body(*session_);
+        return;
+      }
+      Open();
+    }
+  }
+
+  void AllowOpening() { closed_ = false; }
+
+  void Close() {
+    closed_ = true;  // before the lock, which a stream of new calls would never let go
+    if (!IsForked()) {
+      const std::scoped_lock lock(mutex_);
+      session_.reset();
+    }
+  }
+
+ private:
+  // Asked before any lock is taken: a fork copies locks, but not the threads that hold them.
+  bool IsForked() const { return owner_ != 0 && owner_ != getpid(); }
+
+  void RequireUsable() const {
+    if (IsForked()) {
+      throw Failure(SAMEBITS_UNAVAILABLE,
+                    "This process was forked from one that had opened the NPU, and cannot use it. "
+                    "Start workers with multiprocessing's 'spawn' method.");
+    }
+    if (closed_) {
+      throw Failure(SAMEBITS_UNAVAILABLE,
+                    "The NPU has been closed, because the program is ending.");
+    }
+  }
+
+  void Open() {
+    owner_ = getpid();
+    const std::scoped_lock opening(opening_);
+    if (const std::shared_lock lock(mutex_); session_ != nullptr) {
+      return;  // Another thread was first. Its jobs may never leave the lock below free.
+    }
+    const std::scoped_lock lock(mutex_);
+    RequireUsable();
+    auto session = std::make_unique<Session>();
+    RequireWorkingLaunch(*session);
+    session_ = std::move(session);
+  }
+
+  std::atomic<pid_t> owner_{0};
+  std::atomic<bool> closed_{false};
+  std::mutex opening_;
+  std::shared_mutex mutex_;
+  std::unique_ptr<Session> session_;
+};
+
+// Never destroyed: at exit, ACL's own objects may be gone first.
+SharedSession& shared = *new SharedSession;
+
+}  // namespace
+}  // namespace samebits::npu
+
+using samebits::npu::Session;
+using samebits::npu::shared;
+
+int samebits_npu_open(SamebitsNpu* npu, SamebitsError* error) {
+  return samebits::ReportErrors(error, [&] {
+    shared.AllowOpening();
+    shared.Use([&](const Session& session) {
+      const samebits::npu::Device& device = session.device();
+      npu->chip = {device.chip().ub_bytes, device.chip().l2_bytes, device.chip().vector_cores};
+      npu->device_id = device.id();
+      std::snprintf(npu->soc_name, sizeof(npu->soc_name), "%s", device.soc_name().c_str());
+    });
+  });
+}
+
+int samebits_npu_run(const SamebitsCall* call, SamebitsError* error) {
+  return samebits::ReportErrors(error, [&] {
+    const samebits::Job job(*call);
+    job.CheckBuffers();
+    shared.Use([&](Session& session) { samebits::npu::Run(session, job); });
+  });
+}
+
+int samebits_npu_time(const SamebitsCall* call, int32_t repeats, double* seconds,
+                      SamebitsError* error) {
+  return samebits::ReportErrors(error, [&] {
+    const samebits::Job job(*call);
+    shared.Use([&](Session& session) { samebits::npu::Time(session, job, repeats, seconds); });
+  });
+}
+
+void samebits_npu_close() { shared.Close(); }

@@ -1,0 +1,87 @@
+#include "kernels/runtime/npu/session.h"
+
+#include <algorithm>
+
+namespace samebits::npu {
+
+Session::~Session() {
+  const ContextOnExit restore(CallersContext());
+  Ignore(aclrtSetCurrentContext(device_.default_context()));
+  idle_.clear();
+  stuck_.clear();
+  seats_.clear();
+}
+
+void Session::WithRoomFor(const Job& job,
+                          const std::function<void(Queue&, const Workspace&)>& work) {
+  const ContextOnExit restore(CallersContext());
+  std::unique_ptr<Queue>& queue = SeatOfThisThread().queue;
+  if (queue == nullptr) {
+    queue = std::make_unique<Queue>(device_.id());
+  }
+  Workspaces borrowed;
+  try {
+    queue->MakeCurrent();
+    Borrow(borrowed, job);
+    work(*queue, borrowed.front());
+  } catch (...) {
+    Move(borrowed, queue->Settle() ? idle_ : stuck_);
+    queue.reset();
+    throw;
+  }
+  Move(borrowed, idle_);
+}
+
+Session::Seat& Session::SeatOfThisThread() {
+  thread_local const std::shared_ptr<void> this_thread = std::make_shared<char>();
+  const std::scoped_lock lock(mutex_);
+  const auto find = [this](const std::shared_ptr<void>& thread) {
+    return std::find_if(seats_.begin(), seats_.end(),
+                        [&](const Seat& seat) { return seat.thread.lock() == thread; });
+  };
+  auto seat = find(this_thread);
+  if (seat == seats_.end()) {
+    seat = find(nullptr);
+  }
+  if (seat == seats_.end()) {
+    seat = seats_.emplace(seat);
+  }
+  seat->thread = this_thread;
+  return *seat;
+}
+
+// ACL cannot take a thread's context away again, so one that had none is left with the default.
+aclrtContext Session::CallersContext() const {
+  aclrtContext context = CurrentContext();
+  return context != nullptr ? context : device_.default_context();
+}
+
+void Session::Borrow(Workspaces& borrowed, const Job& job) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (idle_.empty()) {
+      idle_.emplace_front();
+    }
+    borrowed.splice(borrowed.begin(), idle_, idle_.begin());
+  }
+  try {
+    borrowed.front().Reserve(job);
+  } catch (const Failure& failure) {
+    if (failure.status() != SAMEBITS_OUT_OF_MEMORY) {
+      throw;
+    }
+    // What earlier jobs left behind may be all that is in the way.
+    Workspaces spare;
+    Move(idle_, spare);
+    spare.clear();
+    borrowed.front() = {};
+    borrowed.front().Reserve(job);
+  }
+}
+
+void Session::Move(Workspaces& from, Workspaces& to) {
+  const std::scoped_lock lock(mutex_);
+  to.splice(to.begin(), from);
+}
+
+}  // namespace samebits::npu

@@ -1,0 +1,106 @@
+"""The direct route (kernels/runtime/npu/npu.h): our kernels on the NPU, through ACL."""
+
+from __future__ import annotations
+
+import atexit
+import ctypes
+import functools
+from typing import NamedTuple, Sequence
+
+from samebits import native, probe
+from samebits.building import cann, direct_libraries
+from samebits.errors import SamebitsError
+from samebits.route import Route
+from samebits.semantics import validated
+
+
+class Chip(NamedTuple):
+    """As ACL reports it."""
+
+    soc_name: str
+    vector_cores: int
+    ub_bytes: int
+    l2_bytes: int
+    device_id: int
+
+    def route(self) -> Route:
+        """An imitation of ACL declares itself in the name, so no report takes it for an NPU."""
+        backend = "stand-in" if "stand-in" in self.soc_name else "npu"
+        return Route("direct", backend, f"{self.soc_name}, device {self.device_id}")
+
+
+class _Npu(ctypes.Structure):
+    _fields_ = (
+        ("chip", native.Chip),
+        ("device_id", ctypes.c_int32),
+        ("soc_name", ctypes.c_char * 128),
+    )
+
+
+def _require_cann() -> None:
+    try:
+        cann.require()
+    except SamebitsError as error:
+        raise SamebitsError(
+            f"The NPU was asked for. {error}. Without an NPU, use SAMEBITS_BACKEND=sim."
+        ) from None
+
+
+@functools.lru_cache(maxsize=None)
+def _library() -> ctypes.CDLL:
+    _require_cann()
+    path = direct_libraries.host_library()
+    try:
+        library = ctypes.CDLL(str(path))
+    except OSError as error:
+        raise SamebitsError(
+            f"Cannot load the NPU's libraries: {error}. Install the NPU's driver, and before "
+            f"starting Python run: source {cann.home() / 'set_env.sh'}"
+        ) from error
+    atexit.register(library.samebits_npu_close)
+    return library
+
+
+def attach() -> None:
+    """Puts the NPU behind the backend `npu`. The first launch opens it, so a process that never
+    launches holds no device."""
+    native.library().samebits_attach_npu(_library().samebits_npu_run)
+
+
+@functools.lru_cache(maxsize=None)
+def chip() -> Chip:
+    """Opens the NPU that ASCEND_DEVICE_ID names. Raises SamebitsError unless it is an Ascend 950
+    that runs a trial kernel."""
+    npu = _Npu()
+    native.invoke(_library().samebits_npu_open, ctypes.byref(npu))
+    name = npu.soc_name.decode(errors="replace")
+    return Chip(name, npu.chip.vector_cores, npu.chip.ub_bytes, npu.chip.l2_bytes, npu.device_id)
+
+
+def chip_from_child() -> Chip:
+    """chip(), for a process that must stay clear of CANN."""
+    _require_cann()
+    direct_libraries.host_library()  # here, where the user sees why it takes a while
+    return Chip(*probe.ask(__name__, "chip", "Opening the NPU"))
+
+
+def time_on_device(
+    op: str,
+    dtype: str,
+    semantics: str,
+    x_shape: Sequence[int],
+    y_shape: Sequence[int],
+    repeats: int,
+) -> list[float]:
+    """Seconds for each of `repeats` launches, between two ACL events, with no copy in them.
+
+    Each follows a launch on the same buffers, so tensors that fit in L2 start there.
+    """
+    if op not in native.ops() or dtype not in native.ops()[op].dtypes:
+        raise ValueError(f"There is no {op!r} kernel for {dtype!r}.")
+    if not 0 < repeats < 2**31:
+        raise ValueError(f"repeats must be a positive 32-bit number, not {repeats}.")
+    call = native.describe_call(op, dtype, validated(semantics), x_shape, y_shape)
+    seconds = (ctypes.c_double * repeats)()
+    native.invoke(_library().samebits_npu_time, ctypes.byref(call), repeats, seconds)
+    return list(seconds)

@@ -1,0 +1,60 @@
+"""Calls a function in a child process, so that a crash or a hang in it becomes an error here."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from samebits.errors import SamebitsError
+from samebits.launching import environment
+
+TIMEOUT_SECONDS = 600
+# Without the current folder, where the user's files could shadow any module.
+_CHILD = """
+import sys
+sys.path = [entry for entry in sys.path if entry]
+from samebits import probe
+probe.answer(*sys.argv[1:])
+"""
+
+
+def ask(module: str, function: str, what: str) -> Any:
+    """The result of module.function(), through JSON. `what` starts the message of an error."""
+    with tempfile.TemporaryDirectory() as folder:
+        reply = Path(folder) / "reply.json"  # not a stream, which libraries print to
+        try:
+            child = subprocess.run(
+                [sys.executable, "-c", _CHILD, module, function, str(reply)],
+                env=environment.clean(),
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                timeout=TIMEOUT_SECONDS,
+            )
+        except subprocess.TimeoutExpired:
+            raise SamebitsError(f"{what} did not end in {TIMEOUT_SECONDS} seconds.") from None
+        if not reply.exists():
+            status = child.returncode
+            names = {-int(member): member.name for member in signal.Signals}
+            output = child.stdout.decode(errors="replace").strip()[-2000:]
+            ending = names.get(status, f"status {status}")
+            raise SamebitsError(f"{what} ended with {ending}.\n{output}".strip())
+        found = json.loads(reply.read_text())
+    if "error" in found:
+        raise SamebitsError(found["error"])
+    return found["result"]
+
+
+def answer(module: str, function: str, reply: str) -> None:
+    """The child's side."""
+    try:
+        found = {"result": getattr(importlib.import_module(module), function)()}
+    except SamebitsError as error:
+        found = {"error": str(error)}
+    Path(reply).write_text(json.dumps(found))
