@@ -1,12 +1,13 @@
 """The direct route as a user meets it, with stand-ins for ACL and bisheng. No NPU takes part."""
 
 import json
+import os
 
 import pytest
 
 from integration.direct.stand_in import toolkit
 from samebits.building import libraries
-from tests.support.programs import command, python, script
+from tests.support.programs import command, environment, python, script
 
 
 @pytest.fixture(scope="module")
@@ -114,3 +115,39 @@ def test_timing_and_the_chip(cann):
     assert seconds == [0.00025] * 3  # by the stand-in's clock
     assert "out of memory" in error
     assert "CANN says: [stand-in text for aclrtMalloc]" in error
+
+
+@pytest.fixture
+def quick_doctor(cann, tmp_path):
+    script(tmp_path, '__version__ = "2.22.0"', "tensorflow.py")  # saves the import
+    path = f"{tmp_path}{os.pathsep}{environment()['PYTHONPATH']}"
+    env = {**cann, "PYTHONPATH": path}
+    return lambda status, **changes: command("doctor", env={**env, **changes}, status=status).stdout
+
+
+def test_the_doctor_finds_cann_and_the_chip(quick_doctor):
+    report = quick_doctor(0)
+    assert "9.1.0-stand-in" in report
+    assert f"2 x {toolkit.SOC_NAME}" in report
+    assert "a trial kernel ran; 56 vector cores" in report
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"STAND_IN_SOC": "Ascend910B3"}, "Ascend910B3, but"),
+        ({"STAND_IN_SOC": "crash"}, "Asking ACL for the NPUs ended with SIGSEGV"),
+        ({"ASCEND_DEVICE_ID": "0,1"}, "none is number '0,1'"),
+    ],
+)
+def test_the_doctor_explains_a_chip_that_cannot_be_used(quick_doctor, changes, words):
+    report = quick_doctor(1, **changes)
+    assert words in report
+    assert report.endswith("in this order: chip, route.\n")
+
+
+def test_without_the_library_path_the_error_names_set_env(cann):
+    program = "from samebits import direct; direct.attach()"
+    error = python("-c", program, env={**cann, "LD_LIBRARY_PATH": None}, status=1).stderr
+    assert "libascendcl.so" in error
+    assert "set_env.sh" in error

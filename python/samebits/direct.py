@@ -53,10 +53,7 @@ def _library() -> ctypes.CDLL:
     try:
         library = ctypes.CDLL(str(path))
     except OSError as error:
-        raise SamebitsError(
-            f"Cannot load the NPU's libraries: {error}. Install the NPU's driver, and before "
-            f"starting Python run: source {cann.home() / 'set_env.sh'}"
-        ) from error
+        raise cann.load_error(error) from error
     atexit.register(library.samebits_npu_close)
     return library
 
@@ -81,7 +78,7 @@ def chip_from_child() -> Chip:
     """chip(), for a process that must stay clear of CANN."""
     _require_cann()
     direct_libraries.host_library()  # here, where the user sees why it takes a while
-    return Chip(*probe.ask(__name__, "chip", "Opening the NPU"))
+    return Chip(*probe.ask(__name__, "chip", "Opening the NPU", cann.DRIVER_FIX))
 
 
 def time_on_device(

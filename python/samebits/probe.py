@@ -24,8 +24,8 @@ probe.answer(*sys.argv[1:])
 """
 
 
-def ask(module: str, function: str, what: str) -> Any:
-    """The result of module.function(), through JSON. `what` starts the message of an error."""
+def ask(module: str, function: str, what: str, fix: str = "Please report this.") -> Any:
+    """The result of module.function(), through JSON. `what` and `fix` describe a crash."""
     with tempfile.TemporaryDirectory() as folder:
         reply = Path(folder) / "reply.json"  # not a stream, which libraries print to
         try:
@@ -38,13 +38,15 @@ def ask(module: str, function: str, what: str) -> Any:
                 timeout=TIMEOUT_SECONDS,
             )
         except subprocess.TimeoutExpired:
-            raise SamebitsError(f"{what} did not end in {TIMEOUT_SECONDS} seconds.") from None
+            raise SamebitsError(f"{what} did not end in {TIMEOUT_SECONDS} s. {fix}") from None
         if not reply.exists():
             status = child.returncode
             names = {-int(member): member.name for member in signal.Signals}
             output = child.stdout.decode(errors="replace").strip()[-2000:]
             ending = names.get(status, f"status {status}")
-            raise SamebitsError(f"{what} ended with {ending}.\n{output}".strip())
+            raise SamebitsError(
+                "\n".join(filter(None, [f"{what} ended with {ending}.", output, fix]))
+            )
         found = json.loads(reply.read_text())
     if "error" in found:
         raise SamebitsError(found["error"])

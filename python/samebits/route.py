@@ -24,9 +24,9 @@ class Route(NamedTuple):
 
     def __str__(self) -> str:
         place = " (on the host, not an NPU)" if self.backend != "npu" else ""
-        return (
-            f"route {self.name}, backend {self.backend}{f' on {self.chip}' if self.chip else place}"
-        )
+        if self.chip:
+            place = f" on {self.chip}"
+        return f"route {self.name}, backend {self.backend}{place}"
 
 
 def choose() -> Route:

@@ -13,6 +13,7 @@ from samebits.errors import SamebitsError
 HOME_VARIABLE = "ASCEND_HOME_PATH"
 OLDEST_VERSION = (9, 1)  # the first that supports the Ascend 950
 SETUP = "Install the CANN toolkit, 9.1 or newer, and run: source /usr/local/Ascend/cann/set_env.sh"
+DRIVER_FIX = "See that `npu-smi info` works, and that the driver is one for this version of CANN."
 
 
 def is_configured() -> bool:
@@ -73,3 +74,11 @@ def bisheng() -> Path:
             f"The runtime package alone does not have it. {SETUP}"
         )
     return Path(found).absolute()
+
+
+def load_error(error: OSError) -> SamebitsError:
+    """For a library of CANN's, or one that links them, that would not load."""
+    return SamebitsError(
+        f"Cannot load the NPU's libraries: {error}. Install the NPU's driver, and before starting "
+        f"Python run: source {home() / 'set_env.sh'}"
+    )

@@ -12,7 +12,10 @@ from samebits.errors import SamebitsError
 
 
 def find() -> list[str]:
-    chosen = shlex.split(os.environ.get("CXX", ""))
+    try:
+        chosen = shlex.split(os.environ.get("CXX", ""))
+    except ValueError as error:
+        raise SamebitsError(f"Cannot read CXX: {error}. Fix its quotes, or unset it.") from None
     for command in [chosen] if chosen else [["g++"], ["c++"], ["clang++"]]:
         if shutil.which(command[0]):
             return command
