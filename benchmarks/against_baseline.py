@@ -1,4 +1,4 @@
-"""Our kernels against the vendor's design, both modelled: ./bazelw run //benchmarks:against_baseline"""
+"""Our kernels and the vendor's design, modelled: ./bazelw run //benchmarks:against_baseline"""
 
 from __future__ import annotations
 

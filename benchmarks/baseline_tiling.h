@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "kernels/runtime/job.h"
+#include "kernels/tiling/layout.h"
 
 namespace samebits::baseline {
 
@@ -28,8 +29,6 @@ struct Tiling {
   uint32_t cores;
   uint32_t buffer_bytes;
 };
-
-inline uint64_t CeilDiv(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
 
 inline Path ChoosePath(const std::vector<MergedAxis>& axes, uint32_t element_bytes) {
   if (axes.size() == 1) {

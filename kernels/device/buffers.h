@@ -1,4 +1,4 @@
-// One tensor's double buffer, and the transfers between it and global memory.
+// One tensor's ring of buffers, and the transfers between it and global memory.
 #ifndef KERNELS_DEVICE_BUFFERS_H_
 #define KERNELS_DEVICE_BUFFERS_H_
 
@@ -11,9 +11,9 @@ namespace samebits::aicore {
 
 // Each slot has a mutex of its own, which a pipe holds while it works on that slot.
 template <typename Bits>
-class DoubleBuffer {
+class Buffers {
  public:
-  __aicore__ inline DoubleBuffer(__gm__ uint8_t* address, const TensorPlan& plan, uint32_t number)
+  __aicore__ inline Buffers(__gm__ uint8_t* address, const TensorPlan& plan, uint32_t number)
       : plan_(plan), first_mutex_(number * kSlots) {
     global_.SetGlobalBuffer(reinterpret_cast<__gm__ Bits*>(address), plan.elements);
     if (plan.bypass_l2 != 0) {
@@ -21,7 +21,7 @@ class DoubleBuffer {
     }
   }
 
-  __aicore__ inline void Swap() { slot_ ^= 1; }
+  __aicore__ inline void NextSlot() { slot_ = (slot_ + 1) % kSlots; }
 
   __aicore__ inline __ubuf__ Bits* BeginVectorWork() {
     AscendC::Mutex::Lock<PIPE_V>(Mutex());
@@ -35,7 +35,7 @@ class DoubleBuffer {
     if (offset == held_offset_ && slices <= held_slices_) {
       return;
     }
-    Swap();
+    NextSlot();
     held_offset_ = offset;
     held_slices_ = slices;
     const AscendC::DataCopyExtParams blocks(BlockCount(slices), BlockBytes(slices), 0, Gap(), 0);

@@ -16,6 +16,14 @@ namespace samebits::aicore {
 // The vendor's pages disagree on its default, and InitSocState leaves it alone.
 constexpr int8_t kNoSaturationBit = 48;
 
+// Offsets are in elements.
+struct Tile {
+  uint64_t x_offset;
+  uint64_t y_offset;
+  uint64_t z_offset;
+  uint32_t slices;
+};
+
 template <typename Op, ShapeRule kShapes>
 class Driver {
   using Bits = typename Op::Bits;
@@ -31,52 +39,56 @@ class Driver {
 
   __aicore__ inline void Run() {
     const uint64_t core = static_cast<uint64_t>(AscendC::GetBlockIdx());
-    const uint64_t begin = FirstSlice(core);
-    const uint64_t end = FirstSlice(core + 1);
-    for (uint64_t slice = begin; slice < end;) {
-      const uint32_t slices = LoadTile(slice, end);
-      if (slice == begin) {  // Built here, the tables cost no time: the first loads are in flight.
+    const uint64_t begin = FirstTile(core);
+    const uint64_t end = FirstTile(core + 1);
+    for (uint64_t number = begin; number < end; ++number) {
+      const Tile tile = Locate(number);
+      x_.Load(tile.x_offset, SlicesOf(plan_.inputs[0], tile));
+      y_.Load(tile.y_offset, SlicesOf(plan_.inputs[1], tile));
+      if (number == begin) {  // Built here, the tables cost no time: the first loads are in flight.
         x_table_ = BuildIndexTable<Bits>(plan_, plan_.inputs[0]);
         y_table_ = BuildIndexTable<Bits>(plan_, plan_.inputs[1]);
       }
-      z_.Swap();
-      ComputeTile(slices);
-      z_.Store(slice * plan_.output.slice_elements, slices);
-      slice += slices;
+      z_.NextSlot();
+      ComputeTile(tile.slices);
+      z_.Store(tile.z_offset, tile.slices);
     }
   }
 
  private:
   __aicore__ inline static uint64_t Smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
 
-  __aicore__ inline uint64_t FirstSlice(uint64_t core) const {
-    const uint64_t grain = core * plan_.grains_per_core + Smaller(core, plan_.cores_with_extra);
-    return Smaller(grain * plan_.grain_slices, plan_.slices);
+  __aicore__ inline uint64_t FirstTile(uint64_t core) const {
+    return core * plan_.tiles_per_core + Smaller(core, plan_.cores_with_extra);
   }
 
-  // Starts the loads of the tile that begins at `slice`, and returns its length.
-  __aicore__ inline uint32_t LoadTile(uint64_t slice, uint64_t end) {
-    const uint32_t split = plan_.split_axis;
-    const InputPlan& x = plan_.inputs[0];
-    const InputPlan& y = plan_.inputs[1];
-    uint64_t slices = Smaller(end - slice, plan_.tile_slices);
-    uint64_t x_offset = 0;
-    uint64_t y_offset = 0;
-    uint64_t rest = slice;
-    for (uint32_t axis = split; axis > 0; --axis) {
+  __aicore__ inline Tile Locate(uint64_t number) const {
+    const bool across = plan_.across_runs != 0;
+    const uint64_t period = across ? plan_.runs : plan_.tiles_per_run;
+    const uint64_t slow = number / period;
+    const uint64_t fast = number - slow * period;
+    const uint64_t run = across ? fast : slow;
+    const uint64_t first = (across ? slow : fast) * plan_.tile_slices;
+    const uint64_t run_slices = plan_.dims[plan_.split_axis];
+
+    Tile tile;
+    tile.slices = static_cast<uint32_t>(Smaller(plan_.tile_slices, run_slices - first));
+    tile.z_offset = (run * run_slices + first) * plan_.output.slice_elements;
+    tile.x_offset = first * plan_.inputs[0].strides[plan_.split_axis];
+    tile.y_offset = first * plan_.inputs[1].strides[plan_.split_axis];
+    uint64_t rest = run;
+    for (uint32_t axis = plan_.split_axis; axis-- > 0;) {
       const uint64_t outer = rest / plan_.dims[axis];
       const uint64_t position = rest - outer * plan_.dims[axis];
-      if (axis == split) {  // The inputs are contiguous only up to the end of the split axis.
-        slices = Smaller(slices, plan_.dims[axis] - position);
-      }
-      x_offset += position * x.strides[axis];
-      y_offset += position * y.strides[axis];
+      tile.x_offset += position * plan_.inputs[0].strides[axis];
+      tile.y_offset += position * plan_.inputs[1].strides[axis];
       rest = outer;
     }
-    const uint32_t count = static_cast<uint32_t>(slices);
-    x_.Load(x_offset + rest * x.strides[0], x.strides[split] == 0 ? 1 : count);
-    y_.Load(y_offset + rest * y.strides[0], y.strides[split] == 0 ? 1 : count);
-    return count;
+    return tile;
+  }
+
+  __aicore__ inline uint32_t SlicesOf(const InputPlan& input, const Tile& tile) const {
+    return input.strides[plan_.split_axis] == 0 ? 1 : tile.slices;
   }
 
   __aicore__ inline void ComputeTile(uint32_t slices) {
@@ -117,9 +129,9 @@ class Driver {
   }
 
   const Plan& plan_;
-  DoubleBuffer<Bits> x_;
-  DoubleBuffer<Bits> y_;
-  DoubleBuffer<Bits> z_;
+  Buffers<Bits> x_;
+  Buffers<Bits> y_;
+  Buffers<Bits> z_;
   __ubuf__ Bits* x_table_ = nullptr;
   __ubuf__ Bits* y_table_ = nullptr;
 };

@@ -14,37 +14,34 @@ struct Arithmetic<MulNoNan, T, kSemantics> {
   static constexpr bool kFlush = kSemantics == Semantics::kTensorFlow && F::kTensorFlowFlushes;
 
   struct Constants {
-    Register<T> magnitude;
-    UnderflowConstants<T> underflow;
+    Register<T> mask;  // the sign if kFlush, or else all but the sign
+    typename Underflow<T>::Constants underflow;
   };
 
   __simd_callee__ inline static void Prepare(Constants& constants) {
-    Reg::Duplicate(constants.magnitude, F::kMagnitude);
     if constexpr (kFlush) {
-      PrepareUnderflow<T>(constants.underflow);
+      Reg::Duplicate(constants.mask, F::kSign);
+      Underflow<T>::Prepare(constants.underflow);
+    } else {
+      Reg::Duplicate(constants.mask, F::kMagnitude);
     }
   }
 
   __simd_callee__ inline static void Apply(Register<T>& z, Register<T>& x, Register<T>& y,
                                            Constants& constants, Reg::MaskReg& all) {
-    Register<T> y_size;
     Reg::MaskReg y_counts;
-    Reg::And(y_size, y, constants.magnitude, all);
     if constexpr (kFlush) {
       // The 950 keeps subnormals. Where TensorFlow would flush x or the product, multiply by x's
       // sign alone: that gives the signed zero, or the NaN of 0 * inf.
-      Register<T> x_size;
       Register<T> factor;
-      Reg::MaskReg x_counts;
       Reg::MaskReg kept;
-      Reg::And(x_size, x, constants.magnitude, all);
-      Reg::Compares<Bits, CMPMODE::GE>(x_counts, x_size, F::kMinNormal, all);
-      Reg::Compares<Bits, CMPMODE::GE>(y_counts, y_size, F::kMinNormal, all);
-      ProductIsNotTiny<T>(kept, x_size, y_size, constants.underflow, x_counts, all);
-      Reg::Xor(factor, x, x_size, all);
+      Underflow<T>::Test(kept, y_counts, x, y, constants.underflow, all);
+      Reg::And(factor, x, constants.mask, all);
       Reg::Select(factor, x, factor, kept);
       Multiply<T>(z, factor, y, y_counts);
     } else {
+      Register<T> y_size;
+      Reg::And(y_size, y, constants.mask, all);
       Reg::Compares<Bits, CMPMODE::NE>(y_counts, y_size, Bits{0}, all);
       Multiply<T>(z, x, y, y_counts);
     }

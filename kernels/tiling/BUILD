@@ -13,10 +13,12 @@ cc_library(
 cc_library(
     name = "tiling",
     srcs = [
+        "layout.cc",
         "shapes.cc",
         "tiling.cc",
     ],
     hdrs = [
+        "layout.h",
         "shapes.h",
         "tiling.h",
     ],

@@ -1,8 +1,8 @@
 // What tiling tells the kernel. Plain data, because it is copied to the device byte for byte.
 //
 // The output is cut along one merged axis, the split axis. A slice is one step along that axis,
-// with all the axes inside it. Each core owns a run of slices and works through it in tiles.
-// A tile is contiguous in global memory, in the output and in both inputs.
+// with all the axes inside it, and a run is the slices of one whole split axis. A tile is some
+// slices of a run, so it is contiguous in global memory, in the output and in both inputs.
 //
 // In the unified buffer a tile is a stack of rows, each a whole number of registers, so the vector
 // loop needs no mask: lanes past the data are computed and never stored to global memory.
@@ -15,7 +15,9 @@ namespace samebits {
 
 constexpr uint32_t kInputs = 2;
 constexpr uint32_t kMaxAxes = 8;
-constexpr uint32_t kSlots = 2;  // double buffering
+// Double buffering, twice over: with four slots, tiles can be short and still hide memory's
+// latency.
+constexpr uint32_t kSlots = 4;
 constexpr uint32_t kRegisterBytes = 256;
 constexpr uint32_t kBlockBytes = 32;  // the unit of the unified buffer
 
@@ -35,7 +37,7 @@ struct TensorPlan {
   uint32_t row_pitch;        // elements from one row to the next in the unified buffer
   uint32_t padded_rows;      // nonzero if each slice is a transfer block, row_pitch apart
   uint32_t buffer_elements;  // in each slot
-  uint32_t buffer_address;   // of slot 0, in bytes; slot 1 follows it
+  uint32_t buffer_address;   // of slot 0, in bytes; the others follow it
   uint32_t bypass_l2;
 };
 
@@ -61,12 +63,13 @@ struct Plan {
   uint64_t dims[kMaxAxes];
   Divider dividers[kMaxAxes];
 
-  // Core c owns grains [c * grains_per_core + min(c, cores_with_extra), ...).
-  uint64_t slices;
-  uint64_t grains_per_core;
-  uint32_t grain_slices;
+  uint64_t runs;
+  uint64_t tiles_per_run;
+  // Core c owns the tiles from number c * tiles_per_core + min(c, cores_with_extra).
+  uint64_t tiles_per_core;
   uint32_t cores_with_extra;
-  uint32_t cores;  // at least 1, even for an empty output
+  uint32_t across_runs;  // nonzero if tiles are numbered across the runs, not along each
+  uint32_t cores;        // at least 1, even for an empty output
 
   uint32_t axes;
   uint32_t split_axis;

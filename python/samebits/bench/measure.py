@@ -1,0 +1,89 @@
+"""Times a case on the host: the simulator, TensorFlow's own kernel and a copy, interleaved."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from typing import Any, Callable, NamedTuple
+
+import numpy as np
+
+from samebits import counters, glue
+from samebits.bench.suite import Case, Shape
+from samebits.errors import SamebitsError
+from samebits.parity.formats import FORMATS
+
+ROUNDS = 7
+# Short calls are repeated for this long, so that the clock and the first call do not matter.
+SAMPLE_SECONDS = 0.003
+_DISTINCT_VALUES = 65521
+
+
+class HostTimes(NamedTuple):
+    """Seconds for a call, through Python."""
+
+    ours: float
+    tensorflow: float | None  # None where it has no such kernel
+    copy: float  # of as many bytes as the output has
+
+
+def operand(shape: Shape, dtype: str, seed: int) -> Any:
+    """Ordinary values as a NumPy array, about half of them inside Relu6's interval."""
+    form = FORMATS[dtype]
+    values = form.encode(np.random.RandomState(seed).normal(2, 4, _DISTINCT_VALUES))
+    return np.resize(values, tuple(shape)).view(glue.load().tf.as_dtype(dtype).as_numpy_dtype)
+
+
+def interleaved(calls: list[Callable[[], object]]) -> list[float]:
+    """The median seconds of each. They take turns, so a busy machine slows them alike."""
+
+    def seconds(call: Callable[[], object], repeats: int) -> float:
+        start = time.perf_counter()
+        for _ in range(repeats):
+            call()
+        return (time.perf_counter() - start) / repeats
+
+    repeats = [1 + int(SAMPLE_SECONDS / min(seconds(call, 1), seconds(call, 1))) for call in calls]
+    rounds = [[seconds(*each) for each in zip(calls, repeats)] for _ in range(ROUNDS)]
+    return [statistics.median(samples) for samples in zip(*rounds)]
+
+
+def _prepared(tf: Any, function: Callable[..., Any], *arrays: Any) -> Callable[[], object]:
+    """A call whose inputs are in TensorFlow's hands already, and whose output stays there."""
+    if tf.executing_eagerly():
+        return lambda: function(*arrays)
+    with tf.Graph().as_default() as graph:
+        feeds = [tf.compat.v1.placeholder(array.dtype, array.shape) for array in arrays]
+        variables = [tf.Variable(feed) for feed in feeds]
+        target = function(*variables).op
+    off = tf.compat.v1.ConfigProto()
+    off.graph_options.rewrite_options.disable_meta_optimizer = True
+    session = tf.compat.v1.Session(graph=graph, config=off)
+    session.run([variable.initializer for variable in variables], dict(zip(feeds, arrays)))
+    return session.make_callable(target)
+
+
+def on_host(case: Case) -> HostTimes:
+    loaded = glue.load()
+    tf, own_op = loaded.tf, loaded.ops[case.op]
+    stock_op = getattr(tf.raw_ops, case.op).__wrapped__
+    hold = tf.convert_to_tensor if tf.executing_eagerly() else np.asarray
+    x, y = (hold(operand(shape, case.dtype, seed)) for seed, shape in enumerate((case.x, case.y)))
+    result = hold(np.ones(case.output_bytes // 2, np.float16))
+    calls = [
+        _prepared(tf, lambda a, b: own_op(a, b, case.semantics), x, y),
+        _prepared(tf, lambda a: tf.raw_ops.DeepCopy(x=a), result),
+    ]
+    before = counters.launches()
+    try:
+        stock = _prepared(tf, stock_op, x, y)
+        stock()
+        calls.append(stock)
+    except (TypeError, ValueError, tf.errors.OpError):
+        pass
+    if counters.launches() != before:
+        raise SamebitsError(
+            "samebits has taken over TensorFlow's kernels here, so they cannot be timed. Run the benchmark in a process of its own."
+        )
+    ours, copy, *theirs = interleaved(calls)
+    return HostTimes(ours, theirs[0] if theirs else None, copy)
