@@ -148,10 +148,26 @@ def test_a_program_can_still_configure_tensorflow(witnessed, tmp_path):
             noise = tf.random.uniform([3])
         print(noise.numpy() if tf.executing_eagerly() else v1.Session().run(noise), masked())
     """
-    path = program(tmp_path, text)
+    path = program(tmp_path, text, first="" if ON_BRIDGE else "import keras\n")
     result = command("run", path, env=witnessed)
     assert result.stdout == python(path).stdout
     assert "nodes handed to our kernels: MulNoNan 0, Relu6Grad 1" in result.stderr
+
+
+if not ON_BRIDGE:
+
+    def test_options_that_come_too_late_are_refused(witnessed, tmp_path):
+        text = """
+            masked()
+            import npu_device
+            npu_device.open()
+            print("the same options")
+            npu_device.global_options().precision_mode = "theirs"
+            npu_device.open()
+        """
+        result = command("run", program(tmp_path, text), status=1, env=witnessed)
+        assert result.stdout == "the same options\n"
+        assert "would be ignored" in result.stderr
 
 
 def test_enable_in_a_notebook(machine, tmp_path):

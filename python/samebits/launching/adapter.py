@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import sys
 import threading
@@ -36,9 +37,10 @@ def start() -> None:
         witness.require(adapter, package)
         node_log.start()
         # Again at the last moment, in case the program has set the variable for itself.
-        if adapter.name == adapters.DEVICE and not _is_being_imported(adapter):
-            adapter_device.open_on_first_use(lambda: _put_first(package))
-        adapter_sessions.take_sessions(adapter, lambda: _put_first(package))
+        put_first = functools.partial(_put_first, package)
+        if adapter.name == adapters.DEVICE:
+            adapter_device.open_on_first_use(put_first, lambda: _is_ported(adapter))
+        adapter_sessions.take_sessions(adapter, put_first)
         own_ops = glue.load().ops
         own_ops.update({op: _in_a_graph(adapter, op, emit) for op, emit in own_ops.items()})
         _started = True
@@ -61,14 +63,15 @@ def _put_first(package: Path) -> None:
     os.environ[operator_package.SEARCH_VARIABLE] = ":".join([str(package), *others])
 
 
-def _is_being_imported(adapter: adapters.Adapter) -> bool:
-    """Then the program is ported, and its import of the adapter is what imported TensorFlow."""
-    spec = getattr(sys.modules.get(adapter.name), "__spec__", None)
-    return bool(getattr(spec, "_initializing", False))
-
-
 def _is_imported(adapter: adapters.Adapter) -> bool:
-    return adapter.name in sys.modules and not _is_being_imported(adapter)
+    """Not yet while it imports TensorFlow, which it does before it loads anything of CANN's."""
+    module = sys.modules.get(adapter.name)
+    return module is not None and not getattr(module.__spec__, "_initializing", False)
+
+
+def _is_ported(adapter: adapters.Adapter) -> bool:
+    """A program that imports npu_device opens it too, with options of its own."""
+    return adapter.name in sys.modules and not adapter_sessions.imported_the_adapter
 
 
 def _in_a_graph(adapter: adapters.Adapter, op: str, emit: Callable[..., Any]) -> Callable[..., Any]:

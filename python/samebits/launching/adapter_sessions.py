@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import functools
 import importlib
+import sys
 from typing import Any, Callable
 
 from samebits import adapters, installed
+
+imported_the_adapter = False  # rather than the program
 
 
 def take_sessions(adapter: adapters.Adapter, before_each: Callable[[], None]) -> None:
@@ -36,6 +39,8 @@ def take_sessions(adapter: adapters.Adapter, before_each: Callable[[], None]) ->
 def _load(adapter: adapters.Adapter) -> Any:
     from tensorflow.python.client import session
 
+    global imported_the_adapter
+    imported_the_adapter = adapter.name not in sys.modules
     # The import patches these to do what we do, but that patch edits the program's own config and
     # fails on a positional None. A program that imported it first keeps it.
     constructors = {kind: kind.__init__ for kind in (session.Session, session.InteractiveSession)}

@@ -44,6 +44,7 @@ def require(adapter: adapters.Adapter, package: Path) -> None:
     passed = f"{package} {device}"
     if os.environ.get(_PASSED_VARIABLE) == passed:
         return
+    print(f"samebits: checking who answers on device {device}", file=sys.stderr, flush=True)
     with tempfile.TemporaryDirectory(prefix="samebits-witness-") as scratch:
         answers, log = Path(scratch) / "answers.json", Path(scratch) / node_log.FILE_NAME
         log.touch()

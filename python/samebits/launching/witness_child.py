@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from samebits import adapters, installed, native
+from samebits import installed, native
 from samebits.building import cann
 from samebits.launching import adapter, environment
 from samebits.semantics import RULE_SETS
@@ -28,27 +28,30 @@ def _marked(op: native.Op, x: Any, y: Any) -> Any:
         return getattr(v1.raw_ops, op.name)(**dict(zip(op.inputs, (x, y))))
 
 
-def _ask(op: native.Op, in_session: bool) -> list[int]:
+def _ask(op: native.Op, session: Any) -> list[int]:
     tf = installed.tensorflow()
-    if in_session:
-        with tf.Graph().as_default(), tf.compat.v1.Session() as session:
-            x, y = (tf.compat.v1.placeholder(tf.float32, _OPERAND.shape) for _ in op.inputs)
-            answer = session.run(_marked(op, x, y), {x: _OPERAND, y: _OPERAND})
-    else:
+    if session is None:
         function = tf.function(lambda x, y: _marked(op, x, y), autograph=False)
         answer = function(tf.constant(_OPERAND), tf.constant(_OPERAND)).numpy()
+    else:
+        with session.graph.as_default():
+            x, y = (tf.compat.v1.placeholder(tf.float32, _OPERAND.shape) for _ in op.inputs)
+            answer = session.run(_marked(op, x, y), {x: _OPERAND, y: _OPERAND})
     return [int(word) for word in answer.view(np.uint32)]
 
 
 def main(path: Path) -> None:
     adapter.start()
-    found = adapters.installed()
-    in_session = found is not None and found.name == adapters.BRIDGE
+    tf = installed.tensorflow()
+    # One Session for all, because the graph engine stops when the last one closes.
+    session = None if tf.executing_eagerly() else tf.compat.v1.Session()
     answers = []
     for semantics in RULE_SETS:
         os.environ[environment.SEMANTICS_VARIABLE] = semantics
-        answers += [(op.name, semantics, _ask(op, in_session)) for op in native.ops().values()]
+        answers += [(op.name, semantics, _ask(op, session)) for op in native.ops().values()]
     path.write_text(json.dumps(answers))
+    if session is not None:
+        session.close()
 
 
 def _refuse_other_chips() -> None:

@@ -3,7 +3,6 @@
 import contextlib
 import ctypes
 import os
-import types
 
 import tensorflow as tf
 from tensorflow.python.eager import context
@@ -11,8 +10,17 @@ from tensorflow.python.framework import ops
 
 _LIBRARY = os.path.join(os.path.dirname(__file__), "_npu_ops.so")
 tf.load_op_library(_LIBRARY)
+_LossScaleOptimizer = tf.keras.mixed_precision.LossScaleOptimizer  # It needs Keras to import.
 
-_options = types.SimpleNamespace(precision_mode=None)
+
+class _Options:
+    precision_mode = None
+
+    def as_dict(self):
+        return {"precision_mode": self.precision_mode}
+
+
+_options = _Options()
 _handles = []
 
 
@@ -23,7 +31,7 @@ class _ContextWithDefaultDevice(context.Context):
 class _Handle:
     def __init__(self):
         self.context_handle = context.context()._handle  # fails unless the context has started
-        self.options = dict(vars(_options))
+        self.options = _options.as_dict()
 
     def as_default(self):
         ctypes.CDLL(_LIBRARY).StandInOpenDevice()
