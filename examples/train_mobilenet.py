@@ -16,18 +16,28 @@ def digest(weights: list[Any]) -> str:
     return hashlib.sha256(b"".join(array.tobytes() for array in weights)).hexdigest()[:16]
 
 
+def with_rms_pooling(model: Any) -> Any:
+    """A common slip: no epsilon, so the root's slope is infinite for a channel that is all zero."""
+    squares = keras.ops.square(model.get_layer("out_relu").output)
+    pooled = keras.ops.sqrt(keras.ops.mean(squares, axis=(1, 2)))
+    return keras.Model(model.input, model.layers[-1](pooled))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=3)
     parser.add_argument("--batch", type=int, default=8)
     parser.add_argument("--size", type=int, default=96, help="the side of an image")
     parser.add_argument("--time", action="store_true", help="print the seconds of each step")
+    parser.add_argument("--rms-pooling", action="store_true", help="pool in a way that makes NaNs")
     options = parser.parse_args()
 
     keras.utils.set_random_seed(0)
     tf.config.experimental.enable_op_determinism()
     shape = (options.size, options.size, 3)
     model = keras.applications.MobileNetV2(input_shape=shape, weights=None, classes=10)
+    if options.rms_pooling:
+        model = with_rms_pooling(model)
     model.compile(keras.optimizers.SGD(0.01), "sparse_categorical_crossentropy", jit_compile=False)
     print("initial weights", digest(model.get_weights()))
 

@@ -150,6 +150,7 @@ void Audit(const SamebitsCall& call, const Dims& shape, const std::string& node,
     finding.elements += survey.Elements(cause);
     const uint64_t occurrence = ++finding.calls;
     if (occurrence == 1) {
+      finding.example_order = ++table->examples;
       NoteExample(call, shape, survey.FirstElement(cause), call_number, finding);
     }
     if (sample.cause == kCauseCount && IsDue(occurrence)) {

@@ -17,7 +17,8 @@ using Shared = std::atomic<uint64_t>;
 struct Finding {
   Shared elements;
   Shared calls;
-  Shared example_call;  // counted from 1; set once the rest of the example is there
+  Shared example_call;     // counted from 1; set once the rest of the example is there
+  uint64_t example_order;  // among all of the run's examples
   uint32_t example_inputs[2];
   uint32_t example_results[2];  // by SamebitsSemantics
   char example_index[64];
@@ -41,6 +42,7 @@ struct AuditTable {
   AuditRow& Row(const std::string& name, int32_t op, int32_t dtype, bool plentiful);
 
   Shared rows_used;
+  Shared examples;
   Shared failed_calls;
   Shared sampled_bytes;
   Shared samples_over_limit;

@@ -3,4 +3,5 @@ exports_files([
     "bootstrap.py",
     "build_native.py",
     "pytest_main.py",
+    "store_notebook.py",
 ])

@@ -16,6 +16,7 @@ from samebits.ops import multiply_no_nan, register_ops, relu6_grad
 if TYPE_CHECKING:
     from os import PathLike
 
+    from samebits.parity.arrays_report import ArraysReport
     from samebits.parity.audit_report import AuditReport
     from samebits.parity.report import CheckReport
 
@@ -24,6 +25,7 @@ __all__ = [
     "SamebitsError",
     "assert_same_bits",
     "check",
+    "check_arrays",
     "enable",
     "launches",
     "load_audit",
@@ -56,6 +58,16 @@ def check(*, exhaustive: bool = False) -> CheckReport:
     from samebits.parity import check as parity
 
     return parity.check(exhaustive=exhaustive)
+
+
+def check_arrays(op: str, x: object, y: object, result: object = None) -> ArraysReport:
+    """Runs "MulNoNan" or "Relu6Grad" on these arrays, under both rule sets, with their references.
+
+    Given a `result` from elsewhere, the report also says which rule sets it `.follows`.
+    """
+    from samebits.parity import own_arrays
+
+    return own_arrays.check_arrays(op, x, y, result)
 
 
 def replay(recording: str | PathLike[str]) -> CheckReport:

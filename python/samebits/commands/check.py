@@ -51,7 +51,9 @@ def _report(options: argparse.Namespace) -> CheckReport:
         from samebits.parity import own_arrays
 
         op, *files = options.what
-        return own_arrays.check(op, [Path(file) for file in files], options.result, options.dtype)
+        return own_arrays.check_files(
+            op, [Path(file) for file in files], options.result, options.dtype
+        )
     if options.result or options.dtype:
         raise SamebitsError("--result and --dtype need inputs: samebits check OP X.npy Y.npy")
     if options.what:

@@ -21,6 +21,7 @@ def _node(row: audit_table.Row) -> Node:
         if found.elements:
             example = Example(
                 found.example_call,
+                found.example_order,
                 found.example_index.decode(),
                 dict(zip(op.inputs, map(form.show, found.example_inputs))),
                 dict(zip(RULE_SETS, map(form.show, found.example_results))),

@@ -23,6 +23,7 @@ def _counted(count: int, noun: str) -> str:
 @dataclass
 class Example:
     call: int  # of this node, from 1
+    order: int  # in time, among all examples
     index: str
     inputs: dict[str, str]
     results: dict[str, str]  # by rule set
@@ -124,9 +125,9 @@ class AuditReport:
         return AuditReport(stored["route"], stored["ops"], nodes, stored["failed_calls"])
 
     def _with(self, cause: str) -> list[tuple[Node, Finding]]:
-        """The earliest first, since a NaN spreads; then those with the most elements."""
+        """The earliest first, since that is where a NaN began to spread."""
         pairs = [(n, found) for n in self.nodes for found in n.findings if found.cause == cause]
-        return sorted(pairs, key=lambda p: (p[1].first.call if p[1].first else 0, -p[1].elements))
+        return sorted(pairs, key=lambda p: p[1].first.order if p[1].first else 0)
 
     def _sections(self) -> dict[str, list[tuple[Node, Finding]]]:
         sections = {cause: self._with(cause) for cause in self.causes}
@@ -159,10 +160,8 @@ class AuditReport:
 
     def _repr_html_(self) -> str:
         def table(pairs: list[tuple[Node, Finding]]) -> str:
-            # A space after each slash lets a long name wrap.
             rows = [
-                (n.name.replace("/", "/ "), n.dtype, n.calls, n.elements, f.elements, f.first or "")
-                for n, f in pairs
+                (n.name, n.dtype, n.calls, n.elements, f.elements, f.first or "") for n, f in pairs
             ]
             header = ["node", "type", "calls", "elements", "differ", "first example"]
             return tables.as_html(header, rows)

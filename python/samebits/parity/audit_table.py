@@ -23,6 +23,7 @@ class Finding(ctypes.Structure):
         ("elements", ctypes.c_uint64),
         ("calls", ctypes.c_uint64),
         ("example_call", ctypes.c_uint64),
+        ("example_order", ctypes.c_uint64),
         ("example_inputs", ctypes.c_uint32 * 2),
         ("example_results", ctypes.c_uint32 * 2),
         ("example_index", ctypes.c_char * 64),
@@ -44,6 +45,7 @@ class Row(ctypes.Structure):
 class Table(ctypes.Structure):
     _fields_ = (
         ("rows_used", ctypes.c_uint64),
+        ("examples", ctypes.c_uint64),
         ("failed_calls", ctypes.c_uint64),
         ("sampled_bytes", ctypes.c_uint64),
         ("samples_over_limit", ctypes.c_uint64),

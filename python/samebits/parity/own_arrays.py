@@ -2,77 +2,31 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Sequence
+from typing import NamedTuple, Sequence
+
+import numpy as np
 
 from samebits import glue, installed, native, route
 from samebits.errors import SamebitsError
 from samebits.parity import array_files, subject
+from samebits.parity.arrays_report import ArraysReport
 from samebits.parity.cases import Case
 from samebits.parity.check import judge
-from samebits.parity.compare import Difference, compare
+from samebits.parity.compare import compare
 from samebits.parity.formats import FORMATS, Array, Format
 from samebits.parity.reference import Question, Reference
-from samebits.parity.report import CheckReport, Row
+from samebits.parity.report import Row
 from samebits.semantics import RULE_SETS
 
 # The references take some tens of bytes for each.
 MAX_ELEMENTS = 1 << 27
 _MAX_ARRAY_BYTES = 4 * MAX_ELEMENTS
-_OWNERS = {"tensorflow": "TensorFlow's", "cann": "CANN's"}
 
 
 class Given(NamedTuple):
     source: str  # for messages
     array: Array
-
-
-@dataclass(repr=False)
-class ArraysReport(CheckReport):
-    # By rule set, how the user's result differs from it. Empty if there is no result.
-    result: dict[str, Difference | None]
-    between_rule_sets: Difference | None
-
-    @property
-    def follows(self) -> list[str]:
-        return [rules for rules, difference in self.result.items() if difference is None]
-
-    @property
-    def ok(self) -> bool:
-        return super().ok and self.result.get("tensorflow") is None
-
-    def as_dict(self) -> dict[str, Any]:
-        between = self.between_rule_sets
-        mismatches = {rules: found.elements if found else 0 for rules, found in self.result.items()}
-        return {
-            **super().as_dict(),
-            "rule_sets_differ": between.causes if between else {},
-            "result": {"follows": self.follows, "mismatches": mismatches} if self.result else None,
-        }
-
-    def _details(self) -> list[str]:
-        details = super()._details()
-        for rules, difference in self.result.items():
-            if difference is not None:
-                details.append(f"Your result against {_OWNERS[rules]} rules: {difference.message}")
-        if not self.result:
-            between = self.between_rule_sets
-            found = between.message if between else "no element differs."
-            details.append(f"CANN's rules against TensorFlow's: {found}")
-        return details
-
-    def _verdict(self) -> str:
-        ours = CheckReport(self.route, self.rows)._verdict()
-        if not self.result or not self.elements:
-            return ours
-        if len(self.follows) == len(RULE_SETS):
-            follows = "both rule sets, which agree on these inputs"
-        elif self.follows:
-            follows = f"{_OWNERS[self.follows[0]]} rules"
-        else:
-            follows = "neither rule set"
-        return f"Our kernels: {ours}\nYour result follows {follows}."
 
 
 def _op_named(name: str) -> native.Op:
@@ -161,37 +115,57 @@ def _shaped(result: Given, shape: tuple[int, ...]) -> Array:
     return result.array.reshape(shape)
 
 
-def check(
+def check_files(
     op_name: str, paths: Sequence[Path], result: Path | None = None, dtype: str | None = None
 ) -> ArraysReport:
-    route.choose()
     op = _op_named(op_name)
     given = _read_inputs(op, paths)
     if result is not None:
         given[2:] = [_read_npy(result)]
+    return _check(op, given, dtype)
+
+
+def check_arrays(op_name: str, x: object, y: object, result: object = None) -> ArraysReport:
+    op = _op_named(op_name)
+    arrays = map(np.asarray, (x, y) if result is None else (x, y, result))
+    return _check(op, list(map(Given, (*op.inputs, "result"), arrays)), None)
+
+
+def _bits(array: Array, form: Format) -> Array:
+    bits = array.view(form.bits)
+    return bits if array.dtype.isnative else bits.byteswap()
+
+
+def _check(op: native.Op, given: Sequence[Given], dtype: str | None) -> ArraysReport:
     form = _common_format(op, given, dtype)
     shape = _output_shape(op, *given[:2])
-    theirs = _shaped(given[2], shape).view(form.bits) if given[2:] else None
-    name = " and ".join(map(str, paths))
-    case = Case(name, given[0].array.view(form.bits), given[1].array.view(form.bits))
-    inputs = dict(zip(op.inputs, (case.x, case.y)))
+    theirs = _bits(_shaped(given[2], shape), form) if given[2:] else None
+    x, y = (_bits(one.array, form) for one in given[:2])
+    case = Case(f"{given[0].source} and {given[1].source}", x, y)
+    inputs = dict(zip(op.inputs, (x, y)))
 
+    route.choose()
     installed.require_tensorflow()
-    rows, expected = [], {}
+    rows, ours, expected = [], {}, {}
     with Reference() as reference:
         chosen = glue.reported_route()
-        for semantics in RULE_SETS:
-            question = Question(op, form, semantics, case)
+        for rules in RULE_SETS:
+            question = Question(op, form, rules, case)
             reference.ask(question)
-            ours = subject.our_kernel(op.name, form, semantics)(case.x, case.y)
+            ours[rules] = subject.our_kernel(op.name, form, rules)(x, y)
             answer = reference.answer()
-            rows.append(Row(op.name, form.name, semantics))
-            rows[-1].add(case.name, answer, judge(question, ours, answer))
-            expected[semantics] = answer.bits
-    differences = {
-        rules: compare(theirs, bits, form, inputs)
-        for rules, bits in expected.items()
-        if theirs is not None
-    }
-    between = compare(expected["cann"], expected["tensorflow"], form, inputs)
-    return ArraysReport(chosen, rows, differences, between)
+            expected[rules] = answer.bits
+            rows.append(Row(op.name, form.name, rules))
+            rows[-1].add(case.name, answer, judge(question, ours[rules], answer))
+    return ArraysReport(
+        chosen,
+        rows,
+        {rules: form.decode(bits) for rules, bits in ours.items()},
+        {rules: form.decode(bits) for rules, bits in expected.items()},
+        {
+            rules: compare(theirs, bits, form, inputs)
+            for rules, bits in expected.items()
+            if theirs is not None
+        },
+        compare(expected["cann"], expected["tensorflow"], form, inputs),
+    )

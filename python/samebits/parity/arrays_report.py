@@ -1,0 +1,63 @@
+"""What a check of a user's own arrays found."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from samebits.parity.compare import Difference
+from samebits.parity.formats import Array
+from samebits.parity.report import CheckReport
+from samebits.semantics import RULE_SETS
+
+_OWNERS = {"tensorflow": "TensorFlow's", "cann": "CANN's"}
+
+
+@dataclass(repr=False)
+class ArraysReport(CheckReport):
+    # By rule set, the numbers from our kernel and from its reference. 16-bit floats are widened.
+    ours: dict[str, Array]
+    expected: dict[str, Array]
+    # By rule set, how the user's result differs from it. Empty if there is no result.
+    result: dict[str, Difference | None]
+    between_rule_sets: Difference | None
+
+    @property
+    def follows(self) -> list[str]:
+        return [rules for rules, difference in self.result.items() if difference is None]
+
+    @property
+    def ok(self) -> bool:
+        return super().ok and self.result.get("tensorflow") is None
+
+    def as_dict(self) -> dict[str, Any]:
+        between = self.between_rule_sets
+        mismatches = {rules: found.elements if found else 0 for rules, found in self.result.items()}
+        return {
+            **super().as_dict(),
+            "rule_sets_differ": between.causes if between else {},
+            "result": {"follows": self.follows, "mismatches": mismatches} if self.result else None,
+        }
+
+    def _details(self) -> list[str]:
+        details = super()._details()
+        for rules, difference in self.result.items():
+            if difference is not None:
+                details.append(f"Your result against {_OWNERS[rules]} rules: {difference.message}")
+        if not self.result:
+            between = self.between_rule_sets
+            found = between.message if between else "no element differs."
+            details.append(f"CANN's rules against TensorFlow's: {found}")
+        return details
+
+    def _verdict(self) -> str:
+        ours = CheckReport(self.route, self.rows)._verdict()
+        if not self.result or not self.elements:
+            return ours
+        if len(self.follows) == len(RULE_SETS):
+            follows = "both rule sets, which agree on these inputs"
+        elif self.follows:
+            follows = f"{_OWNERS[self.follows[0]]} rules"
+        else:
+            follows = "neither rule set"
+        return f"Our kernels: {ours}\nYour result follows {follows}."
