@@ -43,7 +43,7 @@ def multiply_no_nan(
     A drop-in for `tf.math.multiply_no_nan` in float32, float16, bfloat16 and int32, with NumPy's
     broadcasting. `semantics` is "tensorflow" or "cann".
     """
-    return _apply("MulNoNan", x, y, name, semantics, second_may_set_type=False)
+    return apply("MulNoNan", x, y, name, semantics, second_may_set_type=False)
 
 
 def relu6_grad(
@@ -54,11 +54,11 @@ def relu6_grad(
     A drop-in for `tf.raw_ops.Relu6Grad` in float32, float16 and bfloat16. `features` is shaped as
     `gradients`, or as [1] or []. `semantics` is "tensorflow" or "cann".
     """
-    return _apply("Relu6Grad", gradients, features, name, semantics, second_may_set_type=True)
+    return apply("Relu6Grad", gradients, features, name, semantics)
 
 
-def _apply(
-    op: str, x: Any, y: Any, name: str | None, semantics: str, second_may_set_type: bool
+def apply(
+    op: str, x: Any, y: Any, name: str | None, semantics: str, second_may_set_type: bool = True
 ) -> Any:
     validated(semantics)
     register_ops()
@@ -68,7 +68,7 @@ def _apply(
             from samebits import ragged
 
             def on_values(a: Any, b: Any) -> Any:
-                return _apply(op, a, b, name, semantics, second_may_set_type)
+                return apply(op, a, b, name, semantics, second_may_set_type)
 
             return ragged.elementwise(on_values, x, y)
         x, y = _convert(tf, x, y, second_may_set_type)

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, Mapping
 
 from samebits.errors import SamebitsError
 from samebits.launching import environment
@@ -24,14 +24,20 @@ probe.answer(*sys.argv[1:])
 """
 
 
-def ask(module: str, function: str, what: str, fix: str = "Please report this.") -> Any:
+def ask(
+    module: str,
+    function: str,
+    what: str,
+    fix: str = "Please report this.",
+    variables: Mapping[str, str] | None = None,
+) -> Any:
     """The result of module.function(), through JSON. `what` and `fix` describe a crash."""
     with tempfile.TemporaryDirectory() as folder:
         reply = Path(folder) / "reply.json"  # not a stream, which libraries print to
         try:
             child = subprocess.run(
                 [sys.executable, "-c", _CHILD, module, function, str(reply)],
-                env=environment.clean(),
+                env={**environment.clean(), **(variables or {})},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,

@@ -8,7 +8,7 @@ from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
-from samebits import counters, glue
+from samebits import counters, installed, native, ops
 from samebits.bench.suite import Case, Shape
 from samebits.errors import SamebitsError
 from samebits.parity.formats import FORMATS
@@ -31,7 +31,9 @@ def operand(shape: Shape, dtype: str, seed: int) -> Any:
     """Ordinary values as a NumPy array, about half of them inside Relu6's interval."""
     form = FORMATS[dtype]
     values = form.encode(np.random.RandomState(seed).normal(2, 4, _DISTINCT_VALUES))
-    return np.resize(values, tuple(shape)).view(glue.load().tf.as_dtype(dtype).as_numpy_dtype)
+    return np.resize(values, tuple(shape)).view(
+        installed.tensorflow().as_dtype(dtype).as_numpy_dtype
+    )
 
 
 def interleaved(calls: list[Callable[[], object]]) -> list[float]:
@@ -54,7 +56,7 @@ def _prepared(tf: Any, function: Callable[..., Any], *arrays: Any) -> Callable[[
         return lambda: function(*arrays)
     with tf.Graph().as_default() as graph:
         feeds = [tf.compat.v1.placeholder(array.dtype, array.shape) for array in arrays]
-        variables = [tf.Variable(feed) for feed in feeds]
+        variables = [tf.Variable(feed, use_resource=True) for feed in feeds]
         target = function(*variables).op
     off = tf.compat.v1.ConfigProto()
     off.graph_options.rewrite_options.disable_meta_optimizer = True
@@ -64,26 +66,33 @@ def _prepared(tf: Any, function: Callable[..., Any], *arrays: Any) -> Callable[[
 
 
 def on_host(case: Case) -> HostTimes:
-    loaded = glue.load()
-    tf, own_op = loaded.tf, loaded.ops[case.op]
-    stock_op = getattr(tf.raw_ops, case.op).__wrapped__
+    tf = installed.tensorflow()
+    try:
+        return _on_host(tf, case)
+    except tf.errors.OpError as error:
+        raise SamebitsError(f"{case} failed: {error.message}") from error
+
+
+def _on_host(tf: Any, case: Case) -> HostTimes:
+    stock_op, (x_name, y_name) = getattr(tf.raw_ops, case.op), native.ops()[case.op].inputs
     hold = tf.convert_to_tensor if tf.executing_eagerly() else np.asarray
     x, y = (hold(operand(shape, case.dtype, seed)) for seed, shape in enumerate((case.x, case.y)))
     result = hold(np.ones(case.output_bytes // 2, np.float16))
     calls = [
-        _prepared(tf, lambda a, b: own_op(a, b, case.semantics), x, y),
+        _prepared(tf, lambda a, b: ops.apply(case.op, a, b, None, case.semantics), x, y),
         _prepared(tf, lambda a: tf.raw_ops.DeepCopy(x=a), result),
     ]
     before = counters.launches()
     try:
-        stock = _prepared(tf, stock_op, x, y)
+        stock = _prepared(tf, lambda a, b: stock_op(**{x_name: a, y_name: b}), x, y)
         stock()
         calls.append(stock)
     except (TypeError, ValueError, tf.errors.OpError):
         pass
     if counters.launches() != before:
         raise SamebitsError(
-            "samebits has taken over TensorFlow's kernels here, so they cannot be timed. Run the benchmark in a process of its own."
+            "samebits has taken over TensorFlow's kernels here, so they cannot be timed. "
+            "Run the benchmark in a process of its own."
         )
     ours, copy, *theirs = interleaved(calls)
     return HostTimes(ours, theirs[0] if theirs else None, copy)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
 from typing import Iterable, Iterator, NamedTuple, Sequence
 
-import numpy as np
-
 from samebits import native
+from samebits.errors import SamebitsError
 from samebits.parity.formats import FORMATS
 
 Shape = Sequence[int]
@@ -22,7 +23,7 @@ class Case(NamedTuple):
     semantics: str = "tensorflow"
 
     def _bytes(self, shape: Shape) -> int:
-        return int(np.prod(shape, dtype=object)) * FORMATS[self.dtype].size
+        return functools.reduce(operator.mul, shape, FORMATS[self.dtype].size)
 
     @property
     def output_bytes(self) -> int:
@@ -99,6 +100,27 @@ def _cases_of(op: native.Op, dtype: str) -> Iterator[Case]:
 
 def cases() -> list[Case]:
     return [c for op in native.ops().values() for dtype in op.dtypes for c in _cases_of(op, dtype)]
+
+
+def eager_calls() -> list[Case]:
+    """So small that only the way from Python to the kernel is timed."""
+    return [Case("eager calls", op, "float32", (16,), (16,)) for op in native.ops()]
+
+
+def of_shapes(x: Shape, y: Shape, only_op: str | None) -> list[Case]:
+    """Every op and type that takes these shapes. Raises SamebitsError if no op does."""
+    found: list[Case] = []
+    refusal = None
+    for op in native.ops().values():
+        try:
+            if only_op in (None, op.name):
+                native.output_shape(op.name, x, y)
+                found += [Case("your own", op.name, dtype, x, y) for dtype in op.dtypes]
+        except SamebitsError as error:
+            refusal = refusal or error
+    if refusal is not None and not found:
+        raise refusal
+    return found
 
 
 def geometric_mean(values: Iterable[float]) -> float:

@@ -8,13 +8,14 @@ import sys
 from typing import Sequence
 
 import samebits
-from samebits.commands import check, doctor, package, run
+from samebits.commands import bench, check, doctor, package, run
 from samebits.errors import SamebitsError
 
 COMMANDS = (
     run,
     check,
     package,
+    bench,
     doctor,
 )
 

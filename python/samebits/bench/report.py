@@ -1,0 +1,112 @@
+"""What a benchmark found. Measured and modelled figures keep their own columns."""
+
+from __future__ import annotations
+
+import html
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from samebits import tables
+from samebits.bench.suite import Case, geometric_mean
+from samebits.route import Route
+
+LARGE_BYTES = 1 << 20
+
+
+class Result(NamedTuple):
+    """Times are seconds for one call, or None where there is nothing to time."""
+
+    case: Case
+    ours: float
+    theirs: float | None  # TensorFlow's CPU kernel on the host, CANN's on the NPU
+    limit: float  # a measured copy of as many bytes on the host, the modelled limit on the NPU
+    modelled: float  # ours, on a 950
+
+    @property
+    def ratio(self) -> float | None:
+        return None if self.theirs is None else self.ours / self.theirs
+
+
+@dataclass(repr=False)
+class BenchReport:
+    route: Route
+    setting: str  # what was measured, and how
+    model: str  # the chip that was modelled, and its state
+    results: list[Result]
+
+    @property
+    def names(self) -> dict[str, str]:
+        """For each of a result's times."""
+        on_host = self.route.name == "simulator"
+        return {
+            "ours": "ours",
+            "theirs": "TensorFlow" if on_host else "CANN",
+            "limit": "copy" if on_host else "limit (modelled)",
+            "modelled": "950 (modelled)",
+        }
+
+    def summary(self) -> dict[str, Any]:
+        ratios = {
+            str(r.case): r.ratio
+            for r in self.results
+            if r.ratio is not None and r.case.output_bytes >= LARGE_BYTES
+        }
+        if not ratios:
+            return {}
+        worst = max(ratios, key=ratios.__getitem__)
+        return {
+            "geometric_mean": geometric_mean(ratios.values()),
+            "worst": ratios[worst],
+            "worst_case": worst,
+        }
+
+    def as_dict(self) -> dict[str, Any]:
+        def row(result: Result) -> dict[str, Any]:
+            seconds = {f"{field}_seconds": getattr(result, field) for field in self.names}
+            return {
+                **result.case._asdict(),
+                "moved_bytes": result.case.moved_bytes,
+                **seconds,
+                "ratio": result.ratio,
+            }
+
+        return {
+            "route": self.route.name,
+            "backend": self.route.backend,
+            "measured": self.setting,
+            "modelled": self.model,
+            "columns": self.names,
+            "ratio_from_1_mib": self.summary(),
+            "results": [row(result) for result in self.results],
+        }
+
+    def _table(self) -> tuple[list[str], tables.Rows]:
+        def row(result: Result) -> list[object]:
+            times = (getattr(result, field) for field in self.names)
+            cells = [*("-" if time is None else time * 1e6 for time in times), result.ratio or "-"]
+            return [result.case.op, result.case.dtype, result.case.shapes, *cells]
+
+        header = ["op", "type", "shapes", *self.names.values(), f"ours/{self.names['theirs']}"]
+        return header, [row(result) for result in self.results]
+
+    def _notes(self) -> list[str]:
+        notes = [
+            f"Microseconds; {self.route}.",
+            f"Measured: {self.setting}.",
+            f"Modelled: {self.model}.",
+        ]
+        summary = self.summary()
+        if summary:
+            notes.append(
+                f"Our time over {self.names['theirs']}'s from 1 MiB up: geometric mean "
+                f"{summary['geometric_mean']:.2f}, worst {summary['worst']:.2f} ({summary['worst_case']})."
+            )
+        return notes
+
+    def __repr__(self) -> str:
+        return "\n".join([tables.as_text(*self._table()), "", *self._notes()])
+
+    def _repr_html_(self) -> str:
+        return (
+            f"{tables.as_html(*self._table())}<p>{'<br>'.join(map(html.escape, self._notes()))}</p>"
+        )
