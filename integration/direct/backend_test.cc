@@ -63,7 +63,7 @@ Outcome Compute(const Shape& x, const Shape& y, int op = 0, int dtype = 0, int s
   for (int i = 0; i < 2; ++i) {
     inputs[i].resize(job.input_bytes[i]);
     for (uint8_t& byte : inputs[i]) {
-      byte = random() & 0xBF;  // no NaN, whose bits differ between builds of the simulator
+      byte = random() & 0xBFU;  // no NaN, whose bits differ between builds of the simulator
     }
     call.inputs[i].data = inputs[i].data();
   }
@@ -123,7 +123,7 @@ TEST_F(Opened, EveryKernelGivesTheSimulatorsBits) {
   SamebitsOp op;
   for (int index = 0; samebits_op(index, &op) != 0; ++index) {
     for (uint32_t dtype = 0; dtype < samebits::kDTypeCount; ++dtype) {
-      for (int semantics = 0; semantics < 2 && (op.dtypes >> dtype & 1) != 0; ++semantics) {
+      for (int semantics = 0; semantics < 2 && (op.dtypes >> dtype & 1U) != 0; ++semantics) {
         const Shape other = op.broadcasts != 0 ? Shape{41, 1, 5} : Shape{1};
         for (const Shape& y : {Shape{41, 97, 5}, Shape{}, other}) {
           EXPECT_TRUE(
@@ -175,7 +175,7 @@ TEST_F(Opened, TimingCopiesNothing) {
 }
 
 TEST_F(Opened, RunningOutOfMemoryIsAnErrorOnlyIfTheJobCannotFit) {
-  TheSettings().memory_bytes = 12 << 20;
+  TheSettings().memory_bytes = 12U << 20U;
   EXPECT_TRUE(Compute({1'000'000}, {1'000'000}).Is(SAMEBITS_OK));
   // 8 MB of output fits only once the inputs' 8 MB from before have gone.
   EXPECT_TRUE(Compute({2000, 1}, {1000}).Is(SAMEBITS_OK));
@@ -295,7 +295,7 @@ TEST_F(Direct, TheDeviceAndItsSizeComeFromAcl) {
   EXPECT_EQ(npu.device_id, 1);
   EXPECT_EQ(npu.chip.vector_cores, 3U);
   EXPECT_EQ(npu.chip.ub_bytes, 65536U);
-  EXPECT_EQ(npu.chip.l2_bytes, 112U << 20);
+  EXPECT_EQ(npu.chip.l2_bytes, 112U << 20U);
   EXPECT_TRUE(Compute({1'000'000}, {}).Is(SAMEBITS_OK));
   EXPECT_EQ(TheLog().last_cores, 3U);
   EXPECT_EQ(TheLog().last_device, 1);

@@ -149,5 +149,5 @@ def test_the_doctor_explains_a_chip_that_cannot_be_used(quick_doctor, changes, w
 def test_without_the_library_path_the_error_names_set_env(cann):
     program = "from samebits import direct; direct.attach()"
     error = python("-c", program, env={**cann, "LD_LIBRARY_PATH": None}, status=1).stderr
-    assert "libascendcl.so" in error
+    assert "libacl_rt.so" in error
     assert "set_env.sh" in error

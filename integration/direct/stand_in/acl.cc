@@ -76,9 +76,9 @@ const struct ExitCheck {
 } kExitCheck;
 
 // In the half of the address space that no process can touch, and never used twice.
-void* NewHandle() { return reinterpret_cast<void*>((uintptr_t{0xDE} << 56) + (++handles << 36)); }
+void* NewHandle() { return reinterpret_cast<void*>((uintptr_t{0xDE} << 56U) + (++handles << 36U)); }
 bool IsDeviceAddress(const void* address) {
-  return reinterpret_cast<uintptr_t>(address) >> 56 == 0xDE;
+  return reinterpret_cast<uintptr_t>(address) >> 56U == 0xDE;
 }
 
 Allocation& AllocationAt(const void* address) {
@@ -106,7 +106,7 @@ class Call {
     Require(state.pid == 0 || state.pid == getpid(), "a forked child leaves ACL alone");
     Require(state.inits > 0 || name_ == "aclInit", "aclInit comes first");
     ++state.log.calls[name];
-    if (state.settings.fail_in > 0 && --state.settings.fail_in == 0) {
+    if (--state.settings.fail_in == 0) {
       state.log.failed_call = name;
       result_ = Fail(ACL_ERROR_RT_INTERNAL_ERROR);
     }
@@ -228,7 +228,8 @@ aclError aclInit(const char* /*config*/) {
 // There is no aclFinalize, so code that calls it does not link.
 aclError aclFinalizeReference(uint64_t* /*references*/) {
   const Call call("aclFinalizeReference");
-  Require(--state.inits > 0 || state.devices.empty(), "reset the device before leaving ACL");
+  --state.inits;
+  Require(state.inits > 0 || state.devices.empty(), "reset the device before leaving ACL");
   return call.result();
 }
 

@@ -40,7 +40,7 @@ def compile_library(options):
     command += [f"-I{folder}" for folder in (*options.I, simulator / "include", project)]
     command += [f"-D{macro}" for macro in options.D]
     command += ["-fPIC", "-shared", str(simulator / "core.cc"), "-x", "c++", "-", "-o", options.o]
-    command += [f"-L{os.environ['ASCEND_HOME_PATH']}/lib64", "-lascendcl"]
+    command += [f"-L{os.environ['ASCEND_HOME_PATH']}/lib64", "-lacl_rt"]
     return subprocess.run(command, input=translate(options.source), text=True).returncode
 
 

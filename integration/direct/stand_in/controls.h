@@ -17,11 +17,11 @@ struct Settings {
   uint32_t devices = 2;
   int64_t vector_cores = 56;  // not the simulator's default, so that asking shows
   int64_t ub_bytes = 221184;
-  int64_t l2_bytes = 112 << 20;
-  uint64_t memory_bytes = uint64_t{4} << 30;
+  int64_t l2_bytes = 112U << 20U;
+  uint64_t memory_bytes = uint64_t{4} << 30U;
   bool drops_launches = false;
   bool hangs = false;
-  int fail_in = 0;  // n > 0: the nth call from now fails
+  int64_t fail_in = 0;  // n > 0: the nth call from now fails
 };
 
 struct Log {

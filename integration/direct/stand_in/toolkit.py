@@ -35,6 +35,6 @@ def create(home):
     (home / "include").symlink_to(_acl_headers())
     (home / "lib64").mkdir()
     flags = ["-std=c++17", "-shared", "-fPIC", f"-I{here.parents[2]}", f"-I{home / 'include'}"]
-    output = ["-o", home / "lib64/libascendcl.so"]
+    output = ["-o", home / "lib64/libacl_rt.so"]
     compiler.run([*compiler.find(), *flags, here / "acl.cc", *output], "the stand-in for ACL")
     return {"ASCEND_HOME_PATH": home, "LD_LIBRARY_PATH": home / "lib64", "ASCEND_DEVICE_ID": None}

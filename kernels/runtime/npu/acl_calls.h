@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "acl/acl.h"
+#include "acl/acl_rt.h"
 #include "kernels/runtime/errors.h"
 
 namespace samebits::npu {

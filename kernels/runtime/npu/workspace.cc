@@ -4,7 +4,7 @@ namespace samebits::npu {
 namespace {
 
 // Whole huge pages, so that tensors of nearly one size share an allocation.
-constexpr uint64_t kPageBytes = uint64_t{2} << 20;
+constexpr uint64_t kPageBytes = uint64_t{2} << 20U;
 
 }  // namespace
 

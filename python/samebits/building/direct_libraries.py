@@ -41,8 +41,7 @@ def build(folder: Path) -> None:
     flags = [*libraries.KERNEL_FLAGS, *libraries.SHARED_FLAGS, "-shared", "-pthread", *includes]
     # By name, and found beside this library, because the folder moves when it is finished.
     links = [f"-L{folder}", f"-l:{DEVICE_LIBRARY}", "-Wl,-rpath,$ORIGIN"]
-    # libascendcl may only bring in the library that defines what we call.
-    links += [f"-L{home / 'lib64'}", "-Wl,--no-as-needed", "-lascendcl"]
+    links += [f"-L{home / 'lib64'}", "-lacl_rt"]  # The vendor is retiring libascendcl.
     compiler.run([*cxx, *flags, *units, "-o", folder / HOST_LIBRARY, *links], WHAT)
     (folder / KEY).write_text(key())
 

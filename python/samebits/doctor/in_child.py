@@ -23,7 +23,7 @@ def current_package() -> str | None:
 def npus() -> tuple[str, int]:
     """Their name and number, straight from ACL, so that it works when our kernels do not build."""
     try:
-        acl = ctypes.CDLL(str(cann.home() / "lib64/libascendcl.so"))
+        acl = ctypes.CDLL(str(cann.home() / "lib64/libacl_rt.so"))
     except OSError as error:
         raise cann.load_error(error) from error
     acl.aclrtGetSocName.restype = acl.aclGetRecentErrMsg.restype = ctypes.c_char_p
