@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 # The vendor's page on compiling lists these, and CANN's CMake passes -std.
-OPTIONS = argparse.ArgumentParser(prog="bisheng stand-in", allow_abbrev=False)
+OPTIONS = argparse.ArgumentParser(prog="bisheng stand-in")
 OPTIONS.add_argument("--npu-arch", choices=["dav-3510"], required=True)
 OPTIONS.add_argument("-std", choices=["c++17"])
 OPTIONS.add_argument("-O", choices=["0", "2", "3"])
