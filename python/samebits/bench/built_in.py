@@ -66,7 +66,7 @@ def _require_cann_answers(tf: Any, session: Any, op: native.Op) -> None:
     cpu = rules.apply(op.name, *operands, form, "tensorflow")
     if compare.differing(answer.view(np.uint32), cpu, form).size == 0:
         raise SamebitsError(
-            f"{op.name} gave TensorFlow's bits, so CANN's kernel did not run. Try `samebits doctor`."
+            f"{op.name} gave the CPU's bits, so CANN's kernel did not run. See `samebits doctor`."
         )
 
 

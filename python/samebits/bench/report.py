@@ -107,6 +107,5 @@ class BenchReport:
         return "\n".join([tables.as_text(*self._table()), "", *self._notes()])
 
     def _repr_html_(self) -> str:
-        return (
-            f"{tables.as_html(*self._table())}<p>{'<br>'.join(map(html.escape, self._notes()))}</p>"
-        )
+        notes = "<br>".join(map(html.escape, self._notes()))
+        return f"{tables.as_html(*self._table())}<p>{notes}</p>"

@@ -45,7 +45,8 @@ def _on_host(cases: list[Case]) -> BenchReport:
     )
     setting = (
         f"on the host with {native.sim_isa()}, TensorFlow {loaded.tf.__version__} and {threads} "
-        f"threads, the median of {measure.ROUNDS} interleaved rounds; the copy is scaled to the op's bytes"
+        f"threads, the median of {measure.ROUNDS} interleaved rounds; "
+        "the copy is scaled to the op's bytes"
     )
     return BenchReport(loaded.route, setting, "a 64-core 950PR with its inputs not in L2", results)
 

@@ -1,0 +1,14 @@
+load("//tools/bazel:tests.bzl", "gtest")
+
+gtest(
+    name = "api_test",
+    deps = ["//kernels/sim"],
+)
+
+gtest(
+    name = "checker_test",
+    deps = [
+        "//kernels/sim",
+        "//kernels/sim:checker",
+    ],
+)
