@@ -7,6 +7,7 @@ load(":python.bzl", "local_python")
 load(":stand_ins.bzl", "declare_stand_ins")
 
 def samebits_repositories(name = "samebits_repositories"):  # buildifier: disable=unused-variable
+    """Declares them all, for WORKSPACE."""
     declare_stand_ins()
     local_python(name = "local_python")
     local_cann(name = "local_cann")
