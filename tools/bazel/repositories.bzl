@@ -7,7 +7,11 @@ load(":python.bzl", "local_python")
 load(":stand_ins.bzl", "declare_stand_ins")
 
 def samebits_repositories(name = "samebits_repositories"):  # buildifier: disable=unused-variable
-    """Declares them all, for WORKSPACE."""
+    """Declares them all, for WORKSPACE.
+
+    Args:
+      name: unused.
+    """
     declare_stand_ins()
     local_python(name = "local_python")
     local_cann(name = "local_cann")
