@@ -97,9 +97,10 @@ class BenchReport:
         ]
         summary = self.summary()
         if summary:
+            mean, worst, case = summary.values()
             notes.append(
-                f"Our time over {self.names['theirs']}'s from 1 MiB up: geometric mean "
-                f"{summary['geometric_mean']:.2f}, worst {summary['worst']:.2f} ({summary['worst_case']})."
+                f"Our time over {self.names['theirs']}'s from 1 MiB up: geometric mean {mean:.2f}, "
+                f"worst {worst:.2f} ({case})."
             )
         return notes
 

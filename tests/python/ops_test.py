@@ -1,0 +1,238 @@
+"""Our two functions as drop-ins. Nothing here calls enable(), so TensorFlow's ops are its own."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import samebits
+from samebits import assert_same_bits, native
+from tests.support import strategies
+from tests.support.eager import IS_TF1, tf
+from tests.support.programs import project_file
+
+INF, NAN = np.inf, np.nan
+GRADIENTS = np.float32([-1, INF, 2, -0.0])
+FEATURES = np.float32([7, -1, 3, 3])
+OURS = {"MulNoNan": samebits.multiply_no_nan, "Relu6Grad": samebits.relu6_grad}
+STOCK = {
+    "MulNoNan": tf.math.multiply_no_nan,
+    "Relu6Grad": lambda g, f: tf.raw_ops.Relu6Grad(gradients=g, features=f),
+}
+
+
+def graph_function(function, *shapes):
+    specs = [tf.TensorSpec(shape, tf.float32) for shape in shapes]
+    return tf.function(lambda x, y: function(x, y), input_signature=specs, autograph=False)
+
+
+def in_session(function, *arrays):
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        feeds = [tf.compat.v1.placeholder(tf.float32) for _ in arrays]
+        return session.run(function(*feeds), dict(zip(feeds, arrays)))
+
+
+RUNNERS = {
+    "eager": lambda function, *arrays: function(*arrays),
+    "function": lambda function, *arrays: graph_function(function, None, None)(*arrays),
+    "session": in_session,
+}
+
+
+@pytest.mark.parametrize("run", RUNNERS.values(), ids=RUNNERS)
+def test_both_rule_sets_in_every_mode(run):
+    before = samebits.launches()
+    assert_same_bits(
+        run(samebits.relu6_grad, GRADIENTS, FEATURES), np.float32([-0.0, NAN, 2, -0.0])
+    )
+    cann = run(lambda g, f: samebits.relu6_grad(g, f, semantics="cann"), GRADIENTS, FEATURES)
+    assert_same_bits(cann, np.float32([0, 0, 2, -0.0]))
+    product = run(samebits.multiply_no_nan, np.float32([[NAN], [-2]]), np.float32([-0.0, 3]))
+    assert_same_bits(product, np.float32([[0, NAN], [0, -6]]))
+    assert samebits.launches() == {
+        "MulNoNan": before["MulNoNan"] + 1,
+        "Relu6Grad": before["Relu6Grad"] + 2,
+    }
+
+
+def test_operands_convert_as_in_tensorflow():
+    half = tf.constant([1, 2], tf.float16)
+    assert_same_bits(samebits.multiply_no_nan(half, 2), np.float16([2, 4]))
+    assert_same_bits(samebits.multiply_no_nan(tf.Variable([1.5]), np.float64([2])), np.float32([3]))
+    assert_same_bits(samebits.multiply_no_nan([3.0], 2), np.float32([6]))
+    assert_same_bits(samebits.multiply_no_nan(2**16, [2**16 + 1]), np.int32([2**16]))
+    assert_same_bits(samebits.relu6_grad([5, 5], half), np.float16([5, 5]))
+    assert_same_bits(samebits.relu6_grad(3.0, [1.0]), np.float32(3))
+    with tf.Graph().as_default():
+        named = samebits.multiply_no_nan(1.0, 2.0, "mine")
+    assert (named.op.name, named.op.type) == ("mine", "SamebitsMulNoNan")
+
+
+@pytest.mark.parametrize(
+    ("op", "x", "y", "expected"),
+    [
+        ("MulNoNan", [None, 1, 3], [4, None], [None, 4, 3]),
+        ("MulNoNan", [None], [1], [None]),
+        ("MulNoNan", None, [3], None),
+        ("Relu6Grad", [None, 3], [2, None], [2, 3]),
+        ("Relu6Grad", [2, 3], None, [2, 3]),
+        ("Relu6Grad", [2, 3], [None], [2, 3]),
+        ("Relu6Grad", None, [], None),
+    ],
+)
+def test_static_shapes(op, x, y, expected):
+    shape = graph_function(OURS[op], x, y).get_concrete_function().outputs[0].shape
+    assert (None if shape.ndims is None else shape.as_list()) == expected
+
+
+@pytest.mark.parametrize(
+    ("op", "x", "y"),
+    [("MulNoNan", [2, 3], [4]), ("Relu6Grad", [2, 3], [3]), ("Relu6Grad", [2, 3], [1, 1])],
+)
+def test_shapes_that_do_not_fit(op, x, y):
+    both = " vs. ".join(str(shape).replace(" ", "") for shape in (x, y)).replace("[", r"\[")
+    with pytest.raises(tf.errors.InvalidArgumentError, match=both):
+        OURS[op](tf.ones(x), tf.ones(y))
+    with pytest.raises(tf.errors.InvalidArgumentError, match=both):
+        graph_function(OURS[op], None, None)(tf.ones(x), tf.ones(y))
+    with pytest.raises(ValueError, match=both):
+        graph_function(OURS[op], x, y).get_concrete_function()
+
+
+def test_other_bad_input():
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"9 merged axes.*broadcast_to"):
+        samebits.multiply_no_nan(np.ones([2, 1] * 4 + [2], "f4"), np.ones([2, 1] * 4, "f4"))
+    with pytest.raises(TypeError, match=r"float32 and float16.*tf.cast"):
+        samebits.multiply_no_nan(tf.ones(1), tf.ones(1, tf.float16))
+    with pytest.raises(TypeError, match=r"no float64 kernel for MulNoNan.*float32"):
+        samebits.multiply_no_nan(np.ones(1), np.ones(1))
+    with pytest.raises(TypeError, match="no int32 kernel for Relu6Grad"):
+        samebits.relu6_grad([1], [1])
+    for function in (lambda **rules: samebits.relu6_grad(1.0, 1.0, **rules), samebits.enable):
+        with pytest.raises(ValueError, match=r"'numpy'.*'tensorflow'.*'cann'"):
+            function(semantics="numpy")
+
+
+def derivatives(function, x, y, weights):
+    """The value, and its derivatives to second order."""
+    with tf.GradientTape(persistent=True) as outer:
+        outer.watch([x, y, weights])
+        with tf.GradientTape() as inner:
+            inner.watch([x, y])
+            value = function(x, y)
+        first = inner.gradient(value, [x, y], weights)
+    return [value, *first, *(d for part in first for d in outer.gradient(part, [x, y, weights]))]
+
+
+@settings(max_examples=150)
+@given(
+    data=st.data(), op=st.sampled_from(list(OURS)), dtype=st.sampled_from(["float32", "float16"])
+)
+def test_gradients_to_second_order_are_tensorflows(data, op, dtype):
+    x_shape, y_shape = data.draw(strategies.shape_pairs(native.ops()[op], 500, max_axes=4))
+    y_shape = y_shape if op == "MulNoNan" else x_shape
+    random = np.random.RandomState(data.draw(st.integers(0, 1000)))
+    values = [0, -0.0, 0.3, -1.7, 2, 6, 7.5, *data.draw(st.sampled_from([[], [INF, NAN]]))]
+    shapes = (x_shape, y_shape, native.output_shape(op, x_shape, y_shape))
+    operands = [tf.constant(np.asarray(random.choice(values, shape), dtype)) for shape in shapes]
+    before = samebits.launches()[op]
+    expected = derivatives(STOCK[op], *operands)
+    assert samebits.launches()[op] == before
+    for ours, theirs in zip(derivatives(OURS[op], *operands), expected):
+        assert (ours is None) == (theirs is None)
+        if ours is not None:
+            assert_same_bits(ours, theirs)
+    assert samebits.launches()[op] >= before + 3
+
+
+@pytest.mark.parametrize("run", RUNNERS.values(), ids=RUNNERS)
+def test_gradients_keep_the_rule_set(run):
+    def gradient(g, f):
+        g = tf.convert_to_tensor(g)
+        with tf.GradientTape() as tape:
+            tape.watch(g)
+            value = samebits.relu6_grad(g, f, semantics="cann")
+        return tape.gradient(value, g, g)
+
+    assert_same_bits(run(gradient, GRADIENTS, FEATURES), np.float32([0, 0, 2, -0.0]))
+
+
+def test_ragged_operands():
+    x = tf.ragged.constant([[INF, 2.0], [], [-3.0]])
+    for y, expected in [
+        (tf.ragged.constant([[0.0, 2.0], [], [1.0]]), [[0.0, 4.0], [], [-3.0]]),
+        (0.0, [[0.0, 0.0], [], [0.0]]),
+        ([[2.0], [5.0], [-0.0]], [[INF, 4.0], [], [0.0]]),
+    ]:
+        assert_same_bits(samebits.multiply_no_nan(x, y), tf.ragged.constant(expected))
+    assert_same_bits(samebits.multiply_no_nan(2, x), tf.ragged.constant([[INF, 4.0], [], [-6.0]]))
+    assert_same_bits(samebits.relu6_grad(x, x), tf.ragged.constant([[NAN, 2.0], [], [-0.0]]))
+
+
+@pytest.mark.parametrize(
+    ("op", "x_shape", "y_shape"),
+    [("MulNoNan", [3], [2, 1]), ("Relu6Grad", [2, 3], [2, 3]), ("Relu6Grad", [2, 3], [])],
+)
+@pytest.mark.parametrize("mapped", ["x", "y", "xy"])
+def test_vectorized_map_is_one_launch(op, x_shape, y_shape, mapped):
+    random = np.random.RandomState(0)
+    xs, ys = (
+        tf.constant(random.normal(2, 4, [5, *shape]), tf.float32) for shape in (x_shape, y_shape)
+    )
+
+    def example(pair):
+        return OURS[op](pair[0] if "x" in mapped else xs[0], pair[1] if "y" in mapped else ys[0])
+
+    before = samebits.launches()[op]
+    result = graph_function(lambda *both: tf.vectorized_map(example, both), xs.shape, ys.shape)(
+        xs, ys
+    )
+    assert samebits.launches()[op] == before + 1
+    assert_same_bits(result, tf.stack([example(pair) for pair in zip(xs, ys)]))
+
+
+@pytest.mark.skipif(IS_TF1, reason="Keras 3 needs TensorFlow 2.16")
+def test_a_keras_model_trains_as_with_tensorflows_op():
+    import keras
+
+    def train(multiply):
+        keras.utils.set_random_seed(0)
+        inputs, mask = keras.Input([4]), keras.Input([1])
+        masked = keras.layers.Lambda(lambda pair: multiply(*pair))(
+            [keras.layers.Dense(3)(inputs), mask]
+        )
+        model = keras.Model([inputs, mask], masked)
+        model.compile("sgd", "mse", jit_compile=False)
+        model.train_on_batch([np.eye(4), np.float32([[1], [0], [2], [-0.0]])], np.ones((4, 3)))
+        return model.get_weights()[0]
+
+    before = samebits.launches()["MulNoNan"]
+    assert_same_bits(train(samebits.multiply_no_nan), train(tf.math.multiply_no_nan))
+    assert samebits.launches()["MulNoNan"] >= before + 2
+
+
+def save_model(folder):
+    module = tf.Module()
+    module.both = graph_function(
+        lambda g, f: samebits.multiply_no_nan(samebits.relu6_grad(g, f, semantics="cann"), f),
+        [None],
+        [None],
+    )
+    tf.saved_model.save(module, str(folder))
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_saved_models_load_and_differentiate(tmp_path, stored):
+    """The stored one is save_model() from release 0.1.0 on TensorFlow 1.15. It must always load."""
+    samebits.register_ops()
+    folder = (
+        project_file("tests/python/saved_model_0.1.0/saved_model.pb").parent if stored else tmp_path
+    )
+    if not stored:
+        save_model(folder)
+    g = tf.constant(GRADIENTS)
+    with tf.GradientTape() as tape:
+        tape.watch(g)
+        value = tf.saved_model.load(str(folder)).both(g, tf.constant(FEATURES))
+    assert_same_bits(value, np.float32([0, -0.0, 6, -0.0]))
+    assert_same_bits(tape.gradient(value, g), np.float32([0, 0, 3, 3]))

@@ -1,0 +1,73 @@
+"""Parity on the backend at hand, which is the NPU where there is one."""
+
+import functools
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import samebits
+from samebits import installed, route
+from samebits.parity import subject
+from samebits.parity.cases import Case
+from samebits.parity.check import judge
+from samebits.parity.reference import Question, Reference
+from samebits.semantics import RULE_SETS
+from tests.support import strategies
+
+# On the adapter route every new shape is a compilation.
+EXAMPLES = 40 if route.choose().name == "adapter" else 400
+our_kernel = functools.lru_cache(maxsize=None)(subject.our_kernel)
+
+
+@pytest.fixture(scope="module")
+def reference():
+    with Reference() as clean:
+        yield clean
+
+
+def test_check_finds_no_mismatch():
+    report = samebits.check()
+    assert report.ok, report
+    assert report.elements > 10_000_000
+    assert len(report.rows) == 14
+    version = installed.tensorflow().__version__
+    for row in report.rows:
+        lacks = row.dtype == "int32" or (version, row.op, row.dtype) == (
+            "1.15.5",
+            "MulNoNan",
+            "bfloat16",
+        )
+        assert row.reference.startswith("TensorFlow") == (
+            row.semantics == "tensorflow" and not lacks
+        )
+    # So the NumPy statement is itself tested against TensorFlow. 2.6 is known to depart.
+    assert report.departures == 0 or version.startswith("2.6.")
+    assert report.backend in report._repr_html_()
+    assert json.loads(json.dumps(report.as_dict()))["mismatches"] == 0
+
+
+@settings(max_examples=EXAMPLES)
+@given(call=strategies.calls(), semantics=st.sampled_from(RULE_SETS))
+def test_any_shapes_and_values(reference, call, semantics):
+    op, form, x, y = call
+    question = Question(op, form, semantics, Case("drawn", x, y))
+    reference.ask(question)
+    answer = reference.answer()
+    assert judge(question, our_kernel(op.name, form, semantics)(x, y), answer) is None
+
+
+@settings(max_examples=EXAMPLES // 2)
+@given(
+    call=strategies.calls(max_axes=0),
+    bits=st.lists(st.integers(0, 2**32 - 1), min_size=2, max_size=2),
+)
+def test_any_two_numbers(reference, call, bits):
+    op, form, _, _ = call
+    x, y = (np.array([value % (2 * form.sign)], form.bits) for value in bits)
+    question = Question(op, form, "tensorflow", Case("drawn", x, y))
+    reference.ask(question)
+    answer = reference.answer()
+    assert judge(question, our_kernel(op.name, form, "tensorflow")(x, y), answer) is None
