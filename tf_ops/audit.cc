@@ -16,8 +16,8 @@ namespace {
 std::atomic<AuditTable*> audit_table{nullptr};
 std::atomic<const Sampler*> audit_sampler{nullptr};
 
-// A window is one thread's work, and a small buffer keeps it in the cache.
-constexpr SamebitsChip kWindowChip{uint64_t{64} << 10, 0, 1};
+// One core, because a window is one thread's work. Smaller buffers are slower.
+constexpr SamebitsChip kWindowChip{uint64_t{240} << 10, 0, 1};
 
 // By SamebitsSemantics, valid until this thread evaluates again. Null if the kernel failed.
 using Results = std::array<const char*, 2>;

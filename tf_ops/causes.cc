@@ -13,9 +13,39 @@ constexpr int64_t kLanesBytes = 16;
 using Lanes16 = int16_t __attribute__((vector_size(kLanesBytes)));
 using Lanes32 = int32_t __attribute__((vector_size(kLanesBytes)));
 
+template <typename Bits, typename Lanes>
+int64_t SumOfLanes(const Lanes& lanes) {
+  int64_t sum = 0;
+  for (size_t lane = 0; lane < kLanesBytes / sizeof(Bits); ++lane) {
+    sum += lanes[lane];
+  }
+  return sum;
+}
+
+// In a healthy run only zeros differ, and that takes a fraction of the work to count.
+// Returns -1 if anything else differs. `bytes` is a multiple of kLanesBytes.
 template <typename Lanes, typename Bits>
-CauseCounts CountInLanes(const char* tensorflow, const char* cann, int64_t bytes, Bits magnitude,
-                         Bits min_normal) {
+int64_t CountIfOnlyZerosDiffer(const char* tensorflow, const char* cann, int64_t bytes,
+                               Bits magnitude) {
+  const Lanes sign = ~(Lanes{} + magnitude);
+  Lanes zeros{};
+  Lanes others{};
+  for (int64_t at = 0; at < bytes; at += kLanesBytes) {
+    Lanes a;
+    Lanes b;
+    std::memcpy(&a, tensorflow + at, kLanesBytes);
+    std::memcpy(&b, cann + at, kLanesBytes);
+    // TensorFlow has -0 and CANN has +0. The reverse is rare enough for the slow way.
+    const Lanes negative_zero = (a == sign) & (a != b);
+    zeros -= negative_zero;
+    others |= (a & ~negative_zero) ^ b;
+  }
+  return SumOfLanes<Bits>(others != Lanes{}) == 0 ? SumOfLanes<Bits>(zeros) : -1;
+}
+
+template <typename Lanes, typename Bits>
+CauseCounts CountEveryCause(const char* tensorflow, const char* cann, int64_t bytes, Bits magnitude,
+                            Bits min_normal) {
   const Lanes zero{};
   const Lanes magnitudes = zero + magnitude;
   const Lanes smallest = zero + min_normal;
@@ -48,14 +78,22 @@ CauseCounts CountInLanes(const char* tensorflow, const char* cann, int64_t bytes
     tiny -= differs & ~((a_size > smallest) | (b_size > smallest));
     zeros -= differs & ((a_size | b_size) == zero);
   }
-  const Lanes totals[kCauseCount] = {hidden, created, different - hidden - created - tiny,
-                                     tiny - zeros, zeros};
-  CauseCounts counts{};
-  for (int cause = 0; cause < kCauseCount; ++cause) {
-    for (size_t lane = 0; lane < kLanesBytes / sizeof(Bits); ++lane) {
-      counts[cause] += totals[cause][lane];
-    }
+  return {SumOfLanes<Bits>(hidden), SumOfLanes<Bits>(created),
+          SumOfLanes<Bits>(different - hidden - created - tiny), SumOfLanes<Bits>(tiny - zeros),
+          SumOfLanes<Bits>(zeros)};
+}
+
+template <typename Lanes, typename Bits>
+CauseCounts CountInLanes(const char* tensorflow, const char* cann, int64_t bytes, Bits magnitude,
+                         Bits min_normal) {
+  const int64_t whole = bytes / kLanesBytes * kLanesBytes;
+  const int64_t zeros = CountIfOnlyZerosDiffer<Lanes>(tensorflow, cann, whole, magnitude);
+  if (zeros < 0) {
+    return CountEveryCause<Lanes>(tensorflow, cann, bytes, magnitude, min_normal);
   }
+  CauseCounts counts = CountEveryCause<Lanes>(tensorflow + whole, cann + whole, bytes - whole,
+                                              magnitude, min_normal);
+  counts[kSignOfZero] += zeros;
   return counts;
 }
 
