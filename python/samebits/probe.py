@@ -29,15 +29,21 @@ def ask(
     function: str,
     what: str,
     fix: str = "Please report this.",
-    variables: Mapping[str, str] | None = None,
+    variables: Mapping[str, str | None] | None = None,
+    cwd: str | None = None,
 ) -> Any:
-    """The result of module.function(), through JSON. `what` and `fix` describe a crash."""
+    """The result of module.function(), through JSON. `what` and `fix` describe a crash.
+
+    In `variables`, None removes one.
+    """
+    merged = {**environment.clean(), **(variables or {})}
     with tempfile.TemporaryDirectory() as folder:
         reply = Path(folder) / "reply.json"  # not a stream, which libraries print to
         try:
             child = subprocess.run(
                 [sys.executable, "-c", _CHILD, module, function, str(reply)],
-                env={**environment.clean(), **(variables or {})},
+                env={name: value for name, value in merged.items() if value is not None},
+                cwd=cwd,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -48,7 +54,7 @@ def ask(
         if not reply.exists():
             status = child.returncode
             names = {-int(member): member.name for member in signal.Signals}
-            output = child.stdout.decode(errors="replace").strip()[-2000:]
+            output = child.stdout.decode(errors="replace").strip()[-6000:]
             ending = names.get(status, f"status {status}")
             raise SamebitsError(
                 "\n".join(filter(None, [f"{what} ended with {ending}.", output, fix]))

@@ -9,18 +9,16 @@ must be the program's.
 
 from __future__ import annotations
 
-import json
 import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import Sequence
 
-from samebits import adapters
+from samebits import adapters, probe
 from samebits.building import operator_project
 from samebits.errors import SamebitsError
-from samebits.launching import environment, node_log
+from samebits.launching import node_log
 from samebits.semantics import RULE_SETS
 
 # Names the package and device that have passed, so that the program's children need not ask again.
@@ -35,7 +33,7 @@ _CLUSTER_VARIABLES = (
     "HELP_CLUSTER",
     "TF_CONFIG",
 )
-_SEE_DOCS = "docs/ascend950.md says what to send us if that does not help."
+_SEE_DOCS = "docs/ascend950.md says what to send us."
 
 
 def require(adapter: adapters.Adapter, package: Path) -> None:
@@ -46,31 +44,21 @@ def require(adapter: adapters.Adapter, package: Path) -> None:
         return
     print(f"samebits: checking who answers on device {device}", file=sys.stderr, flush=True)
     with tempfile.TemporaryDirectory(prefix="samebits-witness-") as scratch:
-        answers, log = Path(scratch) / "answers.json", Path(scratch) / node_log.FILE_NAME
+        log = Path(scratch) / node_log.FILE_NAME
         log.touch()
-        variables = {
-            name: value
-            for name, value in environment.clean().items()
-            if name not in _CLUSTER_VARIABLES
-        }
+        variables: dict[str, str | None] = dict.fromkeys(_CLUSTER_VARIABLES)
         variables.update({_PASSED_VARIABLE: passed, node_log.VARIABLE: str(log)})
-        child = subprocess.run(
-            [sys.executable, "-m", "samebits.launching.witness_child", str(answers)],
-            env=variables,
+        answers = probe.ask(
+            "samebits.launching.witness_child",
+            "answers",
+            f"A first graph through {adapter.name} on device {device}",
+            "Run `samebits doctor`, or set SAMEBITS_BACKEND=sim to go without the NPU. "
+            f"{_SEE_DOCS}",
+            variables=variables,
             cwd=scratch,  # GE leaves files where it runs.
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
         )
-        if not answers.exists():
-            raise SamebitsError(
-                f"{adapter.name} could not run a graph on device {device} (status "
-                f"{child.returncode}):\n{child.stdout.decode(errors='replace')[-4000:]}\nRun "
-                "`samebits doctor`. To go on without the NPU, set SAMEBITS_BACKEND=sim. "
-                f"{_SEE_DOCS}"
-            )
         placement = node_log.read(log)
-        for op, semantics, words in json.loads(answers.read_text()):
+        for op, semantics, words in answers:
             cause = _cause(op, semantics, words, placement, adapter, package)
             if cause is not None:
                 raise SamebitsError(

@@ -1,19 +1,17 @@
-"""The process behind witness.py. It asks the way a program would, and writes down the answers."""
+"""The process behind witness.py. It asks the way a program would."""
 
 from __future__ import annotations
 
 import contextlib
 import ctypes
-import json
 import os
-import sys
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from samebits import installed, native
 from samebits.building import cann
+from samebits.errors import SamebitsError
 from samebits.launching import adapter, environment
 from samebits.semantics import RULE_SETS
 
@@ -34,24 +32,21 @@ def _ask(op: native.Op, session: Any) -> list[int]:
         function = tf.function(lambda x, y: _marked(op, x, y), autograph=False)
         answer = function(tf.constant(_OPERAND), tf.constant(_OPERAND)).numpy()
     else:
-        with session.graph.as_default():
-            x, y = (tf.compat.v1.placeholder(tf.float32, _OPERAND.shape) for _ in op.inputs)
-            answer = session.run(_marked(op, x, y), {x: _OPERAND, y: _OPERAND})
+        x, y = (tf.compat.v1.placeholder(tf.float32, _OPERAND.shape) for _ in op.inputs)
+        answer = session.run(_marked(op, x, y), {x: _OPERAND, y: _OPERAND})
     return [int(word) for word in answer.view(np.uint32)]
 
 
-def main(path: Path) -> None:
+def _ask_all() -> list[tuple[str, str, list[int]]]:
     adapter.start()
     tf = installed.tensorflow()
+    found = []
     # One Session for all, because the graph engine stops when the last one closes.
-    session = None if tf.executing_eagerly() else tf.compat.v1.Session()
-    answers = []
-    for semantics in RULE_SETS:
-        os.environ[environment.SEMANTICS_VARIABLE] = semantics
-        answers += [(op.name, semantics, _ask(op, session)) for op in native.ops().values()]
-    path.write_text(json.dumps(answers))
-    if session is not None:
-        session.close()
+    with contextlib.nullcontext() if tf.executing_eagerly() else tf.compat.v1.Session() as session:
+        for semantics in RULE_SETS:
+            os.environ[environment.SEMANTICS_VARIABLE] = semantics
+            found += [(op.name, semantics, _ask(op, session)) for op in native.ops().values()]
+    return found
 
 
 def _refuse_other_chips() -> None:
@@ -61,15 +56,16 @@ def _refuse_other_chips() -> None:
         ask_name.restype = ctypes.c_char_p
         name = ask_name().decode(errors="replace")
         if not name.startswith("Ascend950"):
-            sys.exit(
+            raise SamebitsError(
                 f"This chip is an {name}, and samebits has kernels only for the Ascend 950PR and "
                 "950DT."
             )
 
 
-if __name__ == "__main__":
+def answers() -> list[tuple[str, str, list[int]]]:
+    """The op, the rule set and the words that came back, for each witness."""
     try:
-        main(Path(sys.argv[1]))
+        return _ask_all()
     except Exception:
         _refuse_other_chips()
         raise
