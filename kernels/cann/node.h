@@ -13,7 +13,7 @@ namespace samebits::cann {
 inline std::string OwnType(const OpSpec& spec) { return std::string("Samebits") + spec.name; }
 
 constexpr bool HasType(const OpSpec& spec, DType dtype) {
-  return (spec.dtypes >> static_cast<uint32_t>(dtype) & 1) != 0;
+  return (spec.dtypes >> static_cast<uint32_t>(dtype) & 1U) != 0;
 }
 
 // The declared attributes. GE keys its cache of compiled kernels on them and not on the source, so

@@ -49,7 +49,7 @@ TEST(Entry, AWitnessWritesTheSignatureAndTheRules) {
 }
 
 TEST(TileNode, PlansForTheChipAtHand) {
-  const ShapedNode node = FloatNode({1 << 20}, {}, "cann", false);
+  const ShapedNode node = FloatNode({1000000}, {}, "cann", false);
   const Plan plan = TileNode(MulNoNan::kSpec, node, {8, 65536, 0}).plan;
   EXPECT_EQ(plan.cores, 8U);
   EXPECT_LE(plan.ub_bytes, 65536U);

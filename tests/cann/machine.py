@@ -1,13 +1,15 @@
 """A machine with stand-ins for CANN and an adapter. Their results are the simulator's."""
 
+import functools
 import os
 import shlex
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 from samebits import installed, native
-from samebits.building import cache, compiler, libraries, sources
+from samebits.building import compiler, libraries, sources
 from tests.support.programs import project_file
 
 STAND_IN = project_file("tests/cann/stand_in/cmake.py").parent
@@ -64,7 +66,7 @@ class Machine:
             sessions.mkdir(parents=True)
             shutil.copy(STAND_IN / "npu_bridge/npu_init.py", sessions)
         engine = self.adapter / "_npu_ops.so"
-        shutil.copy(_engine(tf), engine)
+        engine.write_bytes(_engine())
         self.sessions_library = sessions / "_tf_adapter.so"
         _link(STAND_IN / "sessions_library.cc", engine, "-o", self.sessions_library)
         package = Path(native.__file__).absolute().parents[1]
@@ -82,12 +84,19 @@ def _link(*arguments):
     compiler.run([*compiler.find(), "-shared", "-fPIC", "-w", *arguments], "a stand-in")
 
 
-def _engine(tf):
-    source = STAND_IN / "tf_adapter.cc"
+@functools.lru_cache(maxsize=None)
+def _engine():
+    """The library's bytes. Each machine gets a copy."""
+    tf = installed.tensorflow()
     flags = ["-std=c++14", "-DNDEBUG", f"-I{sources.root()}", *tf.sysconfig.get_compile_flags()]
-
-    def build(folder):
-        _link(*flags, source, "-o", folder / "engine.so", *tf.sysconfig.get_link_flags(), "-ldl")
-
-    key = libraries.glue_key(tf) + source.read_text()
-    return cache.built("stand-in", key, "the stand-in adapter", build) / "engine.so"
+    with tempfile.TemporaryDirectory() as folder:
+        library = Path(folder) / "engine.so"
+        _link(
+            *flags,
+            STAND_IN / "tf_adapter.cc",
+            "-o",
+            library,
+            *tf.sysconfig.get_link_flags(),
+            "-ldl",
+        )
+        return library.read_bytes()

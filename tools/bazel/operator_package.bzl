@@ -3,11 +3,12 @@
 load("@local_cann//:defs.bzl", "CANN_HOME")
 
 _BUILD = """
-set -e
+samebits=$2 folder=$3
 source "$1/set_env.sh"
+set -e
 export SAMEBITS_CACHE=$(mktemp -d)
 trap 'rm -rf "$SAMEBITS_CACHE"' EXIT
-"$2" package "$3" >/dev/null
+"$samebits" package "$folder" >/dev/null
 """
 
 _SKIP = """
