@@ -259,7 +259,7 @@ def test_a_broken_adapter_is_an_error_that_names_another_chip(machine, tmp_path)
     )
     (machine.cann / "lib64").mkdir()
     compiler.run(
-        [*compiler.find(), "-shared", "-fPIC", acl, "-o", machine.cann / "lib64/libascendcl.so"],
+        [*compiler.find(), "-shared", "-fPIC", acl, "-o", machine.cann / "lib64/libacl_rt.so"],
         "ACL",
     )
     try:

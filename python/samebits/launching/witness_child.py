@@ -52,7 +52,7 @@ def _ask_all() -> list[tuple[str, str, list[int]]]:
 def _refuse_other_chips() -> None:
     """On any other chip the graph engine says only that it found no kernel."""
     with contextlib.suppress(OSError, AttributeError):
-        ask_name = ctypes.CDLL(str(cann.home() / "lib64/libascendcl.so")).aclrtGetSocName
+        ask_name = ctypes.CDLL(str(cann.home() / "lib64/libacl_rt.so")).aclrtGetSocName
         ask_name.restype = ctypes.c_char_p
         name = ask_name().decode(errors="replace")
         if not name.startswith("Ascend950"):
