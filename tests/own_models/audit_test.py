@@ -100,6 +100,7 @@ def test_only_the_real_calls_count_as_launches(run):
 
 def test_a_graph_node_has_its_name_and_the_call_of_its_first_nan(run):
     (node,) = (node for node in run.report.nodes if node.calls == 6)
+    assert "head/" in node.name
     assert node.name.endswith("Relu6Grad")
     assert [(f.cause, f.elements, f.first.call) for f in node.findings] == [(HIDDEN, 1, 5)]
     example = "first in call 5 at [0, 2]: gradients inf, features 0.0 -> tensorflow nan, cann 0.0"

@@ -11,7 +11,7 @@ import samebits
 from samebits.parity import cases
 from samebits.parity.formats import FORMATS
 
-HOSTILE = "a/../../b.c"
+PATH_LIKE_NAME = "a/../../b.c"
 # Most need several windows, cut along different axes.
 SHAPES = {
     "MulNoNan": [
@@ -45,16 +45,17 @@ with open(sys.argv[1], "wb") as file:
 
 @tf.function
 def slope(x):
-    with tf.GradientTape() as tape:
-        tape.watch(x)
-        y = tf.sqrt(tf.nn.relu6(x))
-    return tape.gradient(y, x)
+    with tf.name_scope("head"):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = tf.sqrt(tf.nn.relu6(x))
+        return tape.gradient(y, x)
 
 
 @tf.function
 def masked(x, y):
     # The sum is a temporary, so the kernel writes its result over it.
-    return tf.raw_ops.MulNoNan(x=x + x, y=y, name=HOSTILE)
+    return tf.raw_ops.MulNoNan(x=x + x, y=y, name=PATH_LIKE_NAME)
 
 
 os.chdir("/")
