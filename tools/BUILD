@@ -1,3 +1,5 @@
+load("@rules_python//python:defs.bzl", "py_library")
+
 exports_files([
     "bazel_main.py",
     "bootstrap.py",
@@ -5,3 +7,9 @@ exports_files([
     "pytest_main.py",
     "store_notebook.py",
 ])
+
+py_library(
+    name = "vector_rules",
+    srcs = ["vector_rules.py"],
+    visibility = ["//integration:__subpackages__"],
+)

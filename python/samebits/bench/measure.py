@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import statistics
 import time
 from typing import Any, Callable, NamedTuple
@@ -67,6 +68,10 @@ def _prepared(tf: Any, function: Callable[..., Any], *arrays: Any) -> Callable[[
 
 def on_host(case: Case) -> HostTimes:
     tf = installed.tensorflow()
+    # NumPy's operands, TensorFlow's copies of them, and the copy that is the limit.
+    needed = 3 * case.moved_bytes
+    if needed > os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"):
+        raise SamebitsError(f"{case} needs {needed >> 30:,} GiB of memory. Choose smaller shapes.")
     try:
         return _on_host(tf, case)
     except tf.errors.OpError as error:

@@ -25,10 +25,14 @@ KERNEL_FLAGS = ("-std=c++17", "-O2", "-fno-strict-aliasing", "-ffp-contract=off"
 SHARED_FLAGS = ("-fPIC", "-fvisibility=hidden", "-DNDEBUG")
 
 
+def kernel_units() -> list[Path]:
+    return sources.files("kernels/runtime/*.cc", "kernels/sim/**/*.cc", "kernels/tiling/*.cc")
+
+
 def build_kernel_library(folder: Path) -> None:
     cxx = compiler.find()
     includes = [f"-I{sources.root()}", f"-I{sources.root() / 'kernels/sim/include'}"]
-    units = sources.files("kernels/runtime/*.cc", "kernels/sim/**/*.cc", "kernels/tiling/*.cc")
+    units = kernel_units()
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
         objects = [Path(scratch) / f"{number}.o" for number in range(len(units))]
 

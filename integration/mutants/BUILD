@@ -1,0 +1,23 @@
+load("//tools/bazel:tests.bzl", "pytest")
+
+[
+    pytest(
+        name = name,
+        size = "large",
+        deps = ["//integration/support"],
+    )
+    for name in [
+        "checker_mutants_test",
+        "refused_forms_test",
+        "third_op_test",
+        "wrong_kernels_test",
+    ]
+]
+
+pytest(
+    name = "vector_rules_test",
+    deps = [
+        "//integration/support",
+        "//tools:vector_rules",
+    ],
+)

@@ -1,0 +1,188 @@
+"""Breaks the real kernel source, one way at a time. Each mutant compiles, and is caught as named."""
+
+import ctypes
+import re
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from integration.support.variants import edited
+from samebits import SamebitsError
+from samebits.building import compiler, libraries, sources
+from samebits.parity import cases, rules
+from samebits.parity.compare import compare
+from samebits.parity.formats import FORMATS
+from tests.support import on_bits
+
+BUFFERS, DRIVER = "device/buffers.h", "device/elementwise.h"
+LOOP, TABLE = "device/vector_loop.h", "device/index_table.h"
+MUL, RELU, UNDERFLOW = "ops/mul_no_nan.h", "ops/relu6_grad.h", "ops/underflow.h"
+
+
+def lock(pipe):
+    return f"AscendC::Mutex::Lock<{pipe}>(Mutex());"
+
+
+def unlock(pipe):
+    return f"AscendC::Mutex::Unlock<{pipe}>(Mutex());"
+
+
+def no_mutex(pipe):
+    return (lock(pipe), "", unlock(pipe), "")
+
+
+def unguarded(name):
+    return (
+        f"{name}_.EndVectorWork();",
+        "",
+        f"{name}_.BeginVectorWork();",
+        f"{name}_.BeginVectorWork(); {name}_.EndVectorWork();",
+    )
+
+
+# name: (the finding, its file, the changed file, old text, new text, ...)
+MUTANTS = {
+    "loads do not wait": ("pipe-race", LOOP, BUFFERS, *no_mutex("PIPE_MTE2")),
+    "vector work does not wait": ("pipe-race", LOOP, BUFFERS, *no_mutex("PIPE_V")),
+    "stores do not wait": ("pipe-race", BUFFERS, BUFFERS, *no_mutex("PIPE_MTE3")),
+    "x is released early": ("pipe-race", BUFFERS, DRIVER, "x_.EndVectorWork();", "", "y_.EndVectorWork();", "", "__ubuf__ Bits* z = z_.", "x_.EndVectorWork(); y_.EndVectorWork(); __ubuf__ Bits* z = z_."),
+    "z is released early": ("pipe-race", BUFFERS, DRIVER, *unguarded("z")),
+    "no barrier after the index table": ("pipe-race", LOOP + "|" + TABLE, TABLE, "AscendC::PipeBarrier<PIPE_V>();", ""),
+    "the slots share memory": ("pipe-race", BUFFERS, BUFFERS, "slot_ * plan_.buffer_elements * kBytes", "0"),
+    "no barrier at exit": ("leftover-sync", BUFFERS, DRIVER, "AscendC::PipeBarrier<PIPE_ALL>();", ""),
+    "a store keeps its mutex": ("leftover-sync", BUFFERS, BUFFERS, unlock("PIPE_MTE3"), ""),
+    "a load keeps its mutex": ("hang", BUFFERS, BUFFERS, unlock("PIPE_MTE2"), ""),
+    "two tensors share mutexes": ("hang", BUFFERS, DRIVER, "plan.inputs[1].tensor, 1)", "plan.inputs[1].tensor, 0)"),
+    "the wrong pipe unlocks": ("unpaired-sync", BUFFERS, BUFFERS, unlock("PIPE_MTE3"), unlock("PIPE_V")),
+    "reserved mutex ids": ("parameter-range", BUFFERS, BUFFERS, "(number * kSlots)", "(20 + number * kSlots)"),
+    "a length in elements": ("parameter-range", BUFFERS, BUFFERS, "plan_.slice_elements * kBytes;", "plan_.slice_elements;"),
+    "the stored buffer is the next one": ("uninitialized", BUFFERS, DRIVER, "z_.Store(", "z_.NextSlot(); z_.Store("),
+    "the last register is dropped": ("uninitialized", BUFFERS, DRIVER, "(row_elements + kLanes - 1) / kLanes", "row_elements / kLanes"),
+    "half an index table": ("uninitialized", LOOP, TABLE, "entries / kIndexLanes", "entries / kIndexLanes / 2"),
+    "a register too many": ("out-of-bounds", LOOP, LOOP, "i < registers", "i <= registers"),
+    "a tail too long": ("out-of-bounds", BUFFERS, DRIVER, "run_slices - first", "run_slices - first + 1"),
+    "a gap in bytes": ("out-of-bounds", BUFFERS, BUFFERS, "* kBytes / kBlockBytes", "* kBytes"),
+    "a tail too short": ("never-written", BUFFERS, DRIVER, "z_.Store(tile.z_offset, tile.slices)", "z_.Store(tile.z_offset, tile.slices - 1)"),
+    "every tile stored twice": ("written-twice", BUFFERS, DRIVER, "z_.Store(", "z_.Store(tile.z_offset, 1); z_.Store("),
+    "shares overlap": ("core-race", BUFFERS, DRIVER, "begin = FirstTile(core)", "begin = FirstTile(core) - (core == 1 ? 1 : 0)"),
+    "rows without their padding": ("misaligned", LOOP, DRIVER, "y_table_, plan_.output.row_pitch", "y_table_, plan_.output.slice_elements"),
+    "no InitSocState": ("core-state", BUFFERS, DRIVER, "  AscendC::InitSocState();", ""),
+    "saturation is not restored": ("core-state", BUFFERS, DRIVER, "kNoSaturationBit>(callers_mode)", "kNoSaturationBit>(1)"),
+    "saturation is left alone": ("undocumented", "ops/arithmetic.h", DRIVER, "kNoSaturationBit>(1)", "kNoSaturationBit>(callers_mode)"),
+    "a float comparison with zero": ("undocumented", RELU, RELU, "Reg::Compares<Bits, CMPMODE::GE>(positive, f, kLowest, all);", "Reg::Compares<T, CMPMODE::GT>(positive, (Reg::RegTensor<T>&)f, T{}, all);"),
+    "the inputs are swapped": ("mismatch", "", LOOP, "Op::Apply(z_value, x_value, y_value", "Op::Apply(z_value, y_value, x_value"),
+    "a wrong stride": ("mismatch", "", DRIVER, "position * plan_.inputs[1].strides[axis]", "position * plan_.inputs[1].strides[axis] / 2"),
+    "<= for <": ("mismatch", "", RELU, "CMPMODE::LT", "CMPMODE::LE"),
+    "> for >= at the underflow": ("mismatch", "", UNDERFLOW, "CMPMODE::GE>(kept, twice", "CMPMODE::GT>(kept, twice"),
+}  # fmt: skip
+
+# One tile, many tiles, rows, gathers, and several runs.
+SHAPES = [
+    ((101,), (101,)),
+    ((9001,), (9001,)),
+    ((30, 123), (30, 1)),
+    ((900, 3), (3,)),
+    ((4, 1, 700), (4, 3, 700)),
+]
+SMALL_CHIP = (16384, 0, 2)
+# Only the checked build is wanted here.
+OTHER_BUILDS = '#include "kernels/runtime/host_kernels.h"\n' + "".join(
+    f"samebits::HostKernel samebits::{isa}::FindKernel(uint32_t, DType, Semantics) {{ return {{}}; }}\n"
+    for isa in ("portable", "avx2", "avx512")
+)
+
+
+def compile_unit(root, unit, output):
+    flags = [
+        *libraries.KERNEL_FLAGS,
+        *libraries.SHARED_FLAGS,
+        "-O0",
+        f"-I{root}",
+        f"-I{root}/kernels/sim/include",
+    ]
+    compiler.run([*compiler.find(), *flags, "-c", unit, "-o", output], "a mutant")
+    return output
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    shared = tmp_path_factory.mktemp("shared")
+    (shared / "other_builds.cc").write_text(OTHER_BUILDS)
+    units = [unit for unit in libraries.kernel_units() if not unit.name.startswith("host_kernels")]
+    with ThreadPoolExecutor(2) as pool:
+        objects = list(
+            pool.map(
+                lambda unit: compile_unit(sources.root(), unit, shared / f"{unit.stem}.o"),
+                [*units, shared / "other_builds.cc"],
+            )
+        )
+
+    def mutant(changed=None, *replacements):
+        root = tmp_path_factory.mktemp("mutant")
+        shutil.copytree(sources.root() / "kernels", root / "kernels", copy_function=shutil.copyfile)
+        if changed:
+            path = root / "kernels" / changed
+            path.write_text(edited(path.read_text(), replacements))
+        kernels = compile_unit(
+            root, root / "kernels/runtime/host_kernels_observed.cc", root / "kernels.o"
+        )
+        compiler.run(
+            [
+                *compiler.find(),
+                "-shared",
+                "-Wl,-Bsymbolic",
+                kernels,
+                *objects,
+                "-o",
+                root / "mutant.so",
+            ],
+            "a mutant",
+        )
+        return ctypes.CDLL(str(root / "mutant.so")).samebits_run
+
+    return mutant
+
+
+def trials():
+    random = np.random.RandomState(0)
+    for form in (FORMATS["float32"], FORMATS["float16"]):
+        for shapes in SHAPES:
+            yield (
+                "MulNoNan",
+                form,
+                "tensorflow",
+                *(cases.mixed_values(random, shape, form) for shape in shapes),
+            )
+        special = cases.crossed(
+            "", cases.special_values(form), cases.special_values(form)
+        ).operands()
+        yield ("Relu6Grad", form, "cann", *special)
+        yield ("MulNoNan", form, "tensorflow", *special)
+
+
+def first_finding(run):
+    for op, form, semantics, x, y in trials():
+        try:
+            bits = on_bits.run(op, form, semantics, x, y, "sim-checked", SMALL_CHIP, run)
+        except SamebitsError as finding:
+            return str(finding)
+        if compare(bits, rules.apply(op, x, y, form, semantics), form):
+            return "mismatch"
+    return None
+
+
+def test_the_unbroken_kernels_have_no_finding(build):
+    assert first_finding(build()) is None
+
+
+@pytest.mark.parametrize("name", MUTANTS)
+def test_mutant(build, name):
+    rule, file, *change = MUTANTS[name]
+    expected = (
+        rule
+        if rule == "mismatch"
+        else rf"sim-checked: {rule} on core \d+ at kernels/({file}):\d+: "
+    )
+    assert re.match(expected, str(first_finding(build(*change))))

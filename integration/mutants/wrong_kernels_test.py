@@ -1,0 +1,52 @@
+"""`samebits check` can fail: three classic mistakes, each in rows of its own, in one build."""
+
+import json
+
+from integration.support.variants import variant
+from tests.support.programs import command
+
+MISTAKES = {
+    # Relu6Grad in float32 selects where it should multiply.
+    "kernels/ops/relu6_grad.h": (
+        "if constexpr (kSemantics == Semantics::kCann) {",
+        "if constexpr (kSemantics == Semantics::kCann || sizeof(T) == 4) {",
+    ),
+    "kernels/ops/mul_no_nan.h": (
+        # MulNoNan in float16 drops the sign of zero.
+        "Multiply<T>(z, x, y, y_counts);",
+        """Multiply<T>(z, x, y, y_counts);
+        if constexpr (std::is_same_v<T, half>) {
+          Reg::Compares<Bits, CMPMODE::NE>(y_counts, z, F::kSign, all);
+          Reg::And(z, z, z, y_counts);
+        }""",
+    ),
+    # MulNoNan in float32 flushes after rounding.
+    "kernels/ops/underflow.h": (
+        "2.0F, all);",
+        "1.0F, all);",
+        "twice, 2 * F::kMinNormal",
+        "twice, F::kMinNormal",
+    ),
+}
+
+
+def test_check_finds_each_mistake_and_nothing_else(tmp_path):
+    report = json.loads(
+        command("check", "--json", env=variant(tmp_path, MISTAKES), status=1).stdout
+    )
+    failures = {
+        (row["op"], row["dtype"], row["semantics"]): "\n".join(row["failures"])
+        for row in report["rows"]
+        if row["mismatches"]
+    }
+    assert report["mismatches"] == sum(row["mismatches"] for row in report["rows"])
+
+    selects = failures.pop(("Relu6Grad", "float32", "tensorflow"))
+    assert "got 0x00000000 (0.0), expected 0x80000000 (-0.0): sign of zero" in selects
+    assert "(nan): NaN" in selects
+    for semantics in ("tensorflow", "cann"):
+        assert "Likely cause: sign of zero" in failures.pop(("MulNoNan", "float16", semantics))
+    flushes_late = failures.pop(("MulNoNan", "float32", "tensorflow"))
+    assert "underflow edge" in flushes_late
+    assert "Likely cause: subnormal" in flushes_late
+    assert not failures

@@ -1,0 +1,9 @@
+load("//tools/bazel:tests.bzl", "pytest")
+
+pytest(
+    name = "model_test",
+    data = ["//docs:performance.md"],
+    deps = ["//benchmarks"],
+)
+
+pytest(name = "bench_test")

@@ -1,0 +1,62 @@
+"""`samebits bench` reports the right things. How fast they are is not tested."""
+
+import json
+import os
+
+import pytest
+
+import samebits
+from samebits.commands.main import main
+
+os.environ["SAMEBITS_BACKEND"] = "sim"
+
+
+def test_json_and_a_plot_for_the_users_own_shapes(capsys, tmp_path):
+    before = samebits.launches()
+    plot = tmp_path / "speed.svg"
+    assert main(["bench", "--shapes", "600x500", "[500]", "--json", "--plot", str(plot)]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert (report["route"], report["backend"]) == ("simulator", "sim")
+    results = {result["dtype"]: result for result in report["results"]}
+    assert list(results) == ["float32", "float16", "bfloat16", "int32"]
+    first = results["float32"]
+    assert (first["op"], first["x"], first["y"]) == ("MulNoNan", [600, 500], [500])
+    assert first["moved_bytes"] == 4 * (2 * 600 * 500 + 500)
+    assert first["ratio"] == first["ours_seconds"] / first["theirs_seconds"]
+    assert min(first["limit_seconds"], first["modelled_seconds"]) > 0
+    assert results["int32"]["theirs_seconds"] is None
+    assert report["ratio_from_1_mib"]["worst"] == first["ratio"]
+    assert samebits.launches()["MulNoNan"] > before["MulNoNan"]
+    assert "copy (measured)" in plot.read_text()
+
+
+def test_the_table_keeps_measured_and_modelled_apart(capsys):
+    assert main(["bench", "--group", "MobileNetV3", "--dtype", "float16", "--max-mib", "0.01"]) == 0
+    header, *lines = capsys.readouterr().out.splitlines()
+    assert header.split()[3:] == [
+        "ours",
+        "TensorFlow",
+        "copy",
+        "950",
+        "(modelled)",
+        "ours/TensorFlow",
+    ]
+    assert sum(line.startswith("Relu6Grad  float16") for line in lines) == 2
+    assert any(line.startswith("Measured: on the host") for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "text"),
+    [
+        (["--op", "Add"], "no op 'Add'"),
+        (["--group", "ResNet"], "no group 'ResNet'"),
+        (["--op", "Relu6Grad", "--dtype", "int32"], "No case"),
+        (["--shapes", "2x3", "4"], "[2,3] vs. [4]"),
+        (["--shapes", "1", "1", "1"], "one shape or two"),
+        (["--shapes", "16777216x1", "16777216"], "of memory"),
+        (["--plot", "speed.doc"], ".png, .svg or .pdf"),
+    ],
+)
+def test_bad_options(capsys, arguments, text):
+    assert main(["bench", *arguments]) == 2
+    assert text in capsys.readouterr().err
