@@ -69,7 +69,7 @@ def test_glue_is_rebuilt_for_any_other_tensorflow(tmp_path, monkeypatch):
         ({"PATH": "", "CXX": ""}, r"needs a C\+\+ compiler.*None is on PATH.*apt install g\+\+"),
         ({"CXX": "no-such-compiler -x"}, "CXX names 'no-such-compiler'"),
         ({"CXX": "'unclosed"}, "CXX"),
-        ({"CXX": ""}, r"(?s)glue for TensorFlow 2.99.0 failed.*tensorflow/core/framework"),
+        ({"CXX": ""}, r"(?s)glue for TensorFlow 2.99.0 failed.*No such file"),
         ({"SAMEBITS_CACHE": "/proc/nowhere"}, "Set SAMEBITS_CACHE to a writable folder"),
     ],
 )

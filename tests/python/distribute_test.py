@@ -33,7 +33,7 @@ def step():
     x = tf.gather(data, tf.distribute.get_replica_context().replica_id_in_sync_group)
     with tf.GradientTape() as tape:
         mask = tf.nn.relu(x[:, :1])
-        loss = tf.reduce_sum(tf.math.multiply_no_nan(tf.nn.relu6(x @ weights), mask))
+        loss = tf.nn.l2_loss(tf.math.multiply_no_nan(tf.nn.relu6(x @ weights), mask))
     weights.assign_sub(0.001 * tape.gradient(loss, weights))
 
 train = tf.function(lambda: strategy.run(step))
@@ -94,11 +94,11 @@ def test_mirrored_and_two_workers(tmp_path):
 
     mirrored = run(*samebits_run, "mirrored")
     assert mirrored.stdout == stock.stdout, mirrored.stderr
-    assert "launches: MulNoNan 6, Relu6Grad 6" in mirrored.stderr
+    assert "launches: MulNoNan 12, Relu6Grad 6" in mirrored.stderr
 
     ports = json.dumps(free_ports())
     workers = run(
         *private_network(), sys.executable, "-c", WORKERS, ports, *samebits_run, "workers"
     )
     assert workers.stdout == 2 * stock.stdout, workers.stderr
-    assert workers.stderr.count("launches: MulNoNan 3, Relu6Grad 3") == 2
+    assert workers.stderr.count("launches: MulNoNan 6, Relu6Grad 3") == 2

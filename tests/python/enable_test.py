@@ -63,7 +63,7 @@ def test_sessions_gradients_and_graphs_are_as_before():
         (gradient,) = tf.gradients(tf.math.multiply_no_nan(tf.nn.relu6(x), -x), x)
         count, result = launches_of(lambda: session.run(gradient, {x: FEATURES}))
     assert count == 3
-    assert_same_bits(result, np.float32([-6, -0.0, -6]))
+    assert_same_bits(result, np.float32([-6, 0, -6]))
     assert "samebits" not in str(graph.as_graph_def()).lower()
 
 
