@@ -74,12 +74,10 @@ uint64_t ElementCount(const Shape& shape) {
   if (std::any_of(shape.begin(), shape.end(), [](int64_t dim) { return dim < 0; })) {
     throw std::invalid_argument("Shape " + ToString(shape) + " must be fully known to run.");
   }
-  if (std::find(shape.begin(), shape.end(), 0) != shape.end()) {
-    return 0;
-  }
+  // A zero excuses no overflow before it, because TensorFlow aborts on such a shape.
   uint64_t count = 1;
   for (const int64_t dim : shape) {
-    if (static_cast<uint64_t>(dim) > kMaxElements / count) {
+    if (count != 0 && static_cast<uint64_t>(dim) > kMaxElements / count) {
       throw std::invalid_argument("Shape " + ToString(shape) + " has too many elements.");
     }
     count *= static_cast<uint64_t>(dim);

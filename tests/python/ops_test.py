@@ -102,6 +102,8 @@ def test_shapes_that_do_not_fit(op, x, y):
 def test_other_bad_input():
     with pytest.raises(tf.errors.InvalidArgumentError, match=r"9 merged axes.*broadcast_to"):
         samebits.multiply_no_nan(np.ones([2, 1] * 4 + [2], "f4"), np.ones([2, 1] * 4, "f4"))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="too many elements"):
+        samebits.multiply_no_nan(np.ones([1 << 40, 1, 0], "f4"), np.ones([1 << 40, 0], "f4"))
     with pytest.raises(TypeError, match=r"float32 and float16.*tf.cast"):
         samebits.multiply_no_nan(tf.ones(1), tf.ones(1, tf.float16))
     with pytest.raises(TypeError, match=r"no float64 kernel for MulNoNan.*float32"):
