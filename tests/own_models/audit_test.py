@@ -2,6 +2,7 @@
 
 import collections
 import json
+import os
 import pickle
 from types import SimpleNamespace
 
@@ -17,6 +18,8 @@ from samebits.parity.formats import FORMATS
 from tests.support.programs import command, project_file, script
 
 HIDDEN, CREATED, VALUE, SUBNORMAL, SIGN = CAUSES
+# Even on a machine with an adapter, where an audit is refused.
+os.environ["SAMEBITS_BACKEND"] = "sim"
 
 
 @pytest.fixture(scope="module")

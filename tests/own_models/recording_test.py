@@ -30,7 +30,10 @@ def rewritten(path, meta=(), **changes):
 def test_the_first_version_replays():
     before = sum(samebits.launches().values())
     report = samebits.replay(KEPT)
-    assert sum(samebits.launches().values()) - before == len(recording.files(KEPT))
+    if report.route.name == "adapter":  # It has nodes to count, and no launches.
+        assert all(samebits.placement().ours.values())
+    else:
+        assert sum(samebits.launches().values()) - before == len(recording.files(KEPT))
     assert report.ok
     assert {(row.op, row.dtype, row.reference) for row in report.rows} == {
         (op, dtype, "TensorFlow 2.22.0 CPU")
