@@ -17,7 +17,7 @@ std::atomic<AuditTable*> audit_table{nullptr};
 std::atomic<const Sampler*> audit_sampler{nullptr};
 
 // One core, because a window is one thread's work. Smaller buffers are slower.
-constexpr SamebitsChip kWindowChip{uint64_t{240} << 10, 0, 1};
+constexpr SamebitsChip kWindowChip{uint64_t{240} * 1024, 0, 1};
 
 // By SamebitsSemantics, valid until this thread evaluates again. Null if the kernel failed.
 using Results = std::array<const char*, 2>;

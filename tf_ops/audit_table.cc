@@ -19,7 +19,7 @@ std::string Shortened(const std::string& name) {
 AuditRow* FindOrAdd(AuditTable& table, const std::string& name, int32_t op, int32_t dtype,
                     uint64_t row_limit) {
   const std::string identity = name + '\0' + static_cast<char>(op) + static_cast<char>(dtype);
-  const uint64_t key = std::hash<std::string>()(identity) | uint64_t{1} << 63;
+  const uint64_t key = std::hash<std::string>()(identity) | uint64_t{1} << 63U;  // 0 is a free row
   for (uint64_t probe = 0; probe < AuditTable::kRows; ++probe) {
     AuditRow& row = table.rows[(key + probe) % AuditTable::kRows];
     uint64_t found = row.key;

@@ -20,7 +20,7 @@ enum Cause : uint8_t {
 using CauseCounts = std::array<int64_t, kCauseCount>;
 
 // Few enough that two inputs and two results stay in the cache, and that no lane's count overflows.
-constexpr int64_t kMaxCompared = 1 << 15;
+constexpr int64_t kMaxCompared = 32768;
 
 int64_t ElementBytes(int32_t dtype);
 

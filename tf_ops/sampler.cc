@@ -7,7 +7,7 @@
 namespace samebits_tf {
 namespace {
 
-constexpr uint64_t kMaxSampleElements = 1 << 16;
+constexpr uint64_t kMaxSampleElements = 65536;
 constexpr uint64_t kMinSamples = 32;
 constexpr uint64_t kMaxSamples = 1024;
 // More than a finished file adds to its three tensors and the node's name.
