@@ -50,11 +50,18 @@ def speed_table(found: list[Result]) -> str:
             cells.append(geometric_mean(r.speed for r in members if r.conditions.chip == chip))
         cells.append(geometric_mean(r.speed for r in members))
         cells.append(geometric_mean(r.baseline / r.without_hints for r in members))
-        return [*cells, min(r.speed for r in members)]
+        return [*cells, f"{1 / min(r.speed for r in members) - 1:+.1%}"]
 
     groups = dict.fromkeys(result.case.group for result in found)
     rows = [row(group, [r for r in found if r.case.group == group]) for group in groups]
-    header = ["Group", "Cases", *model.CHIPS, "Both", "Both, no cache hints", "Worst case"]
+    header = [
+        "Group",
+        "Cases",
+        *model.CHIPS,
+        "Both",
+        "Both, no cache hints",
+        "Our time, worst case",
+    ]
     return tables.as_markdown(header, [*rows, row("all", found)])
 
 

@@ -11,9 +11,6 @@ namespace samebits {
 namespace {
 
 constexpr uint64_t kMinUbBytes = 16384;
-// A small share is cut into tiles of at least this size, so that its loads, vector work and stores
-// overlap; but not into more than there are slots, which would wait for memory a second time.
-constexpr uint64_t kOverlapBytes = 4096;
 // A core adds about 15 ns to a launch (published by the vendor), in which it moves this much.
 constexpr double kBytesPerLaunchedCore = 1600;
 
@@ -21,6 +18,13 @@ constexpr double kBytesPerLaunchedCore = 1600;
 uint64_t UsefulCores(uint64_t output_bytes, const Chip& chip) {
   const double cores = std::sqrt(3.0 * static_cast<double>(output_bytes) / kBytesPerLaunchedCore);
   return std::clamp<uint64_t>(static_cast<uint64_t>(cores), 1, chip.vector_cores);
+}
+
+// Nothing overlaps the last tile's vector work and store, so tiles should be short. But a tile that
+// waits for a free slot meets memory's latency again, unless those in flight are long enough.
+uint64_t TilesForOverlap(uint64_t share_bytes) {
+  const uint64_t all_in_flight = std::clamp<uint64_t>(share_bytes / 4096, 1, kSlots);
+  return std::max(all_in_flight, std::min<uint64_t>(share_bytes / 8192, 4 * kSlots));
 }
 
 // Cuts each run into equal tiles of at most `longest` slices, about equally many for each core.
@@ -31,9 +35,8 @@ Plan Cut(const Layout& layout, uint64_t longest, uint64_t useful_cores, const Ch
   longest -= aligns(longest) ? longest % layout.granule() : 0;
 
   const uint64_t share = CeilDiv(runs * run, useful_cores);
-  const uint64_t least =
-      std::clamp<uint64_t>(share * layout.slice_bytes() / kOverlapBytes, 1, kSlots);
-  const uint64_t tiles_per_core = std::max(least, CeilDiv(share, longest));
+  const uint64_t tiles_per_core =
+      std::max(TilesForOverlap(share * layout.slice_bytes()), CeilDiv(share, longest));
   const uint64_t pieces = std::min(CeilDiv(useful_cores * tiles_per_core, runs),
                                    chip.vector_cores * tiles_per_core / runs);
   uint64_t slices = CeilDiv(run, std::max(pieces, CeilDiv(run, longest)));

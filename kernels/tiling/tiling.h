@@ -16,7 +16,7 @@ struct Chip {
 };
 
 // The 64-core Ascend 950. On a real chip, ask the platform instead.
-constexpr Chip kAscend950{64, 253952, uint64_t{128} << 20};
+constexpr Chip kAscend950{64, 253952, uint64_t{128} * 1024 * 1024};
 
 // Plans x op y with broadcasting, for elements of 2 or 4 bytes.
 // Throws std::invalid_argument, naming the cause, if the shapes or the chip cannot work.
