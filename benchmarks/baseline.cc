@@ -192,7 +192,7 @@ struct KernelChoice {
 
 sim::Launch BaselineLaunch(const Job& job, const Chip& chip) {
   KernelChoice choice;
-  aicore::Dispatch(OpList<MulNoNan, Relu6Grad>{}, job.op, job.dtype, Semantics::kCann, choice);
+  on_core::Dispatch(OpList<MulNoNan, Relu6Grad>{}, job.op, job.dtype, Semantics::kCann, choice);
   const Tiling tiling = MakeTiling(job, chip);
   return {tiling.cores, chip.ub_bytes, [=] { choice.run(job, tiling); }};
 }

@@ -13,7 +13,7 @@ from tests.support.programs import command, script
 ARITHMETIC = """
 #include "kernels/ops/arithmetic.h"
 
-namespace samebits::aicore {
+namespace samebits::on_core {
 
 // ReluGrad(g, f): g where f > 0. Elsewhere TensorFlow gives g * 0 and CANN gives +0.
 template <typename T, Semantics kSemantics>
@@ -45,7 +45,7 @@ struct Arithmetic<ReluGrad, T, kSemantics> {
   }
 };
 
-}  // namespace samebits::aicore
+}  // namespace samebits::on_core
 """
 ENTRY = """
 struct ReluGrad {

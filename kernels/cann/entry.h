@@ -10,7 +10,7 @@
 #include "kernels/device/elementwise.h"
 #include "kernels/ops/ops.h"
 
-namespace samebits::aicore {
+namespace samebits::on_core {
 
 // Writes one word to every element. A right result could come from TensorFlow's CPU, from CANN's
 // kernel or from an older build of ours; this word can come only from this build.
@@ -56,6 +56,6 @@ __aicore__ inline void RunNode(__gm__ uint8_t* x, __gm__ uint8_t* y, __gm__ uint
   }
 }
 
-}  // namespace samebits::aicore
+}  // namespace samebits::on_core
 
 #endif  // KERNELS_CANN_ENTRY_H_

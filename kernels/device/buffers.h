@@ -7,7 +7,7 @@
 #include "kernel_operator.h"
 #include "kernels/tiling/plan.h"
 
-namespace samebits::aicore {
+namespace samebits::on_core {
 
 // Each slot has a mutex of its own, which a pipe holds while it works on that slot.
 template <typename Bits>
@@ -86,6 +86,6 @@ class Buffers {
   uint32_t held_slices_ = 0;
 };
 
-}  // namespace samebits::aicore
+}  // namespace samebits::on_core
 
 #endif  // KERNELS_DEVICE_BUFFERS_H_

@@ -10,7 +10,7 @@
 #include "kernels/device/vector_loop.h"
 #include "kernels/tiling/plan.h"
 
-namespace samebits::aicore {
+namespace samebits::on_core {
 
 // While this bit of CTRL is 0, 16-bit arithmetic turns infinity into the maximum and NaN into 0.
 // The vendor's pages disagree on its default, and InitSocState leaves it alone.
@@ -149,6 +149,6 @@ __aicore__ inline void RunElementwise(__gm__ uint8_t* x, __gm__ uint8_t* y, __gm
   AscendC::SetCtrlSpr<kNoSaturationBit, kNoSaturationBit>(callers_mode);
 }
 
-}  // namespace samebits::aicore
+}  // namespace samebits::on_core
 
 #endif  // KERNELS_DEVICE_ELEMENTWISE_H_

@@ -7,7 +7,7 @@
 #include "kernel_operator.h"
 #include "kernels/tiling/plan.h"
 
-namespace samebits::aicore {
+namespace samebits::on_core {
 
 namespace Reg = AscendC::Reg;
 
@@ -71,6 +71,6 @@ __aicore__ inline __ubuf__ Bits* BuildIndexTable(const Plan& plan, const InputPl
   return table;
 }
 
-}  // namespace samebits::aicore
+}  // namespace samebits::on_core
 
 #endif  // KERNELS_DEVICE_INDEX_TABLE_H_

@@ -7,7 +7,7 @@
 #include "kernel_operator.h"
 #include "kernels/tiling/plan.h"
 
-namespace samebits::aicore {
+namespace samebits::on_core {
 
 namespace Reg = AscendC::Reg;
 
@@ -57,6 +57,6 @@ __simd_vf__ inline void VectorLoop(__ubuf__ Bits* z, __ubuf__ Bits* x, __ubuf__ 
   }
 }
 
-}  // namespace samebits::aicore
+}  // namespace samebits::on_core
 
 #endif  // KERNELS_DEVICE_VECTOR_LOOP_H_

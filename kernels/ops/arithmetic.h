@@ -10,7 +10,7 @@
 #include "kernel_operator.h"
 #include "kernels/ops/op_list.h"
 
-namespace samebits::aicore {
+namespace samebits::on_core {
 
 namespace Reg = AscendC::Reg;
 using AscendC::CMPMODE;
@@ -62,6 +62,6 @@ __simd_callee__ inline void Multiply(Register<T>& product, Register<T>& a, Regis
 template <typename Op, typename T, Semantics kSemantics>
 struct Arithmetic;
 
-}  // namespace samebits::aicore
+}  // namespace samebits::on_core
 
 #endif  // KERNELS_OPS_ARITHMETIC_H_

@@ -7,7 +7,7 @@
 #include "kernel_operator.h"
 #include "kernels/ops/op_list.h"
 
-namespace samebits::aicore {
+namespace samebits::on_core {
 
 template <typename Visitor, typename Op, typename T, DType kDType>
 void VisitType(DType dtype, Semantics semantics, Visitor& visitor) {
@@ -36,6 +36,6 @@ void Dispatch(OpList<Op...> /*ops*/, uint32_t op, DType dtype, Semantics semanti
   ((index++ == op ? VisitOp<Visitor, Op>(dtype, semantics, visitor) : void()), ...);
 }
 
-}  // namespace samebits::aicore
+}  // namespace samebits::on_core
 
 #endif  // KERNELS_OPS_DISPATCH_H_

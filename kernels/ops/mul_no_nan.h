@@ -5,7 +5,7 @@
 #include "kernels/ops/arithmetic.h"
 #include "kernels/ops/underflow.h"
 
-namespace samebits::aicore {
+namespace samebits::on_core {
 
 template <typename T, Semantics kSemantics>
 struct Arithmetic<MulNoNan, T, kSemantics> {
@@ -48,6 +48,6 @@ struct Arithmetic<MulNoNan, T, kSemantics> {
   }
 };
 
-}  // namespace samebits::aicore
+}  // namespace samebits::on_core
 
 #endif  // KERNELS_OPS_MUL_NO_NAN_H_

@@ -4,7 +4,7 @@
 
 #include "kernels/ops/arithmetic.h"
 
-namespace samebits::aicore {
+namespace samebits::on_core {
 
 template <typename T, Semantics kSemantics>
 struct Arithmetic<Relu6Grad, T, kSemantics> {
@@ -50,6 +50,6 @@ struct Arithmetic<Relu6Grad, T, kSemantics> {
   }
 };
 
-}  // namespace samebits::aicore
+}  // namespace samebits::on_core
 
 #endif  // KERNELS_OPS_RELU6_GRAD_H_

@@ -6,7 +6,7 @@
 
 #include "kernels/ops/arithmetic.h"
 
-namespace samebits::aicore {
+namespace samebits::on_core {
 
 // Test sets `y_counts` where y is neither zero nor subnormal. There, it sets `kept` where x is
 // neither and the product is not flushed, which includes every infinity and NaN.
@@ -92,6 +92,6 @@ struct Underflow<bfloat16_t> {
   }
 };
 
-}  // namespace samebits::aicore
+}  // namespace samebits::on_core
 
 #endif  // KERNELS_OPS_UNDERFLOW_H_

@@ -5,13 +5,13 @@
 
 // The same templates are compiled in every build; a namespace each keeps the linker from mixing
 // them.
-#define aicore SAMEBITS_SIM_TARGET
+#define on_core SAMEBITS_SIM_TARGET
 
 #include "kernels/device/elementwise.h"
 #include "kernels/ops/dispatch.h"
 #include "kernels/ops/ops.h"
 
-namespace samebits::aicore {
+namespace samebits::on_core {
 
 struct KernelChoice {
   template <typename Op, typename T, Semantics kSemantics>
@@ -21,11 +21,11 @@ struct KernelChoice {
   HostKernel kernel = nullptr;
 };
 
-}  // namespace samebits::aicore
+}  // namespace samebits::on_core
 
 SAMEBITS_SIM_END
 
-samebits::HostKernel samebits::aicore::FindKernel(uint32_t op, DType dtype, Semantics semantics) {
+samebits::HostKernel samebits::on_core::FindKernel(uint32_t op, DType dtype, Semantics semantics) {
   KernelChoice choice;
   Dispatch(Ops{}, op, dtype, semantics, choice);
   return choice.kernel;

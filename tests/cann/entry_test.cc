@@ -32,7 +32,7 @@ Words MaskedGradients(int64_t count, const char* semantics, bool witness) {
   Words z(count, 0xdeadbeef);
   const auto bytes = [](Words& words) { return reinterpret_cast<uint8_t*>(words.data()); };
   const auto kernel = [&] {
-    aicore::RunNode<Relu6Grad, float, kSignature>(bytes(x), bytes(y), bytes(z), data);
+    on_core::RunNode<Relu6Grad, float, kSignature>(bytes(x), bytes(y), bytes(z), data);
   };
   sim::RunCores({data.plan.cores, data.plan.ub_bytes, kernel}, 0, data.plan.cores);
   return z;

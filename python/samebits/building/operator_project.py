@@ -77,7 +77,7 @@ extern "C" __global__ __aicore__ void {entry}(
   AscendC::InitSocState();
   REGISTER_TILING_DEFAULT(samebits::cann::TilingData);
   GET_TILING_DATA(data, tiling);
-  samebits::aicore::RunNode<samebits::{op}, DTYPE_{first_input}, {signature}>(x, y, z, data);
+  samebits::on_core::RunNode<samebits::{op}, DTYPE_{first_input}, {signature}>(x, y, z, data);
 }}
 """
 
