@@ -15,7 +15,7 @@ def project_file(path):
     files = runfiles.Create()
     if files is None:  # plain pytest in a clone
         return Path(__file__).absolute().parents[2] / path
-    return Path(files.Rlocation("samebits/" + path))
+    return Path(files.Rlocation("samebits/" + path, source_repo=""))
 
 
 def environment(**changes):
