@@ -21,7 +21,9 @@ class Result(NamedTuple):
     ours: float  # seconds
     without_hints: float
     baseline: float
+    rated: float
     limit: float
+    floor: float
 
     @property
     def speed(self) -> float:
@@ -32,9 +34,7 @@ def _result(case: suite.Case, conditions: model.Conditions) -> Result:
     ours = model.predict(case, conditions)
     plain = model.predict(case, conditions._replace(cache_hints=False))
     baseline = model.predict(case, conditions, library.load().baseline_predict)
-    return Result(
-        case, conditions, ours.seconds, plain.seconds, baseline.seconds, ours.memory_limit_seconds
-    )
+    return Result(case, conditions, ours.seconds, plain.seconds, baseline.seconds, *ours[1:])
 
 
 def results() -> list[Result]:
@@ -50,6 +50,7 @@ def speed_table(found: list[Result]) -> str:
             cells.append(geometric_mean(r.speed for r in members if r.conditions.chip == chip))
         cells.append(geometric_mean(r.speed for r in members))
         cells.append(geometric_mean(r.baseline / r.without_hints for r in members))
+        cells.append(geometric_mean(r.baseline / r.floor for r in members))
         return [*cells, f"{1 / min(r.speed for r in members) - 1:+.1%}"]
 
     groups = dict.fromkeys(result.case.group for result in found)
@@ -60,6 +61,7 @@ def speed_table(found: list[Result]) -> str:
         *model.CHIPS,
         "Both",
         "Both, no cache hints",
+        "Best possible",
         "Our time, worst case",
     ]
     return tables.as_markdown(header, [*rows, row("all", found)])
@@ -73,11 +75,22 @@ def limit_table(found: list[Result]) -> str:
             geometric_mean(r.limit / r.ours for r in large),
             min(r.limit / r.ours for r in large),
             geometric_mean(r.limit / r.baseline for r in large),
+            geometric_mean(r.limit / r.floor for r in large),
+            min(r.rated / r.ours for r in large),
         ]
         inputs = "in L2" if conditions.inputs_in_l2 else "cold"
         rows.append([conditions.chip, inputs, *(f"{share:.0%}" for share in shares)])
     return tables.as_markdown(
-        ["Chip", "Inputs", "Ours, mean", "Ours, worst", "Baseline, mean"], rows
+        [
+            "Chip",
+            "Inputs",
+            "Ours, mean",
+            "Ours, worst",
+            "Baseline, mean",
+            "Best possible, mean",
+            "Ours of the rated speed, worst",
+        ],
+        rows,
     )
 
 

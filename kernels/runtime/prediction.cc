@@ -33,9 +33,11 @@ SamebitsPrediction Predict(const SamebitsCall& call, const SamebitsConditions& c
     }
   }
   job.output = sim::ImaginaryTensor(kInputs);
-  return {sim::Predict(launcher(job, chip), machine, in_l2).seconds,
-          sim::MemoryLimit(job.input_bytes[0] + job.input_bytes[1], job.output_bytes,
-                           conditions.inputs_in_l2 != 0, machine)};
+  const sim::Launch launch = launcher(job, chip);
+  const sim::Bounds bounds =
+      sim::BoundsFor(job.input_bytes[0] + job.input_bytes[1], job.output_bytes,
+                     conditions.inputs_in_l2 != 0, chip.vector_cores, machine);
+  return {sim::Predict(launch, machine, in_l2).seconds, bounds.rated, bounds.memory, bounds.floor};
 }
 
 }  // namespace samebits

@@ -88,7 +88,10 @@ typedef struct SamebitsConditions {
 
 typedef struct SamebitsPrediction {
   double seconds;
+  /* For any kernel: see sim::Bounds. */
+  double rated_seconds;
   double memory_limit_seconds;
+  double floor_seconds;
 } SamebitsPrediction;
 
 /* What the timing model expects of this call on a 950. It needs no memory and no backend. */

@@ -27,8 +27,7 @@ def table() -> Table:
             file.truncate(ctypes.sizeof(_Table))
             memory = mmap.mmap(file.fileno(), ctypes.sizeof(_Table))
     counts = _Table.from_buffer(memory)
-    # Never unmapped: TensorFlow's threads may still count while the interpreter shuts down.
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(counts))
+    native.never_free(counts)
     return counts
 
 

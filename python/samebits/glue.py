@@ -39,10 +39,6 @@ def reported_route() -> route.Route:
     return direct.chip().route() if chosen.name == "direct" else chosen
 
 
-def is_loaded() -> bool:
-    return _loaded is not None
-
-
 def _load(tf: Any) -> Glue:
     chosen = route.choose()
     native.library()

@@ -77,6 +77,11 @@ def load(path: Path, mode: int = ctypes.RTLD_LOCAL) -> ctypes.CDLL:
         ) from error
 
 
+def never_free(table: object) -> None:
+    """For memory that TensorFlow's threads may still write while the interpreter shuts down."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(table))
+
+
 def invoke(function: ctypes._NamedFuncPointer, *arguments: object) -> None:
     """Calls a function whose last parameter is a SamebitsError."""
     error = Error()

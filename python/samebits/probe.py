@@ -6,7 +6,6 @@ import importlib
 import json
 import signal
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any, Mapping
@@ -15,13 +14,7 @@ from samebits.errors import SamebitsError
 from samebits.launching import environment
 
 TIMEOUT_SECONDS = 600
-# Without the current folder, where the user's files could shadow any module.
-_CHILD = """
-import sys
-sys.path = [entry for entry in sys.path if entry]
-from samebits import probe
-probe.answer(*sys.argv[1:])
-"""
+_CHILD = "from samebits import probe; probe.answer(*sys.argv[1:])"
 
 
 def ask(
@@ -41,7 +34,7 @@ def ask(
         reply = Path(folder) / "reply.json"  # not a stream, which libraries print to
         try:
             child = subprocess.run(
-                [sys.executable, "-c", _CHILD, module, function, str(reply)],
+                [*environment.python_command(_CHILD), module, function, str(reply)],
                 env={name: value for name, value in merged.items() if value is not None},
                 cwd=cwd,
                 stdin=subprocess.DEVNULL,

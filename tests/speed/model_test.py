@@ -27,7 +27,7 @@ def test_the_comparison_with_the_baseline_is_as_documented():
     results = against_baseline.results()
     assert against_baseline.speed_table(results) in PAGE
     assert against_baseline.limit_table(results) in PAGE
-    assert all(result.limit < min(result.ours, result.baseline) for result in results)
+    assert all(r.limit < r.floor <= min(r.ours, r.baseline) * (1 + 1e-9) for r in results)
 
 
 def test_the_model_follows_its_inputs():

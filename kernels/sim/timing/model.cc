@@ -14,6 +14,10 @@ namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
 
+double LaunchSeconds(uint32_t cores, const Machine& machine) {
+  return machine.launch_seconds + machine.launch_seconds_per_core * cores;
+}
+
 // (when, which pipe), earliest first.
 using Agenda = std::priority_queue<std::pair<double, size_t>,
                                    std::vector<std::pair<double, size_t>>, std::greater<>>;
@@ -180,20 +184,32 @@ Prediction Predict(const Launch& launch, const Machine& machine, const std::vect
     }
     vector_cycles = std::max(vector_cycles, cycles);
   }
-  const double launching = machine.launch_seconds + machine.launch_seconds_per_core * launch.cores;
+  const double launching = LaunchSeconds(launch.cores, machine);
   return {launching + Replay(trace, machine, in_l2).Run() / machine.hertz,
           vector_cycles / machine.hertz};
 }
 
-double MemoryLimit(uint64_t input_bytes, uint64_t output_bytes, bool inputs_in_l2,
-                   const Machine& machine) {
+Bounds BoundsFor(uint64_t input_bytes, uint64_t output_bytes, bool inputs_in_l2, uint32_t cores,
+                 const Machine& machine) {
   const auto beyond_l2 = [&](uint64_t bytes) {
     return static_cast<double>(bytes - std::min(bytes, machine.l2_bytes));
   };
+  const auto bytes = static_cast<double>(input_bytes + output_bytes);
   const double read = inputs_in_l2 ? beyond_l2(input_bytes) : static_cast<double>(input_bytes);
-  const double through_l2 = static_cast<double>(input_bytes + output_bytes) - read;
-  return std::max((read + beyond_l2(output_bytes) * machine.write_back_cost) / machine.memory_rate,
-                  through_l2 / machine.l2_rate);
+  const double memory_bytes = read + beyond_l2(output_bytes) * machine.write_back_cost;
+  Bounds bounds{bytes / machine.memory_rate,
+                std::max(memory_bytes / machine.memory_rate, (bytes - read) / machine.l2_rate),
+                kNever};
+
+  const double latencies =
+      (machine.first_load_latency + machine.vector_call + machine.latency) / machine.hertz;
+  const double on_one_core = static_cast<double>(std::max(input_bytes, output_bytes)) /
+                             machine.core_bytes_per_cycle / machine.hertz;
+  for (uint32_t used = 1; used <= cores; ++used) {
+    bounds.floor = std::min(bounds.floor, LaunchSeconds(used, machine) + latencies +
+                                              std::max(bounds.memory, on_one_core / used));
+  }
+  return bounds;
 }
 
 }  // namespace samebits::sim

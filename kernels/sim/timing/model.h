@@ -25,9 +25,15 @@ struct Prediction {
 Prediction Predict(const Launch& launch, const Machine& machine,
                    const std::vector<Span>& in_l2 = {});
 
-// The time that bandwidth alone allows, for any kernel that reads and writes each byte once.
-double MemoryLimit(uint64_t input_bytes, uint64_t output_bytes, bool inputs_in_l2,
-                   const Machine& machine);
+// Seconds, for any kernel that reads each input byte and writes each output byte once.
+struct Bounds {
+  double rated;   // all the bytes at memory's rated speed; L2 lets a kernel beat this
+  double memory;  // what the bandwidth of memory and L2 allows
+  double floor;   // that, with the best launch, one first load, one vector call and one last store
+};
+
+Bounds BoundsFor(uint64_t input_bytes, uint64_t output_bytes, bool inputs_in_l2, uint32_t cores,
+                 const Machine& machine);
 
 }  // namespace samebits::sim
 

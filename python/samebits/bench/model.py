@@ -20,7 +20,10 @@ class Conditions(NamedTuple):
 
 class Prediction(NamedTuple):
     seconds: float
+    # For any kernel: see Bounds in kernels/sim/timing/model.h.
+    rated_seconds: float
     memory_limit_seconds: float
+    floor_seconds: float
 
 
 def predict(case: Case, conditions: Conditions, function: Any = None) -> Prediction:
@@ -31,7 +34,7 @@ def predict(case: Case, conditions: Conditions, function: Any = None) -> Predict
     flags = (ctypes.c_int32 * 3)(
         CHIPS.index(conditions.chip), conditions.inputs_in_l2, conditions.cache_hints
     )
-    prediction = (ctypes.c_double * 2)()
+    prediction = (ctypes.c_double * len(Prediction._fields))()
     native.invoke(
         function or native.library().samebits_predict, ctypes.byref(call), flags, prediction
     )

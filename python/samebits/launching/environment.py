@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from pathlib import Path
 
 from samebits import run_folder
@@ -17,6 +18,12 @@ def hooked(semantics: str) -> dict[str, str]:
     python_path = os.pathsep.join(filter(None, [str(_SITE), os.environ.get("PYTHONPATH")]))
     settings = {SEMANTICS_VARIABLE: semantics, _PID_VARIABLE: str(os.getpid())}
     return {**os.environ, **settings, "PYTHONPATH": python_path}
+
+
+def python_command(code: str) -> list[str]:
+    """Runs the code without the current folder on its path, where a user's file could shadow any
+    module."""
+    return [sys.executable, "-c", f"import sys; sys.path[:] = filter(None, sys.path)\n{code}"]
 
 
 def clean() -> dict[str, str]:

@@ -7,6 +7,8 @@ import mmap
 import os
 from pathlib import Path
 
+from samebits import native
+
 # Gravest first, as in tf_ops/causes.h.
 CAUSES = (
     "NaN or infinity hidden",
@@ -67,8 +69,7 @@ def attach(glue: ctypes.CDLL, folder: Path, samples: Path | None, limit_bytes: i
     """From here on, this process's calls are audited, and sampled if there is a folder for that."""
     with open(folder / _FILE, "r+b") as file:
         table = Table.from_buffer(mmap.mmap(file.fileno(), 0))
-    # Never unmapped: TensorFlow's threads may still run while the interpreter shuts down.
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(table))
+    native.never_free(table)
     glue.samebits_tf_start_audit(
         ctypes.byref(table), samples and os.fsencode(samples), ctypes.c_uint64(limit_bytes)
     )

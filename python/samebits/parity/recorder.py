@@ -6,7 +6,6 @@ import fcntl
 import json
 import os
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -18,9 +17,8 @@ from samebits.parity import audit_table
 # In the run's folder.
 SAMPLES, FINISH, OUTCOME, _LOCK = "samples", "finish-recording", "recorded.json", "recorder.lock"
 
-# The fork hides the recorder from the program's wait(). sys.path[0] is the user's folder.
-_START = """import os, sys
-del sys.path[0]
+# The fork hides the recorder from the program's wait().
+_START = """import os
 if os.fork() == 0:
     from samebits.parity.recorder_child import serve
     serve(*sys.argv[1:])
@@ -39,14 +37,12 @@ def prepare(destination: Path) -> None:
 
 def start(folder: Path, destination: Path) -> None:
     (folder / SAMPLES).mkdir()
-    variables = environment.clean()
-    variables.pop("PYTHONSAFEPATH", None)
     # The recorder inherits the lock, and so holds it for exactly as long as it lives.
     with open(folder / _LOCK, "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         subprocess.run(
-            [sys.executable, "-c", _START, str(folder), str(destination), str(os.getpid())],
-            env=variables,
+            [*environment.python_command(_START), str(folder), str(destination), str(os.getpid())],
+            env=environment.clean(),
             stdin=lock,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import socket
 import subprocess
-import sys
 import tempfile
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
@@ -43,16 +42,11 @@ class Reference:
     def __init__(self) -> None:
         ours, theirs = socket.socketpair()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        # Not -m, which would put the user's folder first on the child's path.
-        start = (
-            "import sys; del sys.path[0]; import samebits.parity.reference_child as c; c.serve()"
-        )
-        variables = environment.clean()
-        variables.pop("PYTHONSAFEPATH", None)
+        start = "from samebits.parity.reference_child import serve; serve()"
         with theirs:
             self._child = subprocess.Popen(
-                [sys.executable, "-c", start],
-                env=variables,
+                environment.python_command(start),
+                env=environment.clean(),
                 stdin=theirs.fileno(),
                 stdout=self._log,
                 stderr=self._log,
