@@ -61,7 +61,8 @@ class Kernel : public tf::OpKernel {
       const tf::Tensor& input = context->input(i);
       const auto sizes = input.shape().dim_sizes();
       dims[i].assign(sizes.begin(), sizes.end());
-      call.inputs[i] = {input.tensor_data().data(), dims[i].data(), input.dims()};
+      const void* data = input.tensor_data().data();
+      call.inputs[i] = {data, dims[i].data(), input.dims()};
     }
     tf::thread::ThreadPool* pool = context->device()->tensorflow_cpu_worker_threads()->workers;
     call.threads = {pool->NumThreads() > 1 ? ParallelFor : nullptr, pool};

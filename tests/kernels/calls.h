@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "kernels/ops/op_spec.h"
@@ -20,8 +21,8 @@ constexpr int32_t kRelu6Grad = 1;
 class TestTensor {
  public:
   // `skew` bytes off any alignment.
-  TestTensor(const Shape& shape, int32_t dtype, size_t skew = 0)
-      : shape_(shape),
+  TestTensor(Shape shape, int32_t dtype, size_t skew = 0)
+      : shape_(std::move(shape)),
         dtype_(dtype),
         width_(kDTypeBytes[dtype]),
         begin_(kGuardBytes + skew),

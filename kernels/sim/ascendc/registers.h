@@ -140,7 +140,7 @@ inline namespace SAMEBITS_SIM_TARGET {
 
 struct DefaultType {};
 enum class MaskMergeMode : uint8_t { UNKNOWN, ZEROING };
-enum class MaskPattern : uint8_t { ALL, ALLF = 15 };
+enum class MaskPattern : uint8_t { ALL = 0, ALLF = 15 };
 
 template <typename T>
 struct RegTensor : sim::Register {
