@@ -282,3 +282,15 @@ def test_eight_ranks_share_one_build_and_keep_their_devices(tmp_path):
     expected = [f"witness device={device} ranks=" for device in range(8)] * WITNESSES
     expected += [f"node device={device} ranks=8" for device in range(8)]
     assert sorted(machine.trace()) == sorted(["configure", *expected])
+
+
+def test_bench_times_canns_kernels_and_not_ours(witnessed, machine):
+    code = """if True:
+        from samebits.bench import built_in, suite
+        shapes = [((300, 1), (300,)), ((300, 300), (300,))]
+        cases = [suite.Case("", "MulNoNan", "float32", x, y) for x, y in shapes]
+        outer_product, chained = built_in.times(cases)
+        print(outer_product, chained is None or chained > 0)
+    """
+    assert python("-c", code, env=witnessed).stdout == "None True\n"
+    assert machine.trace() == []

@@ -151,3 +151,15 @@ def test_without_the_library_path_the_error_names_set_env(cann):
     error = python("-c", program, env={**cann, "LD_LIBRARY_PATH": None}, status=1).stderr
     assert "libacl_rt.so" in error
     assert "set_env.sh" in error
+
+
+def test_bench_times_on_the_device_beside_the_model(cann):
+    result = command("bench", "--op", "Relu6Grad", "--shapes", "1000", "--json", env=cann)
+    report = json.loads(result.stdout)
+    assert (report["route"], report["backend"]) == ("direct", "stand-in")
+    assert "device events" in report["measured"]
+    assert len(report["results"]) == 3
+    for row in report["results"]:
+        assert row["ours_seconds"] > 0
+        assert row["modelled_seconds"] > row["limit_seconds"] > 0
+        assert row["theirs_seconds"] is None
