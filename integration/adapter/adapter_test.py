@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from samebits import installed, native
+from samebits.bench import built_in
 from samebits.building import compiler
 from tests.cann.machine import Machine
 from tests.support.programs import command, project_file, python, script
@@ -293,4 +294,6 @@ def test_bench_times_canns_kernels_and_not_ours(witnessed, machine):
         print(outer_product, chained is None or chained > 0)
     """
     assert python("-c", code, env=witnessed).stdout == "None True\n"
-    assert machine.trace() == []
+    assert len(machine.trace()) > built_in.LONG_CHAIN
+    on_host = python("-c", code, env={**witnessed, "STAND_IN_FAULT": "adapter"}, status=1)
+    assert "CANN's kernel did not run" in on_host.stderr
