@@ -2,8 +2,10 @@
 
 import json
 
+import pytest
+
 from integration.support.variants import variant
-from tests.support.programs import command
+from tests.support.programs import command, python
 
 MISTAKES = {
     # Relu6Grad in float32 selects where it should multiply.
@@ -30,10 +32,22 @@ MISTAKES = {
 }
 
 
-def test_check_finds_each_mistake_and_nothing_else(tmp_path):
-    report = json.loads(
-        command("check", "--json", env=variant(tmp_path, MISTAKES), status=1).stdout
-    )
+@pytest.fixture(scope="module")
+def wrong(tmp_path_factory):
+    # Also a mistake that changes no result on the plain simulator.
+    no_last_barrier = {"kernels/device/elementwise.h": ("AscendC::PipeBarrier<PIPE_ALL>();", "")}
+    return variant(tmp_path_factory.mktemp("wrong"), {**MISTAKES, **no_last_barrier})
+
+
+def test_a_finding_of_the_checked_simulator_reaches_python(wrong):
+    code = "import samebits; samebits.relu6_grad(1.0, 1.0)"
+    error = python("-c", code, env={**wrong, "SAMEBITS_BACKEND": "sim-checked"}, status=1).stderr
+    assert "InternalError" in error
+    assert "sim-checked: leftover-sync on core 0 at kernels/device/buffers.h:" in error
+
+
+def test_check_finds_each_mistake_and_nothing_else(wrong):
+    report = json.loads(command("check", "--json", env=wrong, status=1).stdout)
     failures = {
         (row["op"], row["dtype"], row["semantics"]): "\n".join(row["failures"])
         for row in report["rows"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+import traceback
 from typing import Sequence
 
 import samebits
@@ -38,3 +39,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+    except Exception:  # Python's own status for this is 1, which would say that the bits differ.
+        traceback.print_exc()
+        return 2
