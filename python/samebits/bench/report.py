@@ -19,7 +19,7 @@ class Result(NamedTuple):
     case: Case
     ours: float
     theirs: float | None  # TensorFlow's CPU kernel on the host, CANN's on the NPU
-    limit: float  # a measured copy of as many bytes on the host, the modelled limit on the NPU
+    limit: float  # a measured copy of the output on the host, the modelled limit on the NPU
     modelled: float  # ours, on a 950
 
     @property

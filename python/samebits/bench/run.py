@@ -29,14 +29,12 @@ def _on_host(cases: list[Case]) -> BenchReport:
     results = []
     for case in _with_progress(cases):
         times = measure.on_host(case)
-        # A copy moves each byte twice.
-        copy = times.copy * case.moved_bytes / (2 * case.output_bytes)
         results.append(
             Result(
                 case,
                 times.ours,
                 times.tensorflow,
-                copy,
+                times.copy,
                 model.predict(case, model.Conditions()).seconds,
             )
         )
@@ -46,7 +44,7 @@ def _on_host(cases: list[Case]) -> BenchReport:
     setting = (
         f"on the host with {native.sim_isa()}, TensorFlow {loaded.tf.__version__} and {threads} "
         f"threads, the median of {measure.ROUNDS} interleaved rounds; "
-        "the copy is scaled to the op's bytes"
+        "the copy is of the output's size"
     )
     return BenchReport(loaded.route, setting, "a 64-core 950PR with its inputs not in L2", results)
 
