@@ -83,9 +83,9 @@ def test_a_signal_arrives_once(tmp_path, send):
     program = script(
         tmp_path,
         """
-        import signal, sys
-        signal.signal(signal.SIGINT, lambda *_: print("interrupted", flush=True))
-        print("ready", flush=True)
+        import os, signal, sys
+        signal.signal(signal.SIGINT, lambda *_: os.write(1, b"interrupted\\n"))
+        os.write(1, b"ready\\n")
         sys.stdin.read()
         """,
     )

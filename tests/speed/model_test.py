@@ -37,7 +37,7 @@ def test_the_model_follows_its_inputs():
     assert model.predict(case, model.Conditions("950DT")).seconds < cold * 0.8
     assert (
         model.predict(case, model.Conditions(part=native.Chip(253952, 1 << 24, 8))).seconds
-        > 2 * cold
+        > 1.5 * cold
     )
     with pytest.raises(SamebitsError, match="128 GiB"):
         model.predict(case._replace(x=(1 << 50,), y=()), model.Conditions())

@@ -201,13 +201,19 @@ Bounds BoundsFor(uint64_t input_bytes, uint64_t output_bytes, bool inputs_in_l2,
                 std::max(memory_bytes / machine.memory_rate, (bytes - read) / machine.l2_rate),
                 kNever};
 
-  const double latencies =
-      (machine.first_load_latency + machine.vector_call + machine.latency) / machine.hertz;
-  const double on_one_core = static_cast<double>(std::max(input_bytes, output_bytes)) /
-                             machine.core_bytes_per_cycle / machine.hertz;
+  // Each of three chains must run its length: all bytes, then a latency; all loads, then the way
+  // out; the first load, then all stores.
+  const double latency = machine.latency / machine.hertz;
+  const double way_out = latency + machine.vector_call / machine.hertz;
   for (uint32_t used = 1; used <= cores; ++used) {
-    bounds.floor = std::min(bounds.floor, LaunchSeconds(used, machine) + latencies +
-                                              std::max(bounds.memory, on_one_core / used));
+    const double rate = machine.core_bytes_per_cycle * machine.hertz * used;
+    const double loads =
+        std::max(read / machine.memory_rate, static_cast<double>(input_bytes) / rate);
+    const double stores = static_cast<double>(output_bytes) / std::min(rate, machine.l2_rate);
+    const double longest =
+        std::max({bounds.memory + latency, loads + latency + way_out,
+                  machine.first_load_latency / machine.hertz + stores + way_out});
+    bounds.floor = std::min(bounds.floor, LaunchSeconds(used, machine) + longest);
   }
   return bounds;
 }

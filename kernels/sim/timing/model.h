@@ -29,7 +29,7 @@ Prediction Predict(const Launch& launch, const Machine& machine,
 struct Bounds {
   double rated;   // all the bytes at memory's rated speed; L2 lets a kernel beat this
   double memory;  // what the bandwidth of memory and L2 allows
-  double floor;   // that, with the best launch, one first load, one vector call and one last store
+  double floor;   // that, with the best launch and the latencies that nothing can overlap
 };
 
 Bounds BoundsFor(uint64_t input_bytes, uint64_t output_bytes, bool inputs_in_l2, uint32_t cores,
