@@ -13,4 +13,4 @@ def load() -> ctypes.CDLL:
     files = runfiles.Create()
     if files is None:
         raise SystemExit("Run this through Bazel, which builds the baseline.")
-    return ctypes.CDLL(files.Rlocation("samebits/benchmarks/libmodelled.so"))
+    return ctypes.CDLL(files.Rlocation("samebits/benchmarks/libmodelled.so", source_repo=""))

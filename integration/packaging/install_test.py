@@ -18,7 +18,8 @@ TOP_FILES = ("LICENSE", "MANIFEST.in", "README.md", "pyproject.toml", "setup.py"
 
 def run(*words, cwd, status=0, **variables):
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
-    env.update(SAMEBITS_BACKEND="sim", **{name: str(value) for name, value in variables.items()})
+    env.update(SAMEBITS_BACKEND="sim", PIP_NO_CACHE_DIR="1")
+    env.update(**{name: str(value) for name, value in variables.items()})
     result = subprocess.run(list(map(str, words)), cwd=cwd, env=env, capture_output=True, text=True)
     assert result.returncode == status, result.stdout + result.stderr
     return result

@@ -102,8 +102,9 @@ def test_shapes_that_do_not_fit(op, x, y):
 def test_other_bad_input():
     with pytest.raises(tf.errors.InvalidArgumentError, match=r"9 merged axes.*broadcast_to"):
         samebits.multiply_no_nan(np.ones([2, 1] * 4 + [2], "f4"), np.ones([2, 1] * 4, "f4"))
+    huge = 1 << 30
     with pytest.raises(tf.errors.InvalidArgumentError, match="too many elements"):
-        samebits.multiply_no_nan(np.ones([1 << 40, 1, 0], "f4"), np.ones([1 << 40, 0], "f4"))
+        samebits.multiply_no_nan(tf.reshape([], [huge, 1, huge, 0]), tf.reshape([], [huge, 1, 0]))
     with pytest.raises(TypeError, match=r"float32 and float16.*tf.cast"):
         samebits.multiply_no_nan(tf.ones(1), tf.ones(1, tf.float16))
     with pytest.raises(TypeError, match=r"no float64 kernel for MulNoNan.*float32"):
@@ -235,6 +236,6 @@ def test_saved_models_load_and_differentiate(tmp_path, stored):
     g = tf.constant(GRADIENTS)
     with tf.GradientTape() as tape:
         tape.watch(g)
-        value = tf.saved_model.load(str(folder)).both(g, tf.constant(FEATURES))
+        value = tf.compat.v2.saved_model.load(str(folder)).both(g, tf.constant(FEATURES))
     assert_same_bits(value, np.float32([0, -0.0, 6, -0.0]))
     assert_same_bits(tape.gradient(value, g), np.float32([0, 0, 3, 3]))

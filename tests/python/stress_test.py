@@ -48,10 +48,10 @@ def test_unaligned_slices():
     [[(700, 301), (700, 301)], [(700, 301), (301,)], [(700, 1), (700, 301)], [(9000, 3), (3,)]],
 )
 def test_inputs_that_tensorflow_forwards_as_the_output(shapes):
-    # In a graph nothing else holds the negations, so the kernel may write over either.
-    function = tf.function(lambda x, y: samebits.multiply_no_nan(-x, -y), autograph=False)
+    # In a graph nothing else holds the sums, so the kernel may write over either.
+    function = tf.function(lambda x, y: samebits.multiply_no_nan(x + x, y + y), autograph=False)
     x, y = operands(1, *shapes)
-    assert_same_bits(function(tf.constant(x), tf.constant(y)), product(-x, -y))
+    assert_same_bits(function(tf.constant(x), tf.constant(y)), product(x + x, y + y))
 
 
 def test_a_broadcast_too_large_for_memory_leaves_the_process_usable():
