@@ -10,7 +10,7 @@ from samebits.errors import OperandTypeError
 from samebits.semantics import validated
 
 _lock = threading.Lock()
-_dtypes: dict[str, frozenset[Any]] = {}  # filled last, so it also says that the ops are ready
+_registered = False
 
 
 def register_ops() -> None:
@@ -18,21 +18,19 @@ def register_ops() -> None:
 
     `enable()` and the first call of either op do this too.
     """
-    if _dtypes:
+    global _registered
+    if _registered:
         return
     loaded = glue.load()
-    tf = loaded.tf
     from samebits import transforms
     from samebits.launching import adapter
 
     if loaded.route.name == "adapter":
         adapter.start()
     with _lock:
-        if not _dtypes:
+        if not _registered:
             transforms.register()
-            _dtypes.update(
-                {op.name: frozenset(map(tf.as_dtype, op.dtypes)) for op in native.ops().values()}
-            )
+            _registered = True
 
 
 def multiply_no_nan(
@@ -72,9 +70,12 @@ def apply(
 
             return ragged.elementwise(on_values, x, y)
         x, y = _convert(tf, x, y, second_may_set_type)
-    if x.dtype is not y.dtype or x.dtype not in _dtypes[op]:
+    try:
+        return emitters[op](x, y, semantics, name)
+    except (TypeError, ValueError, tf.errors.OpError):
+        # Only now, because reading a tensor's type is a tenth of a small eager call.
         _check_types(op, x.dtype.base_dtype, y.dtype.base_dtype)
-    return emitters[op](x, y, semantics, name)
+        raise
 
 
 def _convert(tf: Any, x: Any, y: Any, second_may_set_type: bool) -> tuple[Any, Any]:
@@ -94,9 +95,9 @@ def _check_types(op: str, x_type: Any, y_type: Any) -> None:
         raise OperandTypeError(
             f"{op} needs two inputs of one type, but got {x_type.name} and {y_type.name}. "
             "Convert one with tf.cast."
-        )
-    if x_type not in _dtypes[op]:
+        ) from None
+    if x_type.name not in native.ops()[op].dtypes:
         raise OperandTypeError(
             f"samebits has no {x_type.name} kernel for {op}. Cast to one of "
             f"{', '.join(native.ops()[op].dtypes)}, or use TensorFlow's own op."
-        )
+        ) from None
