@@ -1,37 +1,13 @@
 // Counts the nodes of our ops that end up inside an XLA cluster, where no registered kernel runs.
 // Automatic clustering shows nowhere but in a graph pass.
-#include <set>
-#include <string>
-
 #include "tensorflow/core/common_runtime/optimization_registry.h"
-#include "tensorflow/core/framework/function.h"
 #include "tensorflow/core/graph/graph.h"
 #include "tf_ops/kernel.h"
+#include "tf_ops/node_walk.h"
 #include "tf_ops/state.h"
 
 namespace samebits_tf {
 namespace {
-
-void CountInFunction(const std::string& name, const tf::FunctionLibraryDefinition& library,
-                     std::set<std::string>* seen) {
-  const tf::FunctionDef* function = library.Find(name);
-  if (function == nullptr || !seen->insert(name).second) {
-    return;
-  }
-  for (const tf::NodeDef& node : function->node_def()) {
-    for (size_t op = 0; op < Ops().size(); ++op) {
-      if (node.op() == Ops()[op].name) {
-        Count(static_cast<int32_t>(op), kCompiledByXla);
-      }
-    }
-    CountInFunction(node.op(), library, seen);
-    for (const auto& attribute : node.attr()) {
-      if (attribute.second.has_func()) {
-        CountInFunction(attribute.second.func().name(), library, seen);
-      }
-    }
-  }
-}
 
 class XlaWatch : public tf::GraphOptimizationPass {
  public:
@@ -39,11 +15,18 @@ class XlaWatch : public tf::GraphOptimizationPass {
     if (options.graph == nullptr || options.flib_def == nullptr) {
       return tf::Status();
     }
-    std::set<std::string> seen;
+    NodeWalk walk(options.flib_def, [](const tf::NodeDef& node) {
+      for (size_t op = 0; op < Ops().size(); ++op) {
+        if (node.op() == Ops()[op].name) {
+          Count(static_cast<int32_t>(op), kCompiledByXla);
+        }
+      }
+      return true;
+    });
     for (const tf::Node* node : (*options.graph)->op_nodes()) {
       if (node->type_string() == "_XlaCompile" || node->type_string() == "XlaLaunch") {
         if (const tf::AttrValue* function = node->attrs().Find("function")) {
-          CountInFunction(function->func().name(), *options.flib_def, &seen);
+          walk.FromFunction(function->func().name());
         }
       }
     }

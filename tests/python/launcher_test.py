@@ -158,3 +158,26 @@ def test_both_ways_into_xla_are_reported(tmp_path):
     assert "warning: XLA compiled MulNoNan away" in report
     assert "warning: XLA compiled Relu6Grad away" in report
     assert "no kernel was launched: no MulNoNan or Relu6Grad reached samebits" in report
+
+
+@pytest.mark.skipif(installed.is_tensorflow_1(), reason="needs TensorFlow 2's control flow")
+def test_a_branch_that_xla_clustered_is_reported(tmp_path):
+    program = script(
+        tmp_path,
+        """
+        import os
+        os.environ["TF_XLA_FLAGS"] = "--tf_xla_auto_jit=2 --tf_xla_cpu_global_jit"
+        import tensorflow as tf
+        from tensorflow.python.ops.cond_v2 import indexed_case
+
+        @tf.function
+        def choose(which, x):
+            y = tf.exp(x)
+            branches = [lambda: tf.math.multiply_no_nan(y, x), lambda: y + x, lambda: y - x]
+            chosen = indexed_case(which, branches, lower_using_switch_merge=False)
+            return tf.sin(tf.cos(chosen) + x)
+
+        choose(tf.constant(0), tf.ones([100]))
+        """,
+    )
+    assert "warning: XLA compiled MulNoNan away" in run(program).stderr

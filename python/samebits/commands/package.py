@@ -38,7 +38,7 @@ def main(options: argparse.Namespace) -> int:
         cann.require()
     except SamebitsError as error:
         raise SamebitsError(
-            f"{error} `samebits package --source-only DIR` needs no CANN."
+            f"{error}\n`samebits package --source-only DIR` needs no CANN."
         ) from None
     export(operator_package.built(), folder)
     variable = operator_package.SEARCH_VARIABLE
