@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 import math
-import operator
 from typing import Iterable, Iterator, NamedTuple, Sequence
 
 from samebits import native
 from samebits.errors import SamebitsError
+from samebits.parity.array_files import element_count
 from samebits.parity.formats import FORMATS
 
 Shape = Sequence[int]
@@ -23,7 +22,7 @@ class Case(NamedTuple):
     semantics: str = "tensorflow"
 
     def _bytes(self, shape: Shape) -> int:
-        return functools.reduce(operator.mul, shape, FORMATS[self.dtype].size)
+        return element_count(shape) * FORMATS[self.dtype].size
 
     @property
     def output_bytes(self) -> int:

@@ -12,7 +12,7 @@ import operator
 import os
 import zipfile
 from pathlib import Path
-from typing import IO, Iterator
+from typing import IO, Iterator, Sequence
 
 import numpy as np
 
@@ -38,7 +38,7 @@ def blaming(path: Path) -> Iterator[None]:
         raise SamebitsError(tables.printable(text)) from error
 
 
-def element_count(shape: tuple[int, ...]) -> int:
+def element_count(shape: Sequence[int]) -> int:
     return functools.reduce(operator.mul, shape, 1)
 
 

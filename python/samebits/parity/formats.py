@@ -42,6 +42,11 @@ class Format(NamedTuple):
     def one(self) -> int:
         return self.sign // 2 - self.min_normal
 
+    def raw_bits(self, array: Array) -> Array:
+        """Of an array of any type of this size, in either byte order."""
+        bits = array.view(self.bits)
+        return bits if array.dtype.isnative else bits.byteswap()
+
     def magnitude(self, bits: Array) -> Array:
         return np.asarray(bits & self.bits(self.sign - 1))
 
@@ -95,5 +100,4 @@ def bits_of(array: Array) -> tuple[Array, Format]:
     if dtype.name not in FORMATS and dtype.kind not in "biu":
         raise TypeError(f"Cannot compare the bits of {dtype.name} values; only numbers have them.")
     found = FORMATS.get(dtype.name) or Format(dtype.name, dtype.itemsize, 0)
-    bits = array.view(found.bits)
-    return (bits if dtype.isnative else bits.byteswap()), found
+    return found.raw_bits(array), found

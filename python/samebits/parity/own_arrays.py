@@ -131,16 +131,11 @@ def check_arrays(op_name: str, x: object, y: object, result: object = None) -> A
     return _check(op, list(map(Given, (*op.inputs, "result"), arrays)), None)
 
 
-def _bits(array: Array, form: Format) -> Array:
-    bits = array.view(form.bits)
-    return bits if array.dtype.isnative else bits.byteswap()
-
-
 def _check(op: native.Op, given: Sequence[Given], dtype: str | None) -> ArraysReport:
     form = _common_format(op, given, dtype)
     shape = _output_shape(op, *given[:2])
-    theirs = _bits(_shaped(given[2], shape), form) if given[2:] else None
-    x, y = (_bits(one.array, form) for one in given[:2])
+    theirs = form.raw_bits(_shaped(given[2], shape)) if given[2:] else None
+    x, y = (form.raw_bits(one.array) for one in given[:2])
     case = Case(f"{given[0].source} and {given[1].source}", x, y)
     inputs = dict(zip(op.inputs, (x, y)))
 
