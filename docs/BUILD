@@ -1,1 +1,1 @@
-exports_files(["performance.md"])
+exports_files(["other-ops.md", "performance.md"])

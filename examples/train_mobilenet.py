@@ -30,8 +30,10 @@ def main() -> None:
     parser.add_argument("--size", type=int, default=96, help="the side of an image")
     parser.add_argument("--time", action="store_true", help="print the seconds of each step")
     parser.add_argument("--rms-pooling", action="store_true", help="pool in a way that makes NaNs")
+    parser.add_argument("--policy", default="float32", help="Keras's, such as mixed_float16")
     options = parser.parse_args()
 
+    keras.mixed_precision.set_global_policy(options.policy)
     keras.utils.set_random_seed(0)
     tf.config.experimental.enable_op_determinism()
     shape = (options.size, options.size, 3)

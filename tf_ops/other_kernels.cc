@@ -1,8 +1,8 @@
 // Tells an audit of the nodes of our ops that get one of TensorFlow's own kernels: those of a type
-// that we lack. No graph pass would see an eager call, so this watches the kernels being made.
+// that we lack. No graph pass would see an eager call, so this wraps those kernels.
 #include <cstring>
 #include <map>
-#include <mutex>
+#include <memory>
 #include <set>
 #include <string>
 #include <typeinfo>
@@ -37,14 +37,28 @@ struct FunctionFactory {
 
 std::map<std::pair<int32_t, tf::DataType>, Create> stock_creators;
 
-// Makes TensorFlow's own kernel, so the node runs exactly as it would without us.
-tf::OpKernel* NoteAndCreate(tf::OpKernelConstruction* context) {
-  const int32_t op = FindOp(context->def().op());
-  const tf::DataType type = context->input_type(0);
-  const std::string name = type == tf::DT_DOUBLE ? "float64" : tf::DataTypeString(type);
-  samebits_audit_escape(op, context->def().name().c_str(), name.c_str());
-  return stock_creators.at({op, type})(context);
-}
+// Holds TensorFlow's own kernel, so the node computes exactly what it would without us. It notes
+// each run, because an audit may begin after the kernel was made.
+class NotingKernel : public tf::OpKernel {
+ public:
+  explicit NotingKernel(tf::OpKernelConstruction* context)
+      : tf::OpKernel(context),
+        op_(FindOp(context->def().op())),
+        stock_(stock_creators.at({op_, input_type(0)})(context)),
+        type_(input_type(0) == tf::DT_DOUBLE ? "float64" : tf::DataTypeString(input_type(0))) {}
+
+  void Compute(tf::OpKernelContext* context) override {
+    samebits_audit_escape(op_, name().c_str(), type_.c_str());
+    stock_->Compute(context);
+  }
+
+ private:
+  int32_t op_;
+  std::unique_ptr<tf::OpKernel> stock_;
+  std::string type_;
+};
+
+tf::OpKernel* CreateNoting(tf::OpKernelConstruction* context) { return new NotingKernel(context); }
 
 // Null if the entry is not as we know it.
 FunctionFactory* FactoryOf(const tf::KernelDef& definition, const std::string& class_name) {
@@ -76,19 +90,16 @@ void WatchKernelsOf(int32_t op) {
     }
   }
   for (FunctionFactory* factory : factories) {
-    factory->create = NoteAndCreate;
+    factory->create = CreateNoting;
   }
 }
 
 }  // namespace
 }  // namespace samebits_tf
 
-// Call it after the takeover, and before any op runs.
+// Call it once, after the takeover. It does not reach kernels that exist already.
 extern "C" SAMEBITS_API void samebits_tf_watch_other_kernels() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    for (size_t op = 0; op < samebits_tf::Ops().size(); ++op) {
-      samebits_tf::WatchKernelsOf(static_cast<int32_t>(op));
-    }
-  });
+  for (size_t op = 0; op < samebits_tf::Ops().size(); ++op) {
+    samebits_tf::WatchKernelsOf(static_cast<int32_t>(op));
+  }
 }

@@ -88,7 +88,7 @@ def test_a_killed_run_is_reported_and_recorded(tmp_path):
     os.kill(os.getpid(), signal.SIGKILL)
     """
     result = run(tmp_path, text, "--audit", "--record", "recording", status=-signal.SIGKILL)
-    assert "would change training" in result.stderr.splitlines()[-1]
+    assert "can change training" in result.stderr
     reasons = [meta["reason"] for meta in recorded(tmp_path)]
     assert reasons == ["NaN or infinity hidden", "sign of zero"]
 

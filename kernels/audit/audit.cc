@@ -16,14 +16,15 @@
 namespace samebits::audit {
 namespace {
 
-// One for each `samebits run` that this process is part of. They are never destroyed, because
-// TensorFlow's threads may still call while the process exits.
+// One for each `samebits run` that this process is part of, and each `auditing()` block. They are
+// never destroyed, because TensorFlow's threads may be reading one at any time.
 struct Audit {
   Table& table;
   Sampler sampler;
-  const Audit* next;
+  std::atomic<Audit*> next;
 };
-std::atomic<const Audit*> first_audit{nullptr};
+std::atomic<Audit*> first_audit{nullptr};
+std::mutex list_mutex;  // only for changing the list
 
 // One core, because a piece is one thread's work. Smaller buffers are slower.
 constexpr Chip kOneCore{1, uint64_t{240} * 1024, 0};
@@ -134,8 +135,32 @@ using samebits::audit::Audit;
 using samebits::audit::first_audit;
 
 void samebits_audit_start(void* table, const char* sample_folder, uint64_t limit_bytes) {
-  first_audit = new Audit{
-      *static_cast<samebits::audit::Table*>(table), {sample_folder, limit_bytes}, first_audit};
+  const std::scoped_lock lock(samebits::audit::list_mutex);
+  first_audit = new Audit{*static_cast<samebits::audit::Table*>(table),
+                          {sample_folder, limit_bytes},
+                          first_audit.load()};
+}
+
+void samebits_audit_stop(const void* table) {
+  const std::scoped_lock lock(samebits::audit::list_mutex);
+  for (std::atomic<Audit*>* link = &first_audit; *link != nullptr; link = &link->load()->next) {
+    if (&link->load()->table == table) {
+      *link = link->load()->next.load();
+      return;
+    }
+  }
+}
+
+int32_t samebits_audit_is_on() { return static_cast<int32_t>(first_audit != nullptr); }
+
+void samebits_audit_node_type(const char* type) {
+  for (const Audit* audit = first_audit; audit != nullptr; audit = audit->next) {
+    for (samebits::audit::WatchedType& watched : audit->table.watched_types) {
+      if (std::strncmp(watched.name, type, sizeof(watched.name)) == 0) {
+        ++watched.sightings;
+      }
+    }
+  }
 }
 
 void samebits_audit(const SamebitsCall* call, const char* node, int32_t is_eager) {

@@ -36,6 +36,12 @@ struct Row {
   char name[448];
 };
 
+// An op that we do not serve, and whether the program's graphs hold it.
+struct WatchedType {
+  char name[32];  // set by whoever makes the table
+  SharedCount sightings;
+};
+
 struct Table {
   static constexpr uint64_t kRows = 2048;
 
@@ -51,6 +57,7 @@ struct Table {
   SharedCount sampled_bytes;
   SharedCount samples_over_limit;
   SharedCount samples_lost;
+  WatchedType watched_types[64];
   Row rows[kRows];
 };
 

@@ -99,11 +99,16 @@ SAMEBITS_API int samebits_predict(const SamebitsCall* call, const SamebitsCondit
                                   SamebitsPrediction* prediction, SamebitsError* error);
 
 /* The audit, in kernels/audit. `table` is samebits_audit_table_bytes() of memory, zero at first,
- * which processes may share. `sample_folder` is "" to record nothing. Start it before any call.
- * Each further start adds a table, and all of them count every call. */
+ * which processes may share. `sample_folder` is "" to record nothing. Each further start adds a
+ * table, and all of them count every call. A table must outlive even its stop. */
 SAMEBITS_API int32_t samebits_audit_table_bytes(void);
 SAMEBITS_API void samebits_audit_start(void* table, const char* sample_folder,
                                        uint64_t limit_bytes);
+SAMEBITS_API void samebits_audit_stop(const void* table);
+SAMEBITS_API int32_t samebits_audit_is_on(void);
+
+/* Notes that a graph which is about to run has a floating-point node of this op. */
+SAMEBITS_API void samebits_audit_node_type(const char* type);
 
 /* Notes where the rule sets differ in this call, if an audit has started. Call it before
  * samebits_run, which may overwrite an input. Eager calls have no names of their own, so they are

@@ -5,7 +5,7 @@ Importing this imports neither TensorFlow nor NumPy, and changes nothing in them
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Sequence
 
 from samebits import direct as direct
 from samebits.errors import SamebitsError
@@ -18,16 +18,23 @@ from samebits.runtime.counters import launches
 if TYPE_CHECKING:
     from os import PathLike
 
+    from samebits.audit.live import Audit
+    from samebits.comparing.report import CompareReport
+    from samebits.dumps.report import DumpsReport
     from samebits.parity.arrays_report import ArraysReport
     from samebits.parity.audit_report import AuditReport
     from samebits.parity.report import CheckReport
+    from samebits.scanning.report import ScanReport
 
 __version__ = "0.1.0"
 __all__ = [
     "SamebitsError",
     "assert_same_bits",
+    "auditing",
     "check",
     "check_arrays",
+    "check_dumps",
+    "compare",
     "enable",
     "launches",
     "load_audit",
@@ -36,6 +43,7 @@ __all__ = [
     "register_ops",
     "relu6_grad",
     "replay",
+    "scan",
 ]
 
 
@@ -50,10 +58,57 @@ def assert_same_bits(actual: object, expected: object) -> None:
         AssertionError: They differ. The message has indices, hex bits and causes.
         TypeError: They do not hold numbers.
     """
-    from samebits.bits import compare
+    from samebits.bits.compare import assert_same_bits
 
     __tracebackhide__ = True
-    compare.assert_same_bits(actual, expected)
+    assert_same_bits(actual, expected)
+
+
+def scan(model: str | PathLike[str]) -> ScanReport:
+    """Lists what in a saved model could differ on the 950. It only parses the file.
+
+    Args:
+        model: A SavedModel's folder or its .pb, a frozen .pb, a .pbtxt or a .meta.
+
+    Returns:
+        A report that renders in a notebook.
+
+    Raises:
+        SamebitsError: The file is missing, damaged, too large or no model.
+    """
+    from samebits.scanning.scan import scan
+
+    return scan(model)
+
+
+def auditing() -> Audit:
+    """Audits a `with` block: `with samebits.auditing() as audit:`, and then `audit.report`.
+
+    Entering it calls `enable()`, unless something has already.
+
+    Raises:
+        SamebitsError: As `enable()` does, and on the adapter route.
+    """
+    from samebits.audit.live import Audit
+
+    return Audit()
+
+
+def compare(program: Sequence[str | PathLike[str]]) -> CompareReport:
+    """Runs a program under both rule sets, up to three times in all, and compares the outcome.
+
+    Args:
+        program: What would follow `python`, such as ["train.py", "--steps", "8"].
+
+    Returns:
+        A report that is true if the outcome is the same. It renders in a notebook.
+
+    Raises:
+        SamebitsError: The program could not be started.
+    """
+    from samebits.comparing.compare import compare
+
+    return compare(program)
 
 
 def check(*, exhaustive: bool = False) -> CheckReport:
@@ -73,7 +128,15 @@ def check(*, exhaustive: bool = False) -> CheckReport:
     return check(exhaustive=exhaustive)
 
 
-def check_arrays(op: str, x: object, y: object, result: object = None) -> ArraysReport:
+def check_arrays(
+    op: str,
+    x: object,
+    y: object,
+    result: object = None,
+    *,
+    expect: str = "tensorflow",
+    dtype: str | None = None,
+) -> ArraysReport:
     """Runs an op on your arrays under both rule sets, and compares each with its reference.
 
     Args:
@@ -81,6 +144,8 @@ def check_arrays(op: str, x: object, y: object, result: object = None) -> Arrays
         x: The first input, as an array or what converts to one.
         y: The second, of the same type.
         result: One from elsewhere, such as a dump from the chip, to judge as well.
+        expect: The rule set that the result must follow for the report to be true.
+        dtype: The type of arrays that hold raw bits, or "bfloat16" for widened ones.
 
     Returns:
         A report with both results, and with the rule sets that yours `.follows`.
@@ -90,7 +155,28 @@ def check_arrays(op: str, x: object, y: object, result: object = None) -> Arrays
     """
     from samebits.parity.arrays import check_arrays
 
-    return check_arrays(op, x, y, result)
+    return check_arrays(op, x, y, result, expect, dtype)
+
+
+def check_dumps(
+    dumps: str | PathLike[str], *, expect: str = "tensorflow", dtype: str | None = None
+) -> DumpsReport:
+    """Says which rules each dumped node of our ops follows.
+
+    Args:
+        dumps: A folder of CANN's dumps, native or converted, or one such file.
+        expect: The rule set that all must follow for the report to be true.
+        dtype: "bfloat16" if the vendor's converter has widened such tensors to float32.
+
+    Returns:
+        A report that renders in a notebook.
+
+    Raises:
+        SamebitsError: There is no dump, or the check could not run.
+    """
+    from samebits.dumps.check import check
+
+    return check(dumps, expect, dtype)
 
 
 def replay(recording: str | PathLike[str]) -> CheckReport:

@@ -10,6 +10,8 @@ pytest(
     data = ["//tests/compatibility:audit_v1.json"],
 )
 
+pytest(name = "live_test")
+
 gtest(
     name = "counting_test",
     tags = ["threads"],

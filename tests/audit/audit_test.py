@@ -1,6 +1,7 @@
 """`samebits run --audit --record`, against the NumPy statement of the rules."""
 
 import collections
+import dataclasses
 import json
 import os
 import pickle
@@ -14,10 +15,12 @@ from samebits.audit.report import AuditReport, Finding, Node
 from samebits.bits.causes import CAUSES
 from samebits.bits.compare import differing
 from samebits.bits.formats import FORMATS
+from samebits.neighbours import NEIGHBOURS
 from samebits.ops import rules
 from samebits.runtime import native
 from tests.support.counts import reported
 from tests.support.programs import command, project_file, script
+from tests.support.screen import assert_one_screen
 
 HIDDEN, CREATED, VALUE, SUBNORMAL, SIGN = CAUSES
 # Even on a machine with an adapter, where an audit is refused.
@@ -29,7 +32,7 @@ def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     (folder / "recording").mkdir()
     (folder / "recording/notes.txt").write_text("mine")
-    options = ["--audit-json", "audit.json", "--record", "recording"]
+    options = ["--full", "--audit-json", "audit.json", "--record", "recording"]
     program = project_file("tests/audit/calls.py")
     result = command("run", *options, program, "calls.pickle", cwd=folder, status=7)
     return SimpleNamespace(
@@ -136,10 +139,19 @@ def test_the_report_ranks_causes_and_ends_with_the_verdict(run):
     text = run.result.stderr
     places = [text.index(f"samebits: {cause}, in ") for cause in (*CAUSES, "no difference")]
     assert places == sorted(places)
-    verdict = text.splitlines()[-1]
-    assert verdict == f"samebits: {run.report.verdict}"
-    assert "would change training" in verdict
-    assert verdict.endswith(f"Only {' and '.join(native.ops())} were examined.")
+    ending = text[places[-1] :]
+    assert "can change training. `samebits compare`" in ending
+    assert f"Only {' and '.join(native.ops())} were examined." in ending
+    assert all(node.name in text for node in run.report.nodes)
+
+
+def test_by_default_the_report_fits_one_screen(run):
+    report = dataclasses.replace(run.report, other_ops=[one.op for one in NEIGHBOURS])
+    long_names = [dataclasses.replace(node, name=50 * node.name) for node in report.nodes]
+    for nodes in (report.nodes, long_names):
+        lines = repr(dataclasses.replace(report, nodes=nodes)).splitlines()
+        assert_one_screen("".join(f"samebits: {line}\n" for line in ["route", "launches", *lines]))
+        assert all(any(line.startswith(cause) for line in lines) for cause in CAUSES)
 
 
 def test_a_recording_holds_parts_of_the_calls_and_opens_with_numpy_alone(run):
@@ -189,9 +201,9 @@ def report_of(*causes, name="node"):
     [
         ((), "would give the same bits", False),
         ((SIGN,), "seldom changes training", False),
-        ((SUBNORMAL, SIGN), "could change training", True),
-        ((VALUE,), "would change training", True),
-        ((CREATED, SIGN), "would change training", True),
+        ((SUBNORMAL, SIGN), "can change training, by tiny values", True),
+        ((VALUE,), "can change training", True),
+        ((CREATED, SIGN), "can change training", True),
     ],
 )
 def test_verdicts(causes, words, changes_training):

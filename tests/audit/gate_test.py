@@ -74,7 +74,7 @@ def test_the_json_says_what_was_missed(tmp_path, code, status, reason):
     audit = json.loads((tmp_path / "audit.json").read_text())
     assert audit["complete"] is False
     assert any(reason in gap["reason"] for gap in audit["not_examined"])
-    assert reason in result.stderr.splitlines()[-1]
+    assert reason in " ".join(result.stderr.replace("samebits:", "").split())
 
 
 def test_a_full_disk_leaves_no_part_of_an_audit_and_fails_the_gate(tmp_path):
@@ -105,6 +105,6 @@ def test_an_option_under_which_nothing_would_be_examined_is_refused(flag):
     assert "would not load samebits" in command("run", flag, "x.py", status=2).stderr
 
 
-@pytest.mark.parametrize("name", ["run", "check", "bench"])
+@pytest.mark.parametrize("name", ["run", "check", "bench", "compare", "scan"])
 def test_a_wrong_flag_gets_the_commands_own_usage(name):
     assert command(name, "--nonsense", status=2).stderr.startswith(f"usage: samebits {name}")

@@ -10,5 +10,9 @@ filegroup(
 pytest(
     name = "files_test",
     srcs = glob(["*_test.py"]),
-    data = [":recording_v1_files"],
+    data = [
+        ":recording_v1_files",
+        "//docs:other-ops.md",
+        "//tests/python:saved_model_0.1.0/saved_model.pb",
+    ],
 )

@@ -13,7 +13,7 @@ import samebits
 from samebits.bits.formats import FORMATS
 from samebits.commands.main import main
 from samebits.parity import arrays as parity
-from samebits.parity import cases
+from samebits.parity import cases, operands
 from samebits.parity.reference import Reference
 from samebits.runtime import native
 
@@ -119,7 +119,7 @@ def test_arrays_in_pieces_give_the_report_of_the_whole(check, monkeypatch, op, s
     x, y = (form.decode(cases.mixed_values(random, shape, form)) for shape in shapes)
     result = np.ones(np.broadcast(x, y).shape, np.float32)
     whole = samebits.check_arrays(op, x, y, result)
-    monkeypatch.setattr(parity, "PIECE_ELEMENTS", 20)
+    monkeypatch.setattr(operands, "PIECE_ELEMENTS", 20)
     in_pieces = samebits.check_arrays(op, x, y, result)
     assert re.sub(r"0x\w+ \(nan", "", repr(in_pieces)) == re.sub(r"0x\w+ \(nan", "", repr(whole))
     assert in_pieces.as_dict() == whole.as_dict()
@@ -206,7 +206,7 @@ def test_a_bad_file_exits_2_with_its_name_and_the_cause(check, tmp_path, kind, l
         ("Relu6Grad g.npy missing.npy", "missing.npy: No such file"),
         ("Relu6Grad odd.npz", "Name the inputs gradients and features"),
         ("MulNoNan outer.npz", "too large"),
-        ("--dtype bfloat16 Relu6Grad g.npy f.npy", "cannot be read as bfloat16"),
+        ("--dtype float16 Relu6Grad g.npy f.npy", "cannot be read as float16"),
         ("--exhaustive Relu6Grad g.npy f.npy", "built-in cases"),
         ("--result g.npy", "need inputs"),
     ],

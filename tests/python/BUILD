@@ -1,5 +1,7 @@
 load("//tools/bazel:tests.bzl", "pytest")
 
+exports_files(["saved_model_0.1.0/saved_model.pb"])
+
 pytest(
     name = "without_tensorflow_test",
     srcs = [

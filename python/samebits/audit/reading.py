@@ -42,9 +42,9 @@ def _omission(row: table.Row) -> Omission:
 
 
 def from_table(
-    shared: table.Table, route: str, gaps: list[Omission], accept: list[str]
+    shared: table.Table, route: str, rules: set[str], gaps: list[Omission], accept: list[str]
 ) -> AuditReport:
-    """`gaps` is what else the run is known to have missed."""
+    """`rules` are those that ran, and `gaps` is what else the run is known to have missed."""
     counted = table.Table.from_buffer_copy(shared)  # A process that is still running may write.
     rows = [row for row in counted.rows if row.calls]
     nodes = sorted((_node(row) for row in rows if not row.escape), key=Node.rank)
@@ -53,7 +53,10 @@ def from_table(
         omissions.insert(0, Omission(None, None, f"{counted.failed_calls:,} of the calls failed"))
     if not nodes:
         omissions.insert(0, Omission(None, None, "no call reached samebits"))
-    return AuditReport(route, list(native.ops()), nodes, counted.failed_calls, omissions, accept)
+    others = [watched.name.decode() for watched in counted.watched_types if watched.sightings]
+    ran = [semantics for semantics in RULE_SETS if semantics in rules]
+    ops, failed = list(native.ops()), counted.failed_calls
+    return AuditReport(route, ops, nodes, failed, omissions, accept, others, ran)
 
 
 def load(path: str | os.PathLike[str]) -> AuditReport:

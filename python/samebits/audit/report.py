@@ -7,17 +7,18 @@ from dataclasses import asdict, dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
 
-from samebits import tables
+from samebits import neighbours, reports, tables
 from samebits.bits.causes import CAUSES, CREATED, HIDDEN, SIGN_OF_ZERO, SUBNORMAL, VALUE
+from samebits.reports import counted
 
 FORMAT, VERSION = "samebits-audit", 1
 _NO_DIFFERENCE = "no difference"
-# How many nodes are shown for each cause. The JSON has them all.
-TEXT_ROWS, HTML_ROWS = 50, 5
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+_GRAVE = (HIDDEN, CREATED, VALUE)
+# How many nodes are shown, on a terminal and in a notebook.
+TEXT_ROWS, HTML_ROWS = 3, 5
+_OTHER_OPS_SHOWN = 3
+# Of 24, less the route, the launches, the summary, the count of the rest, and a line that wraps.
+_SCREEN_LINES = 19
 
 
 @dataclass
@@ -37,6 +38,13 @@ class Example:
             for part in (self.inputs, self.results)
         )
         return f"call {self.call} at {self.index}: {inputs} -> {results}"
+
+    def lines(self, start: str, full: bool) -> list[str]:
+        line = f"{start}{self}"
+        if full or len(line) <= reports.WIDTH:
+            return [line]
+        inputs, _, results = line.rpartition(" -> ")
+        return [inputs, f"      -> {results}"]
 
 
 @dataclass
@@ -77,7 +85,7 @@ class Omission:
 
 
 @dataclass(repr=False)
-class AuditReport:
+class AuditReport(reports.Report):
     """Where CANN's built-in rules would have differed from TensorFlow's in a run."""
 
     route: str
@@ -86,6 +94,8 @@ class AuditReport:
     failed_calls: int
     not_examined: list[Omission] = field(default_factory=list)
     accept: list[str] = field(default_factory=list)  # globs over the names of nodes
+    other_ops: list[str] = field(default_factory=list)  # the neighbours in the graphs that ran
+    rules: list[str] = field(default_factory=list)  # those under which the program's calls ran
 
     @property
     def calls(self) -> int:
@@ -137,38 +147,14 @@ class AuditReport:
 
     @property
     def verdict(self) -> str:
-        causes = self.causes
-        counts = ", ".join(f"{cause} ({_counted(n, 'element')})" for cause, n in causes.items())
-        is_partial = bool(self.not_examined or self.failed_calls)
-        if self.calls == 0:
-            finding = "nothing to judge, because no call reached samebits"
-        elif any(cause in causes for cause in (HIDDEN, CREATED, VALUE)):
-            finding = f"CANN's built-in rules would change training: {counts}"
-        elif SUBNORMAL in causes:
-            finding = f"CANN's built-in rules could change training, by tiny values: {counts}"
-        elif is_partial:
-            finding = f"what was examined differs in {f'the {counts}' if causes else 'nothing'}"
-        elif causes:
-            finding = (
-                f"CANN's built-in rules would change only the {counts}, "
-                "which seldom changes training"
-            )
-        else:
-            finding = "CANN's built-in rules would give the same bits in this run"
-        sentences = [f"Verdict: {finding}."]
-        if not self.complete:
-            missed = self._unaccepted(self.not_examined)
-            reasons = [omission.reason for omission in missed if omission.name is None]
-            nodes = len(missed) - len(reasons)
-            reasons += [f"{_counted(nodes, 'node')} went unexamined"] if nodes else []
-            sentences.append(
-                f"The audit is INCOMPLETE: {'; '.join(reasons) or 'calls are missing'}."
-            )
-        if self.accept:
-            findings, nodes = self.accepted.values()
-            covered = f"{_counted(findings, 'finding')} and {_counted(nodes, 'unexamined node')}"
-            sentences.append(f"Accepted: {covered}.")
-        return " ".join([*sentences, f"Only {' and '.join(self.ops)} were examined."])
+        *limits, verdict = self._conclusion()
+        return " ".join([verdict, *limits])
+
+    def earliest(self) -> tuple[Node, Finding] | None:
+        """The first grave difference in time, or else the first of the gravest cause."""
+        pairs = [pair for cause in _GRAVE for pair in self._with(cause)]
+        lesser = (pair for cause in CAUSES for pair in self._with(cause))
+        return min(pairs, key=_time_of) if pairs else next(lesser, None)
 
     def as_dict(self) -> dict[str, Any]:
         """What `--audit-json` writes. docs/checking-a-model.md lists the keys."""
@@ -187,8 +173,10 @@ class AuditReport:
         ]
         unknown = {"name": None, "op": None, "reason": "its release did not note what it missed"}
         omissions = [Omission(**omission) for omission in stored.get("not_examined", [unknown])]
-        rest = stored["failed_calls"], omissions, stored.get("accept", [])
-        return AuditReport(stored["route"], stored["ops"], nodes, *rest)
+        later = {key: stored.get(key, []) for key in ("accept", "other_ops", "rules")}
+        return AuditReport(
+            stored["route"], stored["ops"], nodes, stored["failed_calls"], omissions, **later
+        )
 
     def _accepts(self, name: str | None) -> bool:
         # An eager call's name has brackets, which a glob would take for a set of characters.
@@ -197,46 +185,82 @@ class AuditReport:
     def _unaccepted(self, named: list[Any]) -> list[Any]:
         return [one for one in named if not self._accepts(one.name)]
 
-    def _unexamined_nodes(self) -> list[str]:
-        nodes = [str(omission) for omission in self.not_examined if omission.name is not None]
-        more = [f"and {len(nodes) - TEXT_ROWS:,} more"] if nodes[TEXT_ROWS:] else []
-        return nodes and [
-            f"not examined, in {_counted(len(nodes), 'node')}:",
-            *nodes[:TEXT_ROWS],
-            *more,
-        ]
+    def _conclusion(self) -> list[str]:
+        """The limits of the verdict, and then the verdict."""
+        causes, pointer = self.causes, "`samebits compare` says if they do"
+        if self.calls == 0:
+            finding = "nothing to judge, because no call reached samebits"
+        elif any(cause in causes for cause in _GRAVE):
+            finding = f"CANN's built-in rules can change training. {pointer}"
+        elif SUBNORMAL in causes:
+            finding = f"CANN's built-in rules can change training, by tiny values. {pointer}"
+        elif self.not_examined or self.failed_calls:
+            finding = f"what was examined differs in {'the sign of zero' if causes else 'nothing'}"
+        elif causes:
+            finding = "CANN's rules change only the sign of zero, which seldom changes training"
+        else:
+            finding = "CANN's built-in rules would give the same bits in this run"
+        sentences = [f"Only {reports.listed(self.ops)} were examined."]
+        if not self.complete:
+            missed = self._unaccepted(self.not_examined)
+            reasons = [omission.reason for omission in missed if omission.name is None]
+            nodes = len(missed) - len(reasons)
+            reasons += [f"{counted(nodes, 'node')} went unexamined"] if nodes else []
+            sentences.insert(
+                0, f"The audit is INCOMPLETE: {'; '.join(reasons) or 'calls are missing'}."
+            )
+        if self.accept:
+            findings, nodes = self.accepted.values()
+            covered = f"{counted(findings, 'finding')} and {counted(nodes, 'unexamined node')}"
+            sentences.insert(-1, f"Accepted: {covered}.")
+        return [*sentences, f"Verdict: {finding}."]
 
     def _with(self, cause: str) -> list[tuple[Node, Finding]]:
         """The earliest first, since that is where a NaN began to spread."""
         pairs = [(n, found) for n in self.nodes for found in n.findings if found.cause == cause]
-        return sorted(pairs, key=lambda p: p[1].first.order if p[1].first else 0)
+        return sorted(pairs, key=_time_of)
 
     def _sections(self) -> dict[str, list[tuple[Node, Finding]]]:
-        sections = {cause: self._with(cause) for cause in self.causes}
+        """By their titles."""
+        sections = {}
+        for cause, elements in self.causes.items():
+            pairs = self._with(cause)
+            counts = f"{counted(len(pairs), 'node')}: {counted(elements, 'element')}"
+            sections[f"{cause}, in {counts}"] = pairs
         same = [(n, Finding(_NO_DIFFERENCE, 0, 0, None)) for n in self.nodes if not n.findings]
-        return {**sections, _NO_DIFFERENCE: same} if same else sections
+        if same:
+            sections[f"{_NO_DIFFERENCE}, in {counted(len(same), 'node')}"] = same
+        return sections
 
     def _summary(self) -> str:
         return (
-            f"Audit of {_counted(self.calls, 'call')} in {_counted(len(self.nodes), 'node')}, "
-            f"{_counted(self.elements, 'element')}: TensorFlow's rules against CANN's."
+            f"Audit of {counted(self.calls, 'call')} in {counted(len(self.nodes), 'node')}, "
+            f"{counted(self.elements, 'element')}: TensorFlow's rules against CANN's."
         )
 
-    def __repr__(self) -> str:
-        lines = [self._summary()]
-        for cause, pairs in self._sections().items():
-            lines.append(f"{cause}, in {_counted(len(pairs), 'node')}:")
-            for node, found in pairs[:TEXT_ROWS]:
-                lines.append(
-                    f"  {node.name} ({node.op}, {node.dtype}): {_counted(node.calls, 'call')}, "
-                    f"{found.elements:,} of {node.elements:,} elements differ"
-                )
-                if found.first:
-                    lines.append(f"    first in {found.first}")
-            if len(pairs) > TEXT_ROWS:
-                lines.append(f"  and {len(pairs) - TEXT_ROWS:,} more, which --audit-json lists")
-        lines += [f"  {line}" if i else line for i, line in enumerate(self._unexamined_nodes())]
-        return "\n".join(map(tables.printable, [*lines, self.verdict]))
+    def _ending(self, full: bool) -> list[str]:
+        nodes = [omission for omission in self.not_examined if omission.name is not None]
+        shown, more = reports.first(nodes, TEXT_ROWS - 1, full)
+        title = [f"not examined, in {counted(len(nodes), 'node')}:"] if nodes else []
+        others = neighbours.lines(dict.fromkeys(self.other_ops), None if full else _OTHER_OPS_SHOWN)
+        *limits, verdict = self._conclusion()
+        return [*title, *(f"  {one}" for one in shown), *more, " ".join(limits), verdict, *others]
+
+    def _blocks(self, full: bool) -> list[reports.Block]:
+        lines, sections = [self._summary()], self._sections()
+        # A node takes up to four lines, and the rest of the report needs the screen too.
+        room = min(
+            TEXT_ROWS, max((_SCREEN_LINES - len(sections) - len(self._ending(full))) // 4, 1)
+        )
+        left_out = 0
+        for title, pairs in sections.items():
+            shown = pairs if full else pairs[:room]
+            room, left_out = room - len(shown), left_out + len(pairs) - len(shown)
+            lines.append(title)
+            lines += [line for pair in shown for line in _node_lines(*pair, full)]
+        if left_out:
+            lines.append(f"These counts hold {left_out:,} more, which --full lists.")
+        return [*lines, *self._ending(full)]
 
     def _repr_html_(self) -> str:
         def table(pairs: list[tuple[Node, Finding]]) -> str:
@@ -247,13 +271,27 @@ class AuditReport:
             return tables.as_html(header, rows)
 
         parts = [f"<p>{html.escape(f'{self._summary()} Made on {self.route}.')}</p>"]
-        for cause, pairs in self._sections().items():
-            parts.append(f"<p><b>{cause}</b>, in {_counted(len(pairs), 'node')}</p>")
-            parts.append(table(pairs[:HTML_ROWS]))
-            if pairs[HTML_ROWS:]:
-                more = f"<summary>{len(pairs) - HTML_ROWS:,} more</summary>"
-                parts.append(f"<details>{more}{table(pairs[HTML_ROWS:])}</details>")
-        parts += [
-            f"<div>{html.escape(tables.printable(line))}</div>" for line in self._unexamined_nodes()
-        ]
-        return "\n".join([*parts, f"<p><b>{html.escape(self.verdict)}</b></p>"])
+        for number, (title, pairs) in enumerate(self._sections().items()):
+            shown = 0 if number else HTML_ROWS
+            parts.append(f"<p><b>{title}</b></p>{table(pairs[:shown]) if shown else ''}")
+            if pairs[shown:]:
+                summary = f"{len(pairs) - shown:,} more" if shown else "the nodes"
+                parts.append(
+                    f"<details><summary>{summary}</summary>{table(pairs[shown:])}</details>"
+                )
+        return "\n".join([*parts, *map(reports.as_html, self._ending(False))])
+
+
+def _time_of(pair: tuple[Node, Finding]) -> int:
+    return pair[1].first.order if pair[1].first else 0
+
+
+def _node_lines(node: Node, found: Finding, full: bool) -> list[str]:
+    counts = (
+        f"({node.op}, {node.dtype}): {counted(node.calls, 'call')}, "
+        f"{found.elements:,} of {node.elements:,} elements differ"
+    )
+    lines = [f"  {node.name} {counts}"]
+    if not full and len(lines[0]) > reports.WIDTH:
+        lines = [f"  {reports.shortened(node.name, reports.WIDTH - 2)}", f"    {counts}"]
+    return lines + (found.first.lines("    first in ", full) if found.first else [])

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ctypes
+import mmap
 import os
 from pathlib import Path
 
 from samebits.bits.causes import CAUSES
+from samebits.neighbours import NEIGHBOURS
 from samebits.runtime import native, run_folder, structs
 
 _FILE = "audit"
@@ -36,23 +38,50 @@ class Row(ctypes.Structure):
     )
 
 
+class WatchedType(ctypes.Structure):
+    _fields_ = (("name", ctypes.c_char * 32), *_counts("sightings"))
+
+
 class Table(ctypes.Structure):
     _fields_ = (
         *_counts("rows_used", "examples", "failed_calls"),
         *_counts("sampled_bytes", "samples_over_limit", "samples_lost"),
+        ("watched_types", WatchedType * 64),
         ("rows", Row * 2048),
     )
 
 
+def _prepared(table: Table) -> Table:
+    for watched, neighbour in zip(table.watched_types, NEIGHBOURS):
+        watched.name = neighbour.op.encode()
+    return table
+
+
 def create(folder: Path) -> Table:
+    """For all the processes of a run."""
     structs.require_size(Table, native.library().samebits_audit_table_bytes())
     run_folder.create_table(folder / _FILE, Table)
+    return _prepared(mapped(folder))
+
+
+def mapped(folder: Path) -> Table:
     return run_folder.map_table(folder / _FILE, Table)
 
 
-def attach(folder: Path, samples: str, limit_bytes: int) -> None:
+def private() -> Table:
+    """For this process alone. Only the pages that get written take memory."""
+    structs.require_size(Table, native.library().samebits_audit_table_bytes())
+    table = Table.from_buffer(mmap.mmap(-1, ctypes.sizeof(Table), mmap.MAP_PRIVATE))
+    native.never_free(table)
+    return _prepared(table)
+
+
+def attach(table: Table, samples: str = "", limit_bytes: int = 0) -> None:
     """From here on, this process's calls are audited, and sampled unless `samples` is empty."""
-    table = run_folder.map_table(folder / _FILE, Table)
     native.library().samebits_audit_start(
         ctypes.byref(table), os.fsencode(samples), ctypes.c_uint64(limit_bytes)
     )
+
+
+def detach(table: Table) -> None:
+    native.library().samebits_audit_stop(ctypes.byref(table))

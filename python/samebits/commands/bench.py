@@ -59,12 +59,7 @@ def _choose(options: argparse.Namespace) -> list[Case]:
     from samebits.bench import suite
 
     if options.op is not None:
-        op = native.op_named(options.op)
-        if op is None:
-            raise SamebitsError(
-                f"There is no op {options.op!r}. Choose from {', '.join(native.ops())}."
-            )
-        options.op = op.name
+        options.op = native.op_named(options.op).name
     if options.shapes is None:
         cases = [*suite.eager_calls(), *suite.cases()]
         groups = {case.group.lower(): case.group for case in cases}

@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 import argparse
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import samebits
+from samebits.commands import output
 from samebits.errors import SamebitsError
 from samebits.runtime import native
+from samebits.runtime.semantics import RULE_SETS
 
 if TYPE_CHECKING:
+    from samebits.dumps.report import DumpsReport
     from samebits.parity.report import CheckReport
 
 
 def add_parser(commands: Any) -> argparse.ArgumentParser:
     parser: argparse.ArgumentParser = commands.add_parser(
         "check",
-        help="compare our kernels with TensorFlow's CPU",
-        usage="samebits check [OPTIONS] [DIR | OP X.npy Y.npy | OP XY.npz]",
+        help="compare our kernels, or CANN's dumps, with TensorFlow's CPU",
+        usage="samebits check [OPTIONS] [DIR | DUMPS | OP X.npy Y.npy | OP XY.npz]",
         description="Exit status: 0 for the same bits, 1 for different, 2 if it could not check.",
     )
-    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    output.add_options(parser)
     parser.add_argument(
         "--exhaustive", action="store_true", help="add all 2^32 pairs of each 16-bit type (minutes)"
     )
@@ -34,8 +36,9 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
     parser.add_argument(
         "what",
         nargs="*",
-        metavar="DIR | OP FILE",
-        help="a recording to replay, or an op and its inputs (default: built-in cases)",
+        metavar="DIR | DUMPS | OP FILE",
+        help="a recording to replay, a folder or file of CANN's dumps, or an op and its inputs "
+        "(default: built-in cases)",
     )
     parser.add_argument(
         "--result",
@@ -44,7 +47,14 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
         help="with OP: an .npy result from elsewhere, to say which rule set it follows",
     )
     parser.add_argument(
-        "--dtype", choices=native.DTYPES, help="with OP: the type of arrays that hold raw bits"
+        "--expect",
+        choices=RULE_SETS,
+        help="the rules that dumps or a result must follow to pass (default: tensorflow)",
+    )
+    parser.add_argument(
+        "--dtype",
+        choices=native.DTYPES,
+        help="the type of .npy arrays that hold raw bits, or bfloat16 that was widened to float32",
     )
     return parser
 
@@ -53,14 +63,23 @@ def _built_in(options: argparse.Namespace) -> CheckReport:
     from samebits.parity import built_in
     from samebits.recordings import recording
 
-    if len(options.what) > 1 or options.exhaustive or options.result or options.dtype:
+    if len(options.what) > 1 or any(
+        (options.exhaustive, options.result, options.dtype, options.expect)
+    ):
         raise SamebitsError("--built-in takes only a recording: samebits check --built-in [DIR]")
     if options.what:
         return built_in.check(recording.calls(Path(options.what[0])))
     return built_in.check(built_in.standard_calls())
 
 
-def _report(options: argparse.Namespace) -> CheckReport:
+def _has_dumps(path: Path) -> bool:
+    from samebits.dumps import finding
+    from samebits.recordings import recording
+
+    return not recording.is_at(path) and finding.has_any(path)
+
+
+def _report(options: argparse.Namespace) -> CheckReport | DumpsReport:
     if options.what and options.exhaustive:
         raise SamebitsError("--exhaustive is for the built-in cases. Leave it out, or the files.")
     if options.built_in:
@@ -69,9 +88,16 @@ def _report(options: argparse.Namespace) -> CheckReport:
         from samebits.files.arrays import check_files
 
         op, *files = options.what
-        return check_files(op, [Path(file) for file in files], options.result, options.dtype)
-    if options.result or options.dtype:
-        raise SamebitsError("--result and --dtype need inputs: samebits check OP X.npy Y.npy")
+        paths = [Path(file) for file in files]
+        return check_files(op, paths, options.result, options.dtype, options.expect)
+    if options.what and not options.result and _has_dumps(Path(options.what[0])):
+        expect = options.expect or RULE_SETS[0]
+        return samebits.check_dumps(options.what[0], expect=expect, dtype=options.dtype)
+    if options.result or options.dtype or options.expect:
+        raise SamebitsError(
+            "--result, --dtype and --expect need inputs: samebits check OP X.npy Y.npy. The last "
+            "two also take CANN's dumps, which are named TYPE.NODE.TASK.STREAM.TIME."
+        )
     if options.what:
         return samebits.replay(options.what[0])
     return samebits.check(exhaustive=options.exhaustive)
@@ -79,5 +105,5 @@ def _report(options: argparse.Namespace) -> CheckReport:
 
 def main(options: argparse.Namespace) -> int:
     report = _report(options)
-    print(json.dumps(report.as_dict()) if options.json else report)
+    output.show(report, options)
     return 0 if report.ok else 1 if report.is_complete or report.mismatches else 2

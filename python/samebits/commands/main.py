@@ -9,10 +9,10 @@ import traceback
 from typing import Sequence
 
 import samebits
-from samebits.commands import bench, check, doctor, package, run
+from samebits.commands import bench, check, compare, doctor, package, programs, run, scan
 from samebits.errors import SamebitsError
 
-COMMANDS = (run, check, package, bench, doctor)
+COMMANDS = (scan, run, compare, check, package, bench, doctor)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -28,11 +28,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     own = commands.choices.get(words[0]) if words else None
     if own is None:
         options = parser.parse_args(words)
+    elif words[0] in ("run", "compare"):  # A user's program keeps its own logging.
+        options = programs.parse(own, words[1:])
     else:
-        options = (
-            run.parse(own, words[1:]) if words[0] == "run" else own.parse_intermixed_args(words[1:])
-        )
-    if options.main is not run.main:  # A user's program keeps its own logging.
+        options = own.parse_intermixed_args(words[1:])
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     try:
         return int(options.main(options))

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import argparse
 import os
-import re
-import shlex
 from typing import Any
 
-from samebits.errors import SamebitsError
-from samebits.launcher import auditing
+from samebits.commands import programs
+from samebits.launcher import auditing, program
 from samebits.launcher.run import run
 from samebits.runtime.semantics import RULE_SETS
 
@@ -33,7 +31,7 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
     parser: argparse.ArgumentParser = commands.add_parser(
         "run",
         help="run an unmodified Python program on our kernels",
-        usage="samebits run [OPTIONS] [PYTHON'S OPTIONS] (SCRIPT | -m MODULE | -c CODE) [ARGS ...]",
+        usage=f"samebits run {programs.USAGE}",
         description="Runs a program as python would, and reports on standard error at exit.",
         allow_abbrev=False,
     )
@@ -45,6 +43,9 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
     )
     parser.add_argument(
         "--audit", action="store_true", help="report where CANN's built-in rules would differ"
+    )
+    parser.add_argument(
+        "--full", action="store_true", help="audit, and list every node and not only the gravest"
     )
     parser.add_argument(
         "--audit-json", type=_path, metavar="FILE", help="audit, and also write the report as JSON"
@@ -78,45 +79,15 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
     return parser
 
 
-def parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
-    """Before the program, long options are ours and short ones are Python's."""
-    ours: list[str] = []
-    pythons: list[str] = []
-    while words and re.fullmatch(r"--[^\0]+|-[^-cmWX]*([WX].*)?", words[0]) and words[0] != "-":
-        word = words[0]
-        is_ours = word.startswith("--") or word == "-h"
-        action = parser._option_string_actions.get(word)
-        has_value = action.nargs != 0 if action else bool(re.fullmatch("-[^-WX]*[WX]", word))
-        (ours if is_ours else pythons).extend(words[: 1 + has_value])
-        words = words[1 + has_value :]
-    options = parser.parse_args(ours)
-    options.ours, options.pythons, options.program = ours, pythons, words
-    return options
-
-
-def _refuse_what_would_run_nothing(options: argparse.Namespace) -> None:
-    program = options.program[options.program[:1] == ["--"] :]
-    if not program:
-        raise SamebitsError("Nothing to run. Use: samebits run SCRIPT, or samebits run -m MODULE")
-    if program[0].lower().endswith(".ipynb") and not program[0].startswith("-"):
-        words = ["samebits", "run", *options.ours, "-m", "jupyter", "execute", program[0]]
-        raise SamebitsError(
-            "Python would read a notebook as one expression, and run no cell. With nbclient and "
-            f"ipykernel installed, use:\n  {' '.join(map(shlex.quote, words))}"
-        )
-    for word in (*options.pythons, program[0]):
-        if re.match("-[^-cmWX]*[IES]", word):
-            raise SamebitsError(f"Under {word}, Python would not load samebits. Leave it out.")
-
-
 def main(options: argparse.Namespace) -> int:
-    _refuse_what_would_run_nothing(options)
+    program.refuse_what_would_run_nothing(options.program, ["samebits", "run", *options.ours])
     request = auditing.Request(
-        bool(options.audit or options.audit_json or options.fail_on or options.accept),
+        any((options.audit, options.audit_json, options.fail_on, options.accept, options.full)),
         options.audit_json,
         options.fail_on,
         tuple(options.accept),
         options.record,
         int(options.record_limit * 10**6),
+        options.full,
     )
-    run([*options.pythons, *options.program], options.semantics, request)
+    run(options.program, options.semantics, request)

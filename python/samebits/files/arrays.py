@@ -7,15 +7,17 @@ from typing import Sequence
 
 from samebits.errors import SamebitsError
 from samebits.files import npy
-from samebits.parity.arrays import MAX_ELEMENTS, Named, check, op_named
+from samebits.parity.arrays import check
 from samebits.parity.arrays_report import ArraysReport
+from samebits.parity.operands import MAX_ELEMENTS, Named
 from samebits.runtime import native
+from samebits.runtime.semantics import RULE_SETS
 
-_MAX_ARRAY_BYTES = 4 * MAX_ELEMENTS
+MAX_ARRAY_BYTES = 4 * MAX_ELEMENTS
 
 
 def _read_npy(path: Path) -> Named:
-    return Named(str(path), npy.read_npy(path, _MAX_ARRAY_BYTES))
+    return Named(str(path), npy.read_npy(path, MAX_ARRAY_BYTES))
 
 
 def _read_inputs(op: native.Op, paths: Sequence[Path]) -> list[Named]:
@@ -27,7 +29,7 @@ def _read_inputs(op: native.Op, paths: Sequence[Path]) -> list[Named]:
             f"{op.name} takes {' and '.join(op.inputs)}: give two .npy files or one .npz. "
             "A result goes after --result."
         )
-    arrays = npy.read_npz(paths[0], 3 * _MAX_ARRAY_BYTES)
+    arrays = npy.read_npz(paths[0], 3 * MAX_ARRAY_BYTES)
     # Never by their order alone, since swapped inputs would give a wrong answer and no error.
     for names in (op.inputs, ("x", "y"), ("x1", "x2"), ("arr_0", "arr_1")):
         if all(name in arrays for name in names):
@@ -46,12 +48,20 @@ def _read_inputs(op: native.Op, paths: Sequence[Path]) -> list[Named]:
 
 
 def check_files(
-    op_name: str, paths: Sequence[Path], result: Path | None = None, dtype: str | None = None
+    op_name: str,
+    paths: Sequence[Path],
+    result: Path | None = None,
+    dtype: str | None = None,
+    expect: str | None = None,
 ) -> ArraysReport:
-    op = op_named(op_name)
+    op = native.op_named(
+        op_name, "Use `samebits check OP X.npy Y.npy` or `samebits check OP XY.npz`."
+    )
     given = _read_inputs(op, paths)
     if result is not None:
         if given[2:]:
             raise SamebitsError(f"There are two results: {given[2].source} and {result}. Give one.")
         given.append(_read_npy(result))
-    return check(op, given, dtype)
+    if expect and not given[2:]:
+        raise SamebitsError("--expect is for a result from elsewhere. Name it with --result.")
+    return check(op, given, dtype, expect or RULE_SETS[0])

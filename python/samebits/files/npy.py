@@ -6,35 +6,21 @@ Not numpy.load, which allocates whatever a header claims, and loses the byte ord
 from __future__ import annotations
 
 import ast
-import contextlib
 import operator
 import os
 import zipfile
 from pathlib import Path
-from typing import IO, Iterator
+from typing import IO
 
 import numpy as np
 
-from samebits import tables
 from samebits.bits.formats import Array, element_count
 from samebits.errors import SamebitsError
+from samebits.files.opening import reading
 
 _MAX_HEADER_BYTES = 4096
 _MAX_MEMBERS = 16
 _MAGIC = b"\x93NUMPY"
-
-
-@contextlib.contextmanager
-def errors_naming(path: Path) -> Iterator[None]:
-    """Whatever goes wrong becomes a SamebitsError with the file's name."""
-    try:
-        yield
-    # zipfile and its decompressors raise nearly any type on damaged input.
-    except Exception as error:
-        known = isinstance(error, (SamebitsError, OSError))
-        reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        text = f"{path}: {reason}" if known else f"{path}: The file is damaged ({reason})."
-        raise SamebitsError(tables.printable(text)) from error
 
 
 def _read_header(file: IO[bytes]) -> tuple[str, bool, tuple[int, ...]]:
@@ -80,14 +66,8 @@ def _read_array(file: IO[bytes], max_bytes: int) -> Array:
     return array.astype(dtype.newbyteorder("="), order="C", copy=False)
 
 
-def _open(path: Path) -> IO[bytes]:
-    if os.path.exists(path) and not os.path.isfile(path):  # Opening a pipe would wait for ever.
-        raise SamebitsError("It is not a regular file.")
-    return open(path, "rb")
-
-
 def read_npy(path: Path, max_bytes: int) -> Array:
-    with errors_naming(path), _open(path) as file:
+    with reading(path) as file:
         if file.read(2) == b"PK":
             raise SamebitsError("It is an .npz archive, where one array in an .npy file is needed.")
         file.seek(0)
@@ -96,7 +76,7 @@ def read_npy(path: Path, max_bytes: int) -> Array:
 
 def read_npz(path: Path, max_bytes: int) -> dict[str, Array]:
     """`max_bytes` is for all of its arrays together, once unpacked."""
-    with errors_naming(path), _open(path) as file:
+    with reading(path) as file:
         if file.read(2) != b"PK":
             raise SamebitsError("It is not an .npz archive, as numpy.savez writes them.")
         arrays: dict[str, Array] = {}

@@ -13,7 +13,8 @@ from samebits.audit.json_file import JsonFile
 from samebits.audit.report import Omission
 from samebits.errors import SamebitsError
 from samebits.routes.route import Route, RouteInfo
-from samebits.runtime import child, glue, run_folder
+from samebits.runtime import child, counters, run_folder
+from samebits.takeover import kernels
 
 if TYPE_CHECKING:
     from samebits.launcher.supervisor import Supervisor
@@ -32,6 +33,7 @@ class Request(NamedTuple):
     accept: tuple[str, ...] = ()
     record: str | None = None
     record_limit_bytes: int = 0
+    full: bool = False
 
 
 class Auditing:
@@ -52,7 +54,7 @@ class Auditing:
         self._json = JsonFile(Path(request.audit_json)) if request.audit_json else None
 
     def create(self, folder: Path) -> list[list[Any]]:
-        """Returns what the program's processes attach to: the arguments of table.attach."""
+        """Returns what the program's processes attach to: a table's folder, and how to sample."""
         request, self._folder = self._request, folder
         if not (request.audit or request.record):
             return []
@@ -71,13 +73,14 @@ class Auditing:
     def finish(
         self, running: Supervisor, route: RouteInfo, status: int, is_intact: bool
     ) -> tuple[list[str], int]:
-        """The lines for the exit report, with an audit's verdict last, and the gate's status."""
+        """The lines for the exit report, with the audit last, and the gate's status."""
         request, lines, gate = self._request, [], 0
         if request.audit:
             from samebits.audit import reading
 
             gaps = [Omission(None, None, why) for why in self._gaps(running, status, is_intact)]
-            report = reading.from_table(self._table, str(route), gaps, list(request.accept))
+            rules = counters.rules_that_ran()
+            report = reading.from_table(self._table, str(route), rules, gaps, list(request.accept))
             gate = report.exit_status(request.fail_on) if request.fail_on else 0
             try:  # before the recorder's last files, which the user may not want to wait for
                 if self._json is not None:
@@ -85,7 +88,7 @@ class Auditing:
             except OSError as error:
                 lines.append(f"warning: cannot write {request.audit_json}: {error.strerror}")
                 gate = gate or 2 * bool(request.fail_on)
-            lines += repr(report).split("\n")
+            lines += report.text(request.full).split("\n")
         if self._recorder is not None:
             lines[:0] = self._recorder.finish(self._table, running.is_interrupted)
         return lines, gate
@@ -119,10 +122,10 @@ def attach() -> None:
     try:
         audits = run_folder.settings(folder)["audits"] if folder else []
         for audited, samples, limit_bytes in audits:
-            table.attach(Path(audited), samples, limit_bytes)
+            table.attach(table.mapped(Path(audited)), samples, limit_bytes)
     except FileNotFoundError:  # The launcher will see that its folder has gone.
         return
     except OSError as error:
         raise SamebitsError(f"Cannot audit a process of this program: {error}") from error
     if audits:
-        glue.load().library.samebits_tf_watch_other_kernels()
+        kernels.watch_other_kernels()

@@ -47,6 +47,11 @@ class Expected(NamedTuple):
     departures: int
     tensorflow_version: str
 
+    @property
+    def source(self) -> str:
+        is_stock = self.from_tensorflow
+        return f"TensorFlow {self.tensorflow_version} CPU" if is_stock else "NumPy statement"
+
 
 class Reference(Child):
     """Make it early, so that its import of TensorFlow overlaps this process's."""

@@ -33,8 +33,7 @@ class Row:
         self.note(case, difference)
 
     def count(self, expected: Expected) -> None:
-        source = f"TensorFlow {expected.tensorflow_version} CPU"
-        self.reference = source if expected.from_tensorflow else "NumPy statement"
+        self.reference = expected.source
         self.elements += expected.bits.size
         self.departures += expected.departures
 

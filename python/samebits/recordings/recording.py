@@ -14,6 +14,7 @@ from samebits.bits.cases import Case
 from samebits.bits.formats import FORMATS, Array
 from samebits.errors import SamebitsError
 from samebits.files import npy
+from samebits.files.opening import errors_naming
 from samebits.parity.reference import Expected, OpCall
 from samebits.runtime import native
 
@@ -71,11 +72,23 @@ def files(path: Path) -> list[Path]:
     """Those of a folder, or the one that is named."""
     if path.is_file():
         return [path]
-    with npy.errors_naming(path):
+    with errors_naming(path):
         found = [f for f in path.iterdir() if f.suffix == ".npz" and not f.name.startswith(".")]
         if not found:
-            raise SamebitsError("It holds no recording. Make one with `samebits run --record`.")
+            raise SamebitsError(
+                "It holds no recording, which `samebits run --record` makes, and none of CANN's "
+                "dumps, which are named TYPE.NODE.TASK.STREAM.TIME."
+            )
     return sorted(found)
+
+
+def is_at(path: Path) -> bool:
+    """Whether the file, or the folder's first archive, is of a recording."""
+    try:
+        _meta(npy.read_npz(files(path)[0], MAX_FILE_BYTES))
+    except (SamebitsError, ValueError, KeyError, TypeError):
+        return False
+    return True
 
 
 def _meta(arrays: dict[str, Array]) -> dict[str, Any]:
@@ -96,7 +109,7 @@ def _meta(arrays: dict[str, Array]) -> dict[str, Any]:
 
 def read(path: Path) -> tuple[OpCall, Expected]:
     arrays = npy.read_npz(path, MAX_FILE_BYTES)
-    with npy.errors_naming(path):
+    with errors_naming(path):
         meta = _meta(arrays)
         op = native.ops().get(meta["op"])
         if op is None or meta["dtype"] not in op.dtypes:

@@ -31,12 +31,17 @@ _Child = TypeVar("_Child", bound="Child")
 _START = """import sys
 sys.path[:] = [*filter(None, sys.path), sys.argv[1]]
 from importlib import machinery, util
-spec = machinery.PathFinder.find_spec("samebits", sys.argv[1:])
+spec = machinery.PathFinder.find_spec("samebits", sys.argv[1:2])
 sys.modules["samebits"] = util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules["samebits"])
-from samebits.runtime.child import serve
-serve()
+from {0.__module__} import {0.__name__}
+{0.__name__}(*sys.argv[2:])
 """
+
+
+def command(function: Callable[..., object], *arguments: str) -> list[str]:
+    """The command that calls a module's function in a new Python, with this very samebits."""
+    return [sys.executable, "-c", _START.format(function), str(sources.PACKAGE.parent), *arguments]
 
 
 class Child:
@@ -62,7 +67,7 @@ class Child:
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-c", _START, str(sources.PACKAGE.parent)],
+                command(serve),
                 env={name: value for name, value in merged.items() if value is not None},
                 cwd=cwd,
                 stdin=theirs.fileno(),

@@ -11,6 +11,7 @@ from typing import NamedTuple, Sequence
 
 from samebits.building import libraries
 from samebits.errors import SamebitsError
+from samebits.reports import listed
 from samebits.runtime import structs
 from samebits.runtime.semantics import RULE_SETS
 
@@ -86,10 +87,22 @@ def ops() -> dict[str, Op]:
     return found
 
 
-def op_named(name: str) -> Op | None:
-    """However a user spells it: "Relu6Grad", "relu6grad" or "relu6_grad"."""
-    by_spelling = {op.name.lower(): op for op in ops().values()}
-    return by_spelling.get(name.lower().replace("_", ""))
+def op_index(op: str) -> int:
+    return list(ops()).index(op)
+
+
+def op_named(name: str, usage: str = "") -> Op:
+    """However a user spells it: "Relu6Grad", "relu6grad" or "relu6_grad". `usage` ends the
+    SamebitsError for any other name."""
+    for op in ops().values():
+        if op.name.lower() == name.lower().replace("_", ""):
+            return op
+    raise SamebitsError(f"Unknown op {name!r}. Choose {listed(ops(), 'or')}. {usage}".strip())
+
+
+def op_of_type(node_type: str) -> Op | None:
+    """The op that a node of this type is, under TensorFlow's name or under ours."""
+    return next((op for op in ops().values() if node_type in (op.name, own_name(op.name))), None)
 
 
 def own_name(op: str) -> str:
@@ -103,7 +116,7 @@ def snake_case(name: str) -> str:
 
 def describe_call(op: str, dtype: str, semantics: str, *shapes: Sequence[int]) -> structs.Call:
     """A call with no memory yet, on the simulator."""
-    call = structs.Call(list(ops()).index(op), DTYPES.index(dtype), RULE_SETS.index(semantics))
+    call = structs.Call(op_index(op), DTYPES.index(dtype), RULE_SETS.index(semantics))
     for index, shape in enumerate(shapes):
         call.inputs[index] = structs.Input(None, (ctypes.c_int64 * len(shape))(*shape), len(shape))
     return call

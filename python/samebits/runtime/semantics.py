@@ -2,6 +2,7 @@
 
 # In the order of the C interface.
 RULE_SETS = ("tensorflow", "cann")
+OWNERS = {"tensorflow": "TensorFlow's", "cann": "CANN's"}
 
 
 def validated(semantics: str) -> str:

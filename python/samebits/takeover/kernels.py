@@ -11,7 +11,7 @@ from samebits.runtime.semantics import RULE_SETS
 from samebits.takeover import xla
 from samebits.takeover.graphs import has_a_node_for_us
 
-_done = False
+_done = _watches_others = False
 
 
 def take_over(semantics: str) -> None:
@@ -24,10 +24,25 @@ def take_over(semantics: str) -> None:
         RULE_SETS.index(semantics), not installed.is_tensorflow_1()
     )
     if not _done:
-        xla.watch_traces()
+        xla.watch_calls()
         if context is not None:
             _drop_cached_kernels(context)
     _done = True
+
+
+def is_taken_over() -> bool:
+    return _done
+
+
+def watch_other_kernels() -> None:
+    """From here on, an audit hears of the nodes of our ops that have a type we lack."""
+    global _watches_others
+    context = started_eager_context()
+    if not _watches_others:
+        glue.load().library.samebits_tf_watch_other_kernels()
+        if context is not None:
+            _drop_cached_kernels(context)
+    _watches_others = True
 
 
 def started_eager_context() -> Any:

@@ -10,7 +10,7 @@ import warnings
 from typing import Any
 
 from samebits.runtime import counters, installed, native, run_folder
-from samebits.takeover.graphs import stock_nodes_in
+from samebits.takeover.graphs import StockNode, stock_nodes_in
 
 
 def warning(op: str) -> str:
@@ -20,23 +20,37 @@ def warning(op: str) -> str:
     )
 
 
-def watch_traces() -> None:
+def _must_compile(definition: Any) -> bool:
+    return "_XlaMustCompile" in definition.attr and definition.attr["_XlaMustCompile"].b
+
+
+def _compiled_nodes(function: Any) -> list[StockNode]:
+    """Of the function, or of those that it calls."""
+    if _must_compile(function.function_def):
+        return stock_nodes_in(function.graph)
+    called = [one for one in function.graph._functions.values() if _must_compile(one.definition)]
+    return [node for one in called if one.graph for node in stock_nodes_in(one.graph)]
+
+
+def watch_calls() -> None:
+    """A call, and not the trace, because a function may have been traced before an audit began."""
     if installed.is_tensorflow_1():
         return
     from tensorflow.python.eager.function import ConcreteFunction
 
-    construct = ConcreteFunction.__init__
+    call = ConcreteFunction._call_flat
 
-    @functools.wraps(construct)
-    def construct_and_look(function: Any, *arguments: Any, **options: Any) -> None:
-        construct(function, *arguments, **options)
-        attributes = function.function_def.attr
-        if "_XlaMustCompile" in attributes and attributes["_XlaMustCompile"].b:
-            for op, node, _ in stock_nodes_in(function.graph):
+    @functools.wraps(call)
+    def look_and_call(function: Any, *arguments: Any, **options: Any) -> Any:
+        is_first = not hasattr(function, "_samebits_compiled")
+        if is_first:
+            function._samebits_compiled = _compiled_nodes(function)
+        for op, node, _ in function._samebits_compiled:
+            native.library().samebits_audit_escape(native.op_index(op), node.encode(), b"XLA")
+            if is_first:
                 counters.add(op, counters.COMPILED_BY_XLA)
-                index = list(native.ops()).index(op)
-                native.library().samebits_audit_escape(index, node.encode(), b"XLA")
                 if run_folder.current() is None:  # or else the exit report says it
                     warnings.warn(f"samebits: {warning(op)}", RuntimeWarning, stacklevel=2)
+        return call(function, *arguments, **options)
 
-    ConcreteFunction.__init__ = construct_and_look
+    ConcreteFunction._call_flat = look_and_call

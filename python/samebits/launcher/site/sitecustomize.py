@@ -30,10 +30,13 @@ def _hook() -> Any:
 
 
 class TensorFlowWatcher:
-    """Takes over when the program's own `import tensorflow` finishes."""
+    """Calls the hook when the program's own import of one of these modules finishes."""
+
+    def __init__(self, *names: str) -> None:
+        self._names = names
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name != "tensorflow":
+        if name not in self._names:
             return None
         others = (f for f in sys.meta_path if f is not self and hasattr(f, "find_spec"))
         spec: Any = next(filter(None, (f.find_spec(name, path, target) for f in others)), None)
@@ -41,11 +44,11 @@ class TensorFlowWatcher:
             return None
         execute = spec.loader.exec_module
 
-        def execute_and_take_over(module: ModuleType) -> None:
+        def execute_and_call_the_hook(module: ModuleType) -> None:
             execute(module)
-            _hook().after_tensorflow_import()
+            _hook().after_import(module)
 
-        spec.loader.exec_module = execute_and_take_over
+        spec.loader.exec_module = execute_and_call_the_hook
         found: ModuleSpec = spec
         return found
 
@@ -65,5 +68,9 @@ sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
 # Two watchers would ask each other without end. The other is that of an inner `samebits run`.
 is_watched = any(type(finder).__name__ == "TensorFlowWatcher" for finder in sys.meta_path)
 if "SAMEBITS_NO_HOOK" not in os.environ and not is_watched:
-    sys.meta_path.insert(0, TensorFlowWatcher())
+    if "SAMEBITS_OUTCOME" in os.environ:  # `samebits compare`: see launcher/seeding.py
+        __import__("random").seed(0)
+        sys.meta_path.insert(0, TensorFlowWatcher("tensorflow", "numpy.random"))
+    else:
+        sys.meta_path.insert(0, TensorFlowWatcher("tensorflow"))
 _run_the_next_sitecustomize()

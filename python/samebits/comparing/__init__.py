@@ -1,0 +1,1 @@
+"""`samebits compare`: whether the rule sets change the outcome of a program."""

@@ -1,0 +1,193 @@
+"""What `samebits compare` found."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from samebits import reports
+from samebits.comparing.outcome import LineDifference, VariableDifference
+from samebits.comparing.trial import Run
+from samebits.reports import counted
+from samebits.runtime.child import ending
+from samebits.runtime.semantics import OWNERS
+
+_OUTCOMES = ("same", "different", "cannot tell")  # by exit status
+_VARIABLES_SHOWN, _GAPS_SHOWN, _ERROR_LINES = 5, 3, 6
+_USUAL_CAUSES = (
+    "Usual causes: it resumes from its own checkpoint or cache; it depends on the time or on "
+    "os.urandom; it prints timings and has no variables; it reads data in several threads or "
+    "processes; it sets inter_op_parallelism_threads."
+)
+
+
+@dataclass
+class Differences:
+    """Between two runs."""
+
+    statuses: list[int]
+    variable_count: int  # of all, whether they differ or not
+    variables: list[VariableDifference]  # gravest first
+    line: LineDifference | None  # of standard output
+    output_has_signs_of_zero: bool
+    other_nodes_ran: bool = False
+
+    @property
+    def changed(self) -> list[VariableDifference]:
+        return [variable for variable in self.variables if variable.elements]
+
+    @property
+    def count(self) -> int:
+        """Of the parts of the outcome that differ in more than the sign of a zero."""
+        judged = len(self.changed) if self.variable_count else self.line is not None
+        return judged + (self.statuses[0] != self.statuses[1]) + self.other_nodes_ran
+
+    def blocks(self, sides: tuple[str, str], full: bool) -> list[reports.Block]:
+        blocks: list[reports.Block] = []
+        if self.statuses[0] != self.statuses[1]:
+            ends = (f"{ending(status)} {side}" for status, side in zip(self.statuses, sides))
+            blocks.append(f"The program ends with {', and with '.join(ends)}.")
+        if self.other_nodes_ran:
+            blocks.append("The two ran different nodes.")
+        if self.variable_count:
+            blocks += self._of_variables(sides, full)
+            if self.line and not self.count:
+                blocks.append(
+                    f"Output differs too, from line {self.line.number:,}. It is not judged."
+                )
+        elif self.line:
+            blocks.append(
+                f"It has no variables. Its output differs from line {self.line.number:,}:"
+            )
+            for side, text in zip(sides, self.line.texts):
+                blocks.append(f"  {side}: {'(no such line)' if text is None else text}")
+        else:
+            but = ", but for the sign of zeros" if self.output_has_signs_of_zero else ""
+            blocks.append(f"It has no variables. Its output is the same{but}.")
+        return blocks
+
+    def _of_variables(self, sides: tuple[str, str], full: bool) -> list[reports.Block]:
+        changed, every = self.changed, counted(self.variable_count, "variable")
+        if not changed:
+            zeros = sum(variable.signs_of_zero for variable in self.variables)
+            but = f", but for the sign of {counted(zeros, 'zero')}" if zeros else ""
+            return [f"The last values of {every} have the same bits{but}."]
+        elements = counted(sum(variable.elements for variable in changed), "element")
+        blocks: list[reports.Block] = [
+            f"{len(changed):,} of {every} end differently, in {elements}."
+        ]
+        for index, side in enumerate(sides):
+            counts = [v.not_finite[index] for v in changed if v.not_finite[index]]
+            if counts:
+                where = f"{counted(sum(counts), 'element')} of {counted(len(counts), 'variable')}"
+                blocks.append(f"NaN or infinite only {side}: {where}.")
+        shown, more = reports.first(changed, _VARIABLES_SHOWN, full)
+        rows = [
+            (v.name, v.elements, v.size, sum(v.not_finite), v.remark or _number(v.largest))
+            for v in shown
+        ]
+        header = ("variable", "differ", "of", "NaN or inf", "largest change")
+        return [*blocks, reports.Table(header, rows), *more]
+
+
+def _number(value: float | None) -> str:
+    return "" if value is None else f"{value:.3g}"
+
+
+@dataclass(repr=False)
+class CompareReport(reports.Report):
+    """True if the outcome is the same, or differs only in the sign of zeros."""
+
+    # Under TensorFlow's rules, under CANN's, and the control, as far as they were needed. Each has
+    # `semantics`, `status`, `output`, `errors` and `audit`.
+    runs: list[Run]
+    differences: Differences | None  # of the first two runs
+    control: Differences | None  # of the first and the third
+    not_examined: list[str]
+
+    @property
+    def repeats(self) -> bool | None:
+        """None if no control was needed."""
+        return None if self.control is None else not self.control.count
+
+    @property
+    def exit_status(self) -> int:
+        """0 for the same outcome, 1 if the rules change it, and 2 if that cannot be told."""
+        if self.repeats and self.differences and self.differences.count:
+            return 1
+        return 2 if self.repeats is False or self.not_examined else 0
+
+    @property
+    def outcome(self) -> str:
+        return _OUTCOMES[self.exit_status]
+
+    def __bool__(self) -> bool:
+        return self.exit_status == 0
+
+    @property
+    def verdict(self) -> str:
+        if self.repeats is False:
+            return "Verdict: cannot tell, because the program does not repeat itself."
+        return (
+            "Verdict: the outcome is the same under both rule sets.",
+            "Verdict: CANN's built-in rules CHANGE the outcome. A control run confirms it.",
+            "Verdict: cannot tell, because a part of the program was not examined.",
+        )[self.exit_status]
+
+    def as_dict(self) -> dict[str, Any]:
+        """What `samebits compare --json` prints."""
+        audit = self.runs[0].audit
+        node, found = audit.earliest() or (None, None)
+        return {
+            **{
+                key: getattr(self, key) for key in ("outcome", "verdict", "repeats", "not_examined")
+            },
+            "route": audit.route,
+            "ops": audit.ops,
+            "runs": [{"semantics": run.semantics, "status": run.status} for run in self.runs],
+            "differences": self.differences and asdict(self.differences),
+            "control": self.control and asdict(self.control),
+            "causes": audit.causes,
+            "first_difference": node and found and {"node": node.name, **asdict(found)},
+        }
+
+    def _origin(self, full: bool) -> list[str]:
+        node, found = self.runs[0].audit.earliest() or (None, None)
+        if node is None or found is None:
+            return []
+        name = node.name if full else reports.shortened(node.name, reports.WIDTH - 2)
+        example = found.first.lines("  in ", full) if found.first else []
+        return [f"Where the audit first saw it ({found.cause}):", f"  {name}", *example]
+
+    def _failure(self, full: bool) -> list[str]:
+        run = next((run for run in self.runs if run.status), None)
+        lines = run.errors.rpartition("samebits: route ")[0].splitlines() if run else []
+        if not run or not lines:
+            return []
+        shown = lines if full else [reports.shortened(line, 176) for line in lines[-_ERROR_LINES:]]
+        return [f"Under {OWNERS[run.semantics]} rules its errors end:", *(f"  {s}" for s in shown)]
+
+    def _blocks(self, full: bool) -> list[reports.Block]:
+        audit = self.runs[0].audit
+        blocks: list[reports.Block] = [f"{counted(len(self.runs), 'run')} on {audit.route}."]
+        if self.control and not self.repeats:
+            blocks.append("Two runs under the same rules differ.")
+            blocks += [
+                *self.control.blocks(("the first time", "the second time"), full),
+                _USUAL_CAUSES,
+            ]
+        elif self.differences:
+            blocks += self.differences.blocks(("under TensorFlow's rules", "under CANN's"), full)
+            if self.exit_status == 1:
+                blocks += self._origin(full)
+            else:
+                causes = (f"{cause} ({count:,})" for cause, count in audit.causes.items())
+                blocks.append(f"On the way, the rule sets differed in: {', '.join(causes)}.")
+        elif audit.calls:
+            blocks.append(f"Both rule sets give the same bits in {counted(audit.calls, 'call')}.")
+        if self.exit_status == 2:
+            blocks += self._failure(full)
+        if self.not_examined and self.exit_status != 1:
+            shown, more = reports.first(self.not_examined, _GAPS_SHOWN, full)
+            blocks += ["Not examined:", *(f"  {gap}" for gap in shown), *more]
+        return [*blocks, f"Only {reports.listed(audit.ops)} changed rules.", self.verdict]

@@ -1,0 +1,1 @@
+"""`samebits check DUMPS`: which rules the nodes in CANN's dumps follow."""

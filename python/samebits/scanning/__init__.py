@@ -1,0 +1,1 @@
+"""`samebits scan`: what in a saved model could differ on the 950."""

@@ -1,0 +1,131 @@
+"""Walks a model's graphs and functions, and sorts their nodes."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Any, Iterable, Iterator
+
+from samebits import neighbours
+from samebits.errors import SamebitsError
+from samebits.files.opening import errors_naming
+from samebits.runtime import installed, native
+from samebits.scanning import model_files
+from samebits.scanning.report import ScannedNode, ScanReport
+
+_TOP = ""  # stands for the graph itself, among its functions
+_FLOATS = ("float32", "float16", "bfloat16")
+
+
+def _is_for_xla(attributes: Any) -> bool:
+    return any(
+        key in attributes and attributes[key].b for key in ("_XlaMustCompile", "_XlaCompile")
+    )
+
+
+def _dtype(node: Any) -> str | None:
+    """None if it has no type, or a function leaves that open."""
+    number = node.attr["T"].type if "T" in node.attr else 0
+    try:
+        return installed.tensorflow().as_dtype(number).name if number else None
+    except (TypeError, KeyError):  # from a newer TensorFlow
+        return f"number {number}"
+
+
+class _Graph:
+    """A graph and its functions, each a body of nodes."""
+
+    def __init__(self, graph: Any) -> None:
+        functions = {function.signature.name: function for function in graph.library.function}
+        self.bodies = {_TOP: graph.node, **{n: f.node_def for n, f in functions.items() if n}}
+        self._calls = {
+            name: [(callee, node) for node in body for callee in self._callees(node)]
+            for name, body in self.bodies.items()
+        }
+        self._callers_first = self._in_order()
+        self.compiled = {name for name, f in functions.items() if _is_for_xla(f.attr)}
+        for name in self._callers_first:
+            calls = self._calls[name]
+            self.compiled.update(
+                c for c, n in calls if name in self.compiled or _is_for_xla(n.attr)
+            )
+
+    def _callees(self, node: Any) -> Iterator[str]:
+        if node.op in self.bodies:
+            yield node.op
+        for value in node.attr.values():
+            for function in filter(lambda f: f.name, (value.func, *value.list.func)):
+                if function.name in self.bodies:
+                    yield function.name
+                elif function.name.startswith("__inference_"):  # Other names may be of ops.
+                    raise SamebitsError(f"It is cut short: it lacks its function {function.name}.")
+
+    def _in_order(self) -> list[str]:
+        """Each before those that it calls, but for recursion."""
+        done, seen = [], set()
+        stack = [(name, False) for name in self.bodies]
+        while stack:
+            name, is_finished = stack.pop()
+            if is_finished:
+                done.append(name)
+            elif name not in seen:
+                seen.add(name)
+                stack += [(name, True), *((callee, False) for callee, _ in self._calls[name])]
+        return done[::-1]
+
+    def float_nodes(self, ops: Iterable[str], with_top: bool) -> Counter[str]:
+        """Of each op, the most that one call into the model holds. Exporters trace a layer several
+        times over, so a sum over all functions would count its nodes again and again."""
+        wanted, counts = set(ops), {}
+        most: Counter[str] = Counter()
+        for name in reversed(self._callers_first):
+            nodes = (node for node in self.bodies[name] if node.op in wanted)
+            counts[name] = Counter(node.op for node in nodes if _dtype(node) in (None, *_FLOATS))
+            if name != _TOP or with_top:
+                for callee, _ in self._calls[name]:
+                    counts[name] += counts.get(callee, Counter())
+            most |= counts[name]
+        return most
+
+    def our_nodes(self) -> Iterator[ScannedNode]:
+        ops = {
+            name: op for op in native.ops().values() for name in (op.name, native.own_name(op.name))
+        }
+        for name, body in self.bodies.items():
+            for node in (node for node in body if node.op in ops):
+                dtype, why = _dtype(node), None
+                if dtype not in (None, *ops[node.op].dtypes):
+                    why = f"samebits has no {dtype} kernel"
+                elif name in self.compiled or _is_for_xla(node.attr):
+                    why = "XLA compiles it"
+                yield ScannedNode(node.name, name or None, ops[node.op].name, dtype, why)
+
+
+def scan(path: str | os.PathLike[str]) -> ScanReport:
+    """As `samebits.scan`."""
+    model = model_files.read(Path(path))
+    ops = native.ops()
+    forward = {op: op[: -len("Grad")] for op in ops if op.endswith("Grad")}
+    known = [neighbour.op for neighbour in neighbours.NEIGHBOURS]
+    ours: list[ScannedNode] = []
+    counts: Counter[str] = Counter()
+    types: Counter[str] = Counter()
+    with errors_naming(model.path):
+        for graph in map(_Graph, model.graphs):
+            ours += graph.our_nodes()
+            counts |= graph.float_nodes([*known, *forward.values()], not model.is_object_based)
+            for body in graph.bodies.values():
+                types.update(node.op for node in body if node.op not in graph.bodies)
+    present = {node.op for node in ours}
+    return ScanReport(
+        str(model.path),
+        model.kind,
+        list(ops),
+        sum(types.values()),
+        [node for node in ours if node.reason is None],
+        [node for node in ours if node.reason is not None],
+        {op: counts[of] for op, of in forward.items() if counts[of] and op not in present},
+        {neighbour.op: counts[neighbour.op] for neighbour in neighbours.among(+counts)},
+        sorted(kind for kind in types if kind not in known and not native.op_of_type(kind)),
+    )

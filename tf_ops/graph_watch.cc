@@ -1,0 +1,40 @@
+// Tells an audit which ops the program's graphs hold, before Grappler fuses or rewrites any.
+#include "tensorflow/core/common_runtime/optimization_registry.h"
+#include "tensorflow/core/graph/graph.h"
+#include "tf_ops/kernel.h"
+#include "tf_ops/node_walk.h"
+
+namespace samebits_tf {
+namespace {
+
+// Integer nodes, as in the arithmetic of shapes, have no rounding and no NaN to differ in.
+bool ComputesInFloats(const tf::NodeDef& node) {
+  const auto type = node.attr().find("T");
+  return type != node.attr().end() && tf::DataTypeIsFloating(type->second.type());
+}
+
+class GraphWatch : public tf::GraphOptimizationPass {
+ public:
+  tf::Status Run(const tf::GraphOptimizationPassOptions& options) override {
+    if (samebits_audit_is_on() == 0 || options.graph == nullptr) {
+      return tf::Status();
+    }
+    NodeWalk walk(options.flib_def, [](const tf::NodeDef& node) {
+      if (ComputesInFloats(node)) {
+        samebits_audit_node_type(node.op().c_str());
+      }
+      return true;
+    });
+    for (const tf::Node* node : (*options.graph)->op_nodes()) {
+      walk.FromNode(node->def());
+    }
+    return tf::Status();
+  }
+};
+
+const tf::optimization_registration::OptimizationPassRegistration kGraphWatch(
+    tf::OptimizationPassRegistry::PRE_PLACEMENT, 0,
+    std::unique_ptr<tf::GraphOptimizationPass>(new GraphWatch), "SamebitsGraphWatch");
+
+}  // namespace
+}  // namespace samebits_tf
