@@ -1,1 +1,4 @@
-exports_files(["other-ops.md", "performance.md"])
+exports_files([
+    "other-ops.md",
+    "performance.md",
+])

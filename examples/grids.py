@@ -16,6 +16,12 @@ COLOURS = {
     "infinite": "#cdb4e0",
     "NaN": "#f59b8b",
 }
+# How a result differs from TensorFlow's, gravest first.
+FRAMES: dict[str, dict[str, Any]] = {
+    "NaN or infinity hidden or created": {"ec": "#c00000", "lw": 3.5},
+    "another value": {"ec": "black", "lw": 1.3},
+    "only the sign of zero": {"ec": "#999999", "lw": 0.9, "ls": ":"},
+}
 
 
 def _kind(value: float) -> str:
@@ -30,16 +36,24 @@ def _label(value: float) -> str:
     return _kind(value) if _kind(value) in ("+0", "-0", "NaN") else f"{value:.2g}"
 
 
+def _frame(value: float, expected: float) -> dict[str, Any]:
+    grave, other, slight = FRAMES.values()
+    if np.isfinite(value) != np.isfinite(expected):
+        return grave
+    if _kind(value) == _kind(expected) and (value == expected or np.isnan(value)):
+        return {"ec": "none"}
+    return slight if value == expected else other
+
+
 def draw(grids: dict[str, Any], inputs: dict[str, list[float]]) -> None:
     """The first input goes down and the second across. Frames what differs from the first grid."""
     (down, rows), (across, columns) = inputs.items()
     first = next(iter(grids.values()))
-    figure, panels = plt.subplots(1, len(grids), figsize=(12, 4.2), sharey=True)
+    figure, panels = plt.subplots(1, len(grids), figsize=(12, 4.5), sharey=True)
     for panel, (title, grid) in zip(panels, grids.items()):
         for (i, j), value in np.ndenumerate(grid):
-            same = _kind(value) == _kind(first[i, j]) and (value == first[i, j] or np.isnan(value))
-            fill, frame = COLOURS[_kind(value)], "none" if same else "black"
-            panel.add_patch(Rectangle((j - 0.46, i - 0.44), 0.92, 0.88, fc=fill, ec=frame, lw=1.6))
+            style = {"fc": COLOURS[_kind(value)], **_frame(value, first[i, j])}
+            panel.add_patch(Rectangle((j - 0.44, i - 0.41), 0.88, 0.82, **style))
             panel.text(j, i, _label(value), ha="center", va="center", size=8.5)
         panel.set(title=title, xlabel=across, frame_on=False)
         panel.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5))
@@ -48,6 +62,9 @@ def draw(grids: dict[str, Any], inputs: dict[str, list[float]]) -> None:
         panel.tick_params(length=0)
     panels[0].set_ylabel(down)
     legend = [Patch(fc=colour, label=name) for name, colour in COLOURS.items()]
-    figure.legend(handles=legend, loc="lower center", ncol=len(legend), frameon=False)
-    figure.tight_layout(rect=(0, 0.07, 1, 1))
+    frames = [Patch(fc="white", label=name, **frame) for name, frame in FRAMES.items()]
+    for handles, height in ((legend, 0.06), (frames, 0.0)):
+        place = {"loc": "lower center", "bbox_to_anchor": (0.5, height)}
+        figure.legend(handles=handles, ncol=len(handles), frameon=False, **place)
+    figure.tight_layout(rect=(0, 0.13, 1, 1))
     plt.show()

@@ -31,6 +31,7 @@ def main() -> None:
     parser.add_argument("--time", action="store_true", help="print the seconds of each step")
     parser.add_argument("--rms-pooling", action="store_true", help="pool in a way that makes NaNs")
     parser.add_argument("--policy", default="float32", help="Keras's, such as mixed_float16")
+    parser.add_argument("--export", metavar="FOLDER", help="save the trained model there")
     options = parser.parse_args()
 
     keras.mixed_precision.set_global_policy(options.policy)
@@ -51,6 +52,8 @@ def main() -> None:
         seconds = f" in {time.perf_counter() - start:.4f} s" if options.time else ""
         print(f"step {step} loss {loss:.6f}{seconds}")
 
+    if options.export:
+        model.export(options.export)
     weights = model.get_weights()
     finite = all(np.isfinite(array).all() for array in weights)
     print("final weights", digest(weights), "finite" if finite else "NOT finite")

@@ -15,9 +15,9 @@ from tests.support.programs import environment, script
 KERAS = """
 def main():
     model = tf.keras.Sequential([tf.keras.layers.Dense(8, activation=tf.nn.relu6),
-        tf.keras.layers.Dropout(0.2), tf.keras.layers.Lambda({}), tf.keras.layers.Dense(1)])
+        tf.keras.layers.Lambda({}), tf.keras.layers.Dense(8), tf.keras.layers.Dropout(0.2)])
     model.compile("adam", "mse")
-    model.fit(np.random.randn(64, 4).astype("f"), np.random.randn(64, 1).astype("f"), epochs=2)
+    model.fit(np.random.randn(64, 4).astype("f"), np.random.randn(64, 8).astype("f"), epochs=2)
 main()
 """
 ESTIMATOR = """
@@ -36,7 +36,7 @@ needs_estimator = pytest.mark.skipif(
 )
 
 
-@pytest.mark.parametrize(("layer", "status"), [("tf.square", 0), ("tf.sqrt", 1)])
+@pytest.mark.parametrize(("layer", "status"), [("tf.negative", 0), ("tf.sqrt", 1)])
 def test_an_unseeded_keras_model_in_a_function(tmp_path, layer, status):
     report = compare(tmp_path, KERAS.format(layer), status, IMPORTS)
     assert len(report["runs"]) == 2 + status
@@ -44,7 +44,7 @@ def test_an_unseeded_keras_model_in_a_function(tmp_path, layer, status):
 
 
 @needs_estimator
-@pytest.mark.parametrize(("layer", "status"), [("tf.square", 0), ("tf.sqrt", 1)])
+@pytest.mark.parametrize(("layer", "status"), [("tf.negative", 0), ("tf.sqrt", 1)])
 def test_an_unseeded_estimator(tmp_path, layer, status):
     report = compare(tmp_path, ESTIMATOR.format(layer, None, 1 if status else 4), status, IMPORTS)
     assert ("first/kernel" in changed(report)) == bool(status)

@@ -9,12 +9,20 @@ load("//tools/bazel:tests.bzl", "pytest")
         args = ["-k=" + notebook],
         data = [
             "//examples:" + notebook + ".ipynb",
-            "//examples:" + script,
             "//tools:store_notebook.py",
-        ],
+        ] + ["//examples:" + script for script in scripts],
     )
-    for notebook, script in [
-        ("rules", "grids.py"),
-        ("mobilenet", "train_mobilenet.py"),
+    for notebook, scripts in [
+        (
+            "rules",
+            ["grids.py"],
+        ),
+        (
+            "mobilenet",
+            [
+                "curves.py",
+                "train_mobilenet.py",
+            ],
+        ),
     ]
 ]

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.programs import project_file, python
 
-NOTEBOOKS = {"rules": "grids.py", "mobilenet": "train_mobilenet.py"}
+NOTEBOOKS = {"rules": ["grids.py"], "mobilenet": ["curves.py", "train_mobilenet.py"]}
 
 
 def code_cells(path):
@@ -28,7 +28,7 @@ def displays(path):
 @pytest.mark.parametrize("name", NOTEBOOKS)
 def test_it_runs_and_shows_what_is_stored(tmp_path, name):
     stored = project_file(f"examples/{name}.ipynb")
-    for source in (stored, project_file(f"examples/{NOTEBOOKS[name]}")):
+    for source in (stored, *(project_file(f"examples/{script}") for script in NOTEBOOKS[name])):
         shutil.copyfile(source, tmp_path / source.name)
     folders = ("IPYTHONDIR", "JUPYTER_DATA_DIR", "MPLCONFIGDIR", "KERAS_HOME")
     env = {variable: tmp_path / variable for variable in folders}

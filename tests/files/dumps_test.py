@@ -55,10 +55,6 @@ def converted(folder, stem, arrays, notes=None):
             array.tofile(folder / f"{stem}.{role}.{array.size}.{notes}.bin")
 
 
-def follows(report):
-    return {node.name: node.follows for node in report.nodes}
-
-
 def test_each_node_gets_its_rules_and_the_gravest_comes_first(tmp_path):
     relu(tmp_path, "tensorflow", op="SamebitsRelu6Grad", padding=52)
     relu(tmp_path, "cann")
@@ -168,6 +164,15 @@ def test_a_dump_that_cannot_be_judged_is_named_and_makes_the_check_incomplete(
     assert words in reason
     assert (report.ok, report.mismatches, report.elements) == (False, 0, 3)
     assert "INCOMPLETE" in report.verdict
+
+
+def test_what_may_be_ours_is_never_skipped(tmp_path):
+    for name in ("Relu6Grad.renamed", f"Relu6Grad.a.{TIME}.gz", f"MulNoNan..{TIME}.input.0.pt"):
+        write(tmp_path, name, b"")
+    converted(tmp_path, f"MulNoNan.flat.{TIME}", (G, G.T, G * G.T), "float32.ND")
+    report = samebits.check_dumps(tmp_path)
+    assert (report.unexamined, report.other_files) == (4, 0)
+    assert ".bin files are flat" in report.text(full=True)
 
 
 def test_nothing_to_judge_is_no_pass(tmp_path):

@@ -49,7 +49,16 @@ def saved(tmp_path_factory):
 
 @pytest.mark.parametrize(
     "name",
-    ["graph.pb", "graph.pbtxt", "windows.pbtxt", "model.meta", "pb", "pb/saved_model.pb", "pbtxt", "renamed.pb"],
+    [
+        "graph.pb",
+        "graph.pbtxt",
+        "windows.pbtxt",
+        "model.meta",
+        "pb",
+        "pb/saved_model.pb",
+        "pbtxt",
+        "renamed.pb",
+    ],
 )
 def test_every_form_gives_the_same_lists(saved, name):
     report = samebits.scan(saved / name)

@@ -252,14 +252,14 @@ class AuditReport(reports.Report):
         room = min(
             TEXT_ROWS, max((_SCREEN_LINES - len(sections) - len(self._ending(full))) // 4, 1)
         )
-        left_out = 0
+        is_whole = True
         for title, pairs in sections.items():
-            shown = pairs if full else pairs[:room]
-            room, left_out = room - len(shown), left_out + len(pairs) - len(shown)
+            shown = pairs if full else pairs[: 0 if title.startswith(_NO_DIFFERENCE) else room]
+            room, is_whole = room - len(shown), is_whole and len(shown) == len(pairs)
             lines.append(title)
             lines += [line for pair in shown for line in _node_lines(*pair, full)]
-        if left_out:
-            lines.append(f"These counts hold {left_out:,} more, which --full lists.")
+        if not is_whole:
+            lines.append("--full lists every node.")
         return [*lines, *self._ending(full)]
 
     def _repr_html_(self) -> str:

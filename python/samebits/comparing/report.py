@@ -190,4 +190,4 @@ class CompareReport(reports.Report):
         if self.not_examined and self.exit_status != 1:
             shown, more = reports.first(self.not_examined, _GAPS_SHOWN, full)
             blocks += ["Not examined:", *(f"  {gap}" for gap in shown), *more]
-        return [*blocks, f"Only {reports.listed(audit.ops)} changed rules.", self.verdict]
+        return [*blocks, f"Only {reports.listed(audit.ops)} were examined.", self.verdict]

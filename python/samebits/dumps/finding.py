@@ -16,7 +16,7 @@ from samebits.runtime import native
 _MAPPING = "mapping.csv"
 _HASHED = re.compile(r"(\d{10,20})(|\.(?:in|out)put\..*)|[0-9a-f]{32}\.(?:npy|bin)")
 # TYPE.NODE.TASK.STREAM.TIME. CANN puts _ for a node's dots, and some versions add more numbers.
-_NAME = re.compile(r"(?P<stem>(?P<type>\w+)\.(?P<node>[^.]+)(?:\.\d+){2,})(?P<rest>\..*)?")
+_NAME = re.compile(r"(?P<stem>(?P<type>\w+)\.(?P<node>[^.]*)(?:\.\d+){2,})(?P<rest>\..*)?")
 _TENSOR = re.compile(r"\.(?P<role>(?:in|out)put\.\d+)(?P<notes>\..*)?\.(?P<kind>npy|bin)")
 _NO_TENSOR = re.compile(r"\.(\w*buffer|space)\.\d+\.bin|\.\d+\.log")
 
@@ -62,6 +62,15 @@ def _real_name(name: str, long_names: dict[str, str]) -> str:
     return long_names[hashed[1]] + hashed[2] if hashed and hashed[1] in long_names else name
 
 
+def _oddly_named(path: Path, name: str) -> Found:
+    """It must not be skipped if it may be of one of our ops."""
+    if _HASHED.fullmatch(name):
+        return Unreadable(f"{path}: Its name is a hash, and no {_MAPPING} beside it lists that.")
+    if native.op_of_type(name.partition(".")[0]) and not name.endswith(".npz"):
+        return Unreadable(f"{path}: Its name is not TYPE.NODE.TASK.STREAM.TIME, as a dump's is.")
+    return Skipped(None)
+
+
 def _in_folder(folder: Path, names: list[str]) -> Iterator[Found]:
     try:
         long_names = _long_names(folder)
@@ -75,8 +84,7 @@ def _in_folder(folder: Path, names: list[str]) -> Iterator[Found]:
         real, path = _real_name(name, long_names), folder / name
         parts = _NAME.fullmatch(real)
         if parts is None or _NO_TENSOR.fullmatch(parts["rest"] or ""):
-            why = f"{path}: Its name is a hash, and no {_MAPPING} beside it lists that."
-            yield Unreadable(why) if _HASHED.fullmatch(real) else Skipped(None)
+            yield Skipped(None) if parts else _oddly_named(path, real)
             continue
         op, tensor = native.op_of_type(parts["type"]), _TENSOR.fullmatch(parts["rest"] or "")
         if op is None:

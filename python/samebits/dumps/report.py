@@ -141,7 +141,7 @@ class DumpsReport(reports.Report):
         others = counted(self.files_of_other_ops, "file")
         blocks: list[reports.Block] = [
             f"{dumps} of {counted(len(nodes), 'node')}, {counted(self.elements, 'element')}. "
-            f"Skipped: {others} of other ops, {self.other_files:,} others."
+            f"Skipped: {others} of other ops, and {self.other_files:,} more."
         ]
         if nodes:
             shown, more = reports.first(nodes, _NODES_SHOWN, full)

@@ -97,4 +97,9 @@ def read(dump: Dump) -> tuple[str, list[Named]]:
         return _native(dump)
     with errors_naming(dump.path):
         _require_roles(list(dump.converted))
-    return dump.node, [_converted(role, dump.converted[role]) for role in _ROLES]
+    given = [_converted(role, dump.converted[role]) for role in _ROLES]
+    is_flat = dump.converted[_ROLES[0]].kind == "bin" and all(a.ndim == 1 for _, a in given)
+    if is_flat and any(array.size not in (1, given[2].array.size) for _, array in given):
+        with errors_naming(dump.path):
+            raise SamebitsError("It broadcasts, and .bin files are flat. Use the native file.")
+    return dump.node, given
