@@ -63,7 +63,7 @@ def test_the_table_keeps_measured_and_modelled_apart(capsys):
 @pytest.mark.parametrize(
     ("arguments", "text"),
     [
-        (["--op", "Add"], "no op 'Add'"),
+        (["--op", "Add"], "Unknown op 'Add'"),
         (["--group", "ResNet"], "no group 'ResNet'"),
         (["--op", "Relu6Grad", "--dtype", "int32"], "No case"),
         (["--shapes", "2x3", "4"], "[2,3] vs. [4]"),

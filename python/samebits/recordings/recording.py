@@ -1,4 +1,4 @@
-"""The files of a recording, one for each call. docs/checking-a-model.md describes the format."""
+"""The files of a recording, one for each call. docs/checking-the-chip.md has the format."""
 
 from __future__ import annotations
 
