@@ -3,16 +3,11 @@ load("@rules_python//python:defs.bzl", "py_binary", "py_library")
 
 cc_binary(
     name = "libmodelled.so",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
-    # It holds its own copy of the kernel library, and must not call into one that is loaded already.
+    srcs = ["published_kernels.cc"],
+    # It holds its own copy of the simulator, and must not call into one that is loaded already.
     linkopts = ["-Wl,-Bsymbolic"],
     linkshared = True,
     deps = [
-        "//kernels/ops",
-        "//kernels/runtime",
         "//kernels/runtime:job",
         "//kernels/sim",
         "//kernels/sim:timing",

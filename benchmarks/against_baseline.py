@@ -5,9 +5,8 @@ from __future__ import annotations
 import argparse
 import itertools
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Callable, NamedTuple
 
-from benchmarks import library
 from samebits import tables
 from samebits.bench import model, suite
 from samebits.bench.suite import geometric_mean
@@ -18,51 +17,63 @@ LARGE = 16 << 20
 class Result(NamedTuple):
     case: suite.Case
     conditions: model.Conditions
-    ours: float  # seconds
-    without_hints: float
-    baseline: float
-    rated: float
-    limit: float
-    floor: float
+    ours: model.Prediction
+    without_hints: model.Prediction
+    baseline: model.Prediction
+
+    def speed(self, tiling_cost: float = 0.0) -> float:
+        return self.baseline.charged(tiling_cost) / self.ours.charged(tiling_cost)
 
     @property
-    def speed(self) -> float:
-        return self.baseline / self.ours
+    def is_equal_float32(self) -> bool:
+        return self.case.dtype == "float32" and self.case.x == self.case.y
 
 
-def _result(case: suite.Case, conditions: model.Conditions) -> Result:
-    ours = model.predict(case, conditions)
+def _result(case: suite.Case, conditions: model.Conditions) -> Result | None:
+    baseline = model.predict_baseline(case, conditions)
+    if baseline is None:
+        return None
     plain = model.predict(case, conditions._replace(cache_hints=False))
-    baseline = model.predict(case, conditions, library.load().baseline_predict)
-    return Result(case, conditions, ours.seconds, plain.seconds, baseline.seconds, *ours[1:])
+    return Result(case, conditions, model.predict(case, conditions), plain, baseline)
 
 
 def results() -> list[Result]:
+    """For the ops that the baseline covers."""
     conditions = [model.Conditions(*each) for each in itertools.product(model.CHIPS, (False, True))]
     with ThreadPoolExecutor(2) as pool:
-        return list(pool.map(_result, *zip(*itertools.product(suite.cases(), conditions))))
+        found = pool.map(_result, *zip(*itertools.product(suite.cases(), conditions)))
+        return [result for result in found if result is not None]
 
 
 def speed_table(found: list[Result]) -> str:
+    def span(members: list[Result], summary: Callable[[list[float]], str]) -> str:
+        ends = (summary([r.speed(cost) for r in members]) for cost in model.TILING_COSTS)
+        return " to ".join(dict.fromkeys(ends))
+
+    def mean(speeds: list[float]) -> str:
+        return f"{geometric_mean(speeds):.2f}"
+
     def row(name: str, members: list[Result]) -> list[object]:
-        cells: list[object] = [name, len(members)]
-        for chip in model.CHIPS:
-            cells.append(geometric_mean(r.speed for r in members if r.conditions.chip == chip))
-        cells.append(geometric_mean(r.speed for r in members))
-        cells.append(geometric_mean(r.baseline / r.without_hints for r in members))
-        cells.append(geometric_mean(r.baseline / r.floor for r in members))
-        return [*cells, f"{1 / min(r.speed for r in members) - 1:+.1%}"]
+        by_chip = ([r for r in members if r.conditions.chip == chip] for chip in model.CHIPS)
+        return [
+            *(name, len(members)),
+            *(span(some, mean) for some in (*by_chip, members)),
+            span(members, lambda speeds: f"{min(speeds):.3f}"),
+            geometric_mean(r.baseline.seconds / r.without_hints.seconds for r in members),
+            geometric_mean(r.baseline.seconds / r.ours.floor_seconds for r in members),
+        ]
 
     groups = dict.fromkeys(result.case.group for result in found)
     rows = [row(group, [r for r in found if r.case.group == group]) for group in groups]
+    rows.append(row("equal shapes in float32", [r for r in found if r.is_equal_float32]))
     header = [
         "Group",
         "Cases",
         *model.CHIPS,
         "Both",
-        "Both, no cache hints",
+        "Worst case",
+        "No cache hints",
         "Best possible",
-        "Our time, worst case",
     ]
     return tables.as_markdown(header, [*rows, row("all", found)])
 
@@ -71,12 +82,13 @@ def limit_table(found: list[Result]) -> str:
     rows = []
     for conditions in dict.fromkeys(result.conditions for result in found):
         large = [r for r in found if r.conditions == conditions and r.case.output_bytes >= LARGE]
+        limits = [(r, r.ours.memory_limit_seconds) for r in large]
         shares = [
-            geometric_mean(r.limit / r.ours for r in large),
-            min(r.limit / r.ours for r in large),
-            geometric_mean(r.limit / r.baseline for r in large),
-            geometric_mean(r.limit / r.floor for r in large),
-            min(r.rated / r.ours for r in large),
+            geometric_mean(limit / r.ours.seconds for r, limit in limits),
+            min(limit / r.ours.seconds for r, limit in limits),
+            geometric_mean(limit / r.baseline.seconds for r, limit in limits),
+            geometric_mean(limit / r.ours.floor_seconds for r, limit in limits),
+            min(r.ours.rated_seconds / r.ours.seconds for r in large),
         ]
         inputs = "in L2" if conditions.inputs_in_l2 else "cold"
         rows.append([conditions.chip, inputs, *(f"{share:.0%}" for share in shares)])
@@ -100,18 +112,18 @@ def main() -> None:
     options = parser.parse_args()
     found = results()
     if options.cases:
-        header = ["case", "chip", "in L2", "ours, µs", "baseline, µs", "speed", "of limit"]
+        header = ["case", "chip", "in L2", "ours, µs", "baseline, µs", "speed", "best, µs"]
         rows = [
             (
                 str(r.case),
                 r.conditions.chip,
                 str(r.conditions.inputs_in_l2),
-                r.ours * 1e6,
-                r.baseline * 1e6,
-                r.speed,
-                r.limit / r.ours,
+                r.ours.seconds * 1e6,
+                r.baseline.seconds * 1e6,
+                r.speed(),
+                r.ours.floor_seconds * 1e6,
             )
-            for r in sorted(found, key=lambda result: result.speed)
+            for r in sorted(found, key=Result.speed)
         ]
         print(tables.as_text(header, rows), end="\n\n")
     print("Speed over the baseline, modelled:", speed_table(found), sep="\n\n", end="\n\n")

@@ -1,4 +1,4 @@
-"""The compiled baseline and published kernels."""
+"""The compiled published kernels."""
 
 from __future__ import annotations
 
@@ -12,5 +12,5 @@ import runfiles
 def load() -> ctypes.CDLL:
     files = runfiles.Create()
     if files is None:
-        raise SystemExit("Run this through Bazel, which builds the baseline.")
+        raise SystemExit("Run this through Bazel, which builds the kernels.")
     return ctypes.CDLL(files.Rlocation("samebits/benchmarks/libmodelled.so", source_repo=""))

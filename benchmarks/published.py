@@ -43,7 +43,12 @@ def rows() -> list[Row]:
         _model("model_add", cores, tile, 1, 0)
         for cores, tile in ((1, 4096), (64, 4096), (64, 21760))
     )
-    passes, fused = (_model("model_gelu", in_registers) for in_registers in (0, 1))
+    passes, fused, short_passes, short_fused = (
+        _model("model_gelu", *size, in_registers)
+        for size in ((64, 8192**2), (1, 409600))
+        for in_registers in (0, 1)
+    )
+    launch = _model("model_empty", 1)[0]
     return [
         Row("Add", "1 core, tile 4096, one buffer", 8924.0, one_core[0], True),
         Row("Add", "tile 4096, one buffer", 310.5, small[0], False),
@@ -71,7 +76,16 @@ def rows() -> list[Row]:
         ),
         Row("GELU", "passes through the buffer", 351.5, passes[0], False),
         Row("GELU", "in registers", 348.9, fused[0], False),
-        Row("Empty", "1 block", 1.22, _model("model_empty", 1)[0], True),
+        Row("Short", "GELU on 1 core, through the buffer", 69.2, short_passes[0], False),
+        Row("Short", "GELU on 1 core, in registers", 25.3, short_fused[0], False),
+        Row("Short", "trait, less its vector time", 2.08, _model("model_trait", 1, 1)[0], False),
+        Row(
+            "Short", "trait's loads of 160 KiB", 1.08, _model("model_trait", 1, 0)[0] - launch, True
+        ),
+        Row(
+            "Short", "trait's store of 80 KiB", 0.46, _model("model_trait", 0, 1)[0] - launch, True
+        ),
+        Row("Empty", "1 block", 1.22, launch, True),
         Row("Empty", "32 blocks", 1.56, _model("model_empty", 32)[0], True),
         Row("Empty", "64 blocks", 2.17, _model("model_empty", 64)[0], True),
         Row("Vector pipe", "Add, tile 4096", 15.47, small[1], True),

@@ -1,5 +1,5 @@
 // The kernels whose timings the vendor has published, written anew from their descriptions in
-// asc-devkit's examples, for calibrating the timing model. They are only ever modelled.
+// its examples, for calibrating the timing model. They are only ever modelled.
 #define SAMEBITS_SIM_OBSERVED
 #include <algorithm>
 #include <cstdint>
@@ -44,8 +44,9 @@ void SetAndWait(int32_t id) {
 
 // The examples' common loop over a core's share, with `slots` sets of buffers.
 template <typename Load, typename Compute, typename Store>
-void Pipeline(uint32_t tile, int32_t slots, Load load, Compute compute, Store store) {
-  const uint64_t share = kSquare / AscendC::GetBlockNum();
+void Pipeline(uint64_t elements, uint32_t tile, int32_t slots, Load load, Compute compute,
+              Store store) {
+  const uint64_t share = elements / AscendC::GetBlockNum();
   for (int32_t slot = 0; slot < slots; ++slot) {
     AscendC::SetFlag<HardEvent::V_MTE2>(slot);
     AscendC::SetFlag<HardEvent::MTE3_V>(slot);
@@ -126,7 +127,7 @@ void Add(uint32_t tile, int32_t slots, bool bypass_l2) {
     return Buffer<half>(3 * slot + tensor, tile);
   };
   Pipeline(
-      tile, slots,
+      kSquare, tile, slots,
       [&](int32_t slot, uint64_t offset, uint32_t count) {
         AscendC::DataCopy(buffer(slot, 0), Tensor<half>(0, bypass_l2)[offset], count);
         AscendC::DataCopy(buffer(slot, 1), Tensor<half>(1, bypass_l2)[offset], count);
@@ -141,13 +142,13 @@ void Add(uint32_t tile, int32_t slots, bool bypass_l2) {
 }
 
 // The vendor's tile is two rows of 16 KiB; one block of both takes the model as long.
-void Gelu(bool in_registers) {
+void Gelu(uint64_t elements, bool in_registers) {
   constexpr uint32_t kTile = 8192;
   const auto buffer = [&](int32_t slot, uint32_t tensor) {
     return Buffer<float>(2 * slot + tensor, kTile);
   };
   Pipeline(
-      kTile, 2,
+      elements, kTile, 2,
       [&](int32_t slot, uint64_t offset, uint32_t count) {
         AscendC::DataCopy(buffer(slot, 0), Tensor<float>(0)[offset], count);
       },
@@ -158,6 +159,18 @@ void Gelu(bool in_registers) {
       [&](int32_t slot, uint64_t offset, uint32_t count) {
         AscendC::DataCopy(Tensor<float>(1)[offset], buffer(slot, 1), count);
       });
+}
+
+// Its transfers alone: it divides int64, which the model has no cost for.
+void Trait(bool loads, bool stores) {
+  constexpr uint32_t kWords = 20480;
+  for (uint32_t input = 0; loads && input < 2; ++input) {
+    AscendC::DataCopy(Buffer<float>(input, kWords), Tensor<float>(input), kWords);
+  }
+  SetAndWait<HardEvent::MTE2_MTE3>(0);
+  if (stores) {
+    AscendC::DataCopy(Tensor<float>(2), Buffer<float>(2, kWords), kWords);
+  }
 }
 
 }  // namespace
@@ -212,8 +225,13 @@ SAMEBITS_API void model_read(const ReadOptions* options, sim::Prediction* predic
   Model(64, [&] { Read(*options); }, prediction);
 }
 
-SAMEBITS_API void model_gelu(int32_t in_registers, sim::Prediction* prediction) {
-  Model(64, [&] { Gelu(in_registers != 0); }, prediction);
+SAMEBITS_API void model_gelu(uint32_t cores, uint32_t elements, int32_t in_registers,
+                             sim::Prediction* prediction) {
+  Model(cores, [&] { Gelu(elements, in_registers != 0); }, prediction);
+}
+
+SAMEBITS_API void model_trait(int32_t loads, int32_t stores, sim::Prediction* prediction) {
+  Model(1, [&] { Trait(loads != 0, stores != 0); }, prediction);
 }
 
 SAMEBITS_API void model_empty(uint32_t cores, sim::Prediction* prediction) {

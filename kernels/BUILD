@@ -1,7 +1,7 @@
 load("@rules_cc//cc:cc_binary.bzl", "cc_binary")
 
 # Who may depend on what. Dependencies run one way:
-#   python -> tf_ops -> audit -> runtime -> {ops, device, tiling, sim}
+#   python -> tf_ops -> {audit, baseline} -> runtime -> {ops, device, tiling, sim}
 #   cann -> {ops, device, tiling}
 
 package_group(
@@ -18,6 +18,7 @@ package_group(
     name = "kernel_users",
     includes = [":outside_the_product"],
     packages = [
+        "//kernels/baseline/...",
         "//kernels/cann/...",
         "//kernels/runtime/...",
     ],
@@ -27,7 +28,10 @@ cc_binary(
     name = "libsamebits.so",
     linkshared = True,
     visibility = ["//python/samebits:__pkg__"],
-    deps = ["//kernels/audit"],
+    deps = [
+        "//kernels/audit",
+        "//kernels/baseline",
+    ],
 )
 
 # The source itself, which the Python package ships.
@@ -36,6 +40,7 @@ filegroup(
     srcs = [
         "flags.bazelrc",
         "//kernels/audit:sources",
+        "//kernels/baseline:sources",
         "//kernels/cann:sources",
         "//kernels/device:sources",
         "//kernels/ops:sources",

@@ -226,3 +226,23 @@ def test_the_children_of_a_driver_get_the_npu(witnessed, machine, tmp_path):
     result = run(tmp_path, CHILDREN + f'child(); masked(); child(RANK_ID="1", **{JOB})', witnessed)
     assert [line.split()[2] for line in events(machine, "start")] == ["rank=", "rank=", "rank=1"]
     assert reported(result.stderr, ON_HOST) == {}
+
+
+@pytest.mark.parametrize(
+    ("mode", "flags", "is_noted"),
+    [
+        ("allow_mix_precision", [], True),
+        ("allow_mix_precision", ["--follow-precision"], False),
+        ("must_keep_origin_dtype", [], False),
+    ],
+)
+def test_the_cost_of_staying_in_float32_is_pointed_out(machine, tmp_path, mode, flags, is_noted):
+    text = f"print(masked_with(precision_mode={mode.encode()}))" if ON_BRIDGE else "print(masked())"
+    opens = (
+        f"npu_device.global_options().precision_mode = {mode!r}\nnpu_device.open().as_default()\n"
+    )
+    path = program(tmp_path, WITH_OPTIONS + text, IMPORT + ("" if ON_BRIDGE else opens))
+    result = command("run", *flags, path, env=machine.env, cwd=tmp_path)
+    assert (result.stdout, reported(result.stderr, HANDED)) == ("-0.0\n", {"Relu6Grad": 1})
+    note = f"under {mode}, 1 node of ours stayed in float32"
+    assert (note in result.stderr, "--follow-precision" in result.stderr) == (is_noted, is_noted)

@@ -18,7 +18,8 @@ from samebits.ops import rules
 from samebits.parity import cases
 from tests.support import on_bits
 
-BUFFERS, DRIVER = "device/buffers.h", "device/elementwise.h"
+BUFFERS, KERNEL, PIPELINE = "device/buffers.h", "device/elementwise.h", "device/pipeline.h"
+FLAT, DRIVER = "device/flat.h", "device/broadcast.h"
 LOOP, TABLE = "device/vector_loop.h", "device/index_table.h"
 MUL, RELU, UNDERFLOW = "ops/mul_no_nan.h", "ops/relu6_grad.h", "ops/underflow.h"
 TABLE_BARRIER = "Reg::LocalMemBar<Reg::MemType::VEC_STORE, Reg::MemType::VEC_LOAD>();"
@@ -38,10 +39,10 @@ def no_mutex(pipe):
 
 def unguarded(name):
     return (
-        f"{name}_.EndVectorWork();",
+        f"{name}.EndVectorWork();",
         "",
-        f"{name}_.BeginVectorWork();",
-        f"{name}_.BeginVectorWork(); {name}_.EndVectorWork();",
+        f"{name}.BeginVectorWork();",
+        f"{name}.BeginVectorWork(); {name}.EndVectorWork();",
     )
 
 
@@ -50,34 +51,37 @@ MUTANTS = {
     "loads do not wait": ("pipe-race", LOOP, BUFFERS, *no_mutex("PIPE_MTE2")),
     "vector work does not wait": ("pipe-race", LOOP, BUFFERS, *no_mutex("PIPE_V")),
     "stores do not wait": ("pipe-race", BUFFERS, BUFFERS, *no_mutex("PIPE_MTE3")),
-    "x is released early": ("pipe-race", BUFFERS, DRIVER, "x_.EndVectorWork();", "", "y_.EndVectorWork();", "", "__ubuf__ Bits* z = z_.", "x_.EndVectorWork(); y_.EndVectorWork(); __ubuf__ Bits* z = z_."),
-    "z is released early": ("pipe-race", BUFFERS, DRIVER, *unguarded("z")),
+    "x is released early": ("pipe-race", BUFFERS, PIPELINE, "x.EndVectorWork();", "", "y.EndVectorWork();", "", "__ubuf__ Bits* z_tile", "x.EndVectorWork(); y.EndVectorWork(); __ubuf__ Bits* z_tile"),
+    "z is released early": ("pipe-race", BUFFERS, PIPELINE, *unguarded("z")),
     "no barrier after the index table": ("pipe-race", LOOP + "|" + TABLE, TABLE, TABLE_BARRIER, ""),
     "a barrier that compiles to nothing": ("pipe-race", LOOP + "|" + TABLE, TABLE, TABLE_BARRIER, "", "first = false;", "first = false; AscendC::PipeBarrier<PIPE_V>();"),
     "the slots share memory": ("pipe-race", BUFFERS, BUFFERS, "slot_ * plan_.buffer_elements * kBytes", "0"),
-    "no barrier at exit": ("leftover-sync", BUFFERS, DRIVER, "AscendC::PipeBarrier<PIPE_ALL>();", ""),
+    "no barrier at exit": ("leftover-sync", BUFFERS, KERNEL, "AscendC::PipeBarrier<PIPE_ALL>();", ""),
     "a store keeps its mutex": ("leftover-sync", BUFFERS, BUFFERS, unlock("PIPE_MTE3"), ""),
     "a load keeps its mutex": ("hang", BUFFERS, BUFFERS, unlock("PIPE_MTE2"), ""),
-    "two tensors share mutexes": ("hang", BUFFERS, DRIVER, "plan.inputs[1].tensor, 1)", "plan.inputs[1].tensor, 0)"),
+    "two tensors share mutexes": ("hang", BUFFERS, DRIVER, "plan.inputs[1], 1)", "plan.inputs[1], 0)"),
     "the wrong pipe unlocks": ("unpaired-sync", BUFFERS, BUFFERS, unlock("PIPE_MTE3"), unlock("PIPE_V")),
     "reserved mutex ids": ("parameter-range", BUFFERS, BUFFERS, "(number * kSlots)", "(20 + number * kSlots)"),
     "a length in elements": ("parameter-range", BUFFERS, BUFFERS, "plan_.slice_elements * kBytes;", "plan_.slice_elements;"),
-    "the stored buffer is the next one": ("uninitialized", BUFFERS, DRIVER, "z_.Store(", "z_.NextSlot(); z_.Store("),
-    "the last register is dropped": ("uninitialized", BUFFERS, DRIVER, "(row_elements + kLanes - 1) / kLanes", "row_elements / kLanes"),
+    "the stored buffer is the next one": ("uninitialized", BUFFERS, FLAT, "pipeline.z.Store(", "pipeline.z.NextSlot(); pipeline.z.Store("),
+    "the last register is dropped": ("uninitialized", BUFFERS, PIPELINE, "(row_elements + kLanes - 1) / kLanes", "row_elements / kLanes"),
     "half an index table": ("uninitialized", LOOP, TABLE, "entries / kIndexLanes", "entries / kIndexLanes / 2"),
     "a register too many": ("out-of-bounds", LOOP, LOOP, "i < registers", "i <= registers"),
     "a tail too long": ("out-of-bounds", BUFFERS, DRIVER, "run_slices - first", "run_slices - first + 1"),
     "a gap in bytes": ("out-of-bounds", BUFFERS, BUFFERS, "* kBytes / kBlockBytes", "* kBytes"),
-    "a tail too short": ("never-written", BUFFERS, DRIVER, "z_.Store(tile.z_offset, tile.slices)", "z_.Store(tile.z_offset, tile.slices - 1)"),
-    "every tile stored twice": ("written-twice", BUFFERS, DRIVER, "z_.Store(", "z_.Store(tile.z_offset, 1); z_.Store("),
-    "shares overlap": ("core-race", BUFFERS, DRIVER, "begin = FirstTile(core)", "begin = FirstTile(core) - (core == 1 ? 1 : 0)"),
-    "rows without their padding": ("misaligned", LOOP, DRIVER, "y_table_, plan_.output.row_pitch", "y_table_, plan_.output.slice_elements"),
-    "no InitSocState": ("core-state", BUFFERS, DRIVER, "  AscendC::InitSocState();", ""),
-    "saturation is not restored": ("core-state", BUFFERS, DRIVER, "kNoSaturationBit>(callers_mode)", "kNoSaturationBit>(1)"),
-    "saturation is left alone": ("undocumented", "ops/arithmetic.h", DRIVER, "kNoSaturationBit>(1)", "kNoSaturationBit>(callers_mode)"),
+    "a tail too short": ("never-written", BUFFERS, DRIVER, "z.Store(tile.z_offset, tile.slices)", "z.Store(tile.z_offset, tile.slices - 1)"),
+    "every tile stored twice": ("written-twice", BUFFERS, DRIVER, "z.Store(", "z.Store(tile.z_offset, 1); pipeline.z.Store("),
+    "shares overlap": ("core-race", BUFFERS, DRIVER, "begin = FirstTile(plan, core)", "begin = FirstTile(plan, core) - (core == 1 ? 1 : 0)"),
+    "rows without their padding": ("misaligned", LOOP, BUFFERS, "return plan_.row_pitch;", "return plan_.padded_rows != 0 ? plan_.slice_elements : plan_.row_pitch;"),
+    "a flat share past the end": ("out-of-bounds", BUFFERS, FLAT, "Smaller(begin + share, plan.elements)", "begin + share"),
+    "flat shares overlap": ("core-race", BUFFERS, FLAT, "Smaller(begin + share, plan", "Smaller(begin + share + 1, plan"),
+    "a flat buffer shorter than its registers": ("out-of-bounds", LOOP, FLAT, "(count + P::kLanes - 1) & ~(P::kLanes - 1)", "(count + 15) & ~15U"),
+    "no InitSocState": ("core-state", BUFFERS, KERNEL, "  AscendC::InitSocState();", ""),
+    "saturation is not restored": ("core-state", BUFFERS, KERNEL, "kNoSaturationBit>(callers_mode)", "kNoSaturationBit>(1)"),
+    "saturation is left alone": ("undocumented", "ops/arithmetic.h", KERNEL, "kNoSaturationBit>(1)", "kNoSaturationBit>(callers_mode)"),
     "a float comparison with zero": ("undocumented", RELU, RELU, "Reg::Compares<Bits, CMPMODE::GE>(positive, f, kLowest, all);", "Reg::Compares<T, CMPMODE::GT>(positive, (Reg::RegTensor<T>&)f, T{}, all);"),
     "the inputs are swapped": ("mismatch", "", LOOP, "Op::Apply(z_value, x_value, y_value", "Op::Apply(z_value, y_value, x_value"),
-    "a wrong stride": ("mismatch", "", DRIVER, "position * plan_.inputs[1].strides[axis]", "position * plan_.inputs[1].strides[axis] / 2"),
+    "a wrong stride": ("mismatch", "", DRIVER, "strides[i] *= plan.dims[axis]", "strides[i] *= plan.dims[axis] / 2"),
     "<= for <": ("mismatch", "", RELU, "CMPMODE::LT", "CMPMODE::LE"),
     "> for >= at the underflow": ("mismatch", "", UNDERFLOW, "CMPMODE::GE>(kept, twice", "CMPMODE::GT>(kept, twice"),
 }  # fmt: skip
@@ -93,7 +97,7 @@ SHAPES = [
 SMALL_CHIP = (16384, 0, 2)
 # Only the checked build is wanted here.
 OTHER_BUILDS = '#include "kernels/runtime/host_kernels.h"\n' + "".join(
-    f"samebits::HostKernel samebits::{isa}::FindKernel(uint32_t, DType, Semantics) {{ return {{}}; }}\n"
+    f"samebits::HostKernel samebits::{isa}::FindKernel(KernelId) {{ return {{}}; }}\n"
     for isa in ("portable", "avx2", "avx512")
 )
 

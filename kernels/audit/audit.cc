@@ -103,6 +103,10 @@ void Examine(const SamebitsCall& call, std::string name, bool is_eager, const Au
   Row& row = table.RowFor(name, job.op, job.dtype, is_eager);
   const uint64_t call_number = ++row.calls;
   row.elements += job.elements();
+  if (call_number == 1) {
+    const std::string shapes = "[" + ToString(job.shapes[0]) + "," + ToString(job.shapes[1]) + "]";
+    shapes.copy(row.shapes, shapes.size() < sizeof(row.shapes) ? shapes.size() : 0);
+  }
 
   Sample sample{call_number, kCauseCount, call_number, 0};
   for (int index = 0; index < kCauseCount; ++index) {

@@ -62,7 +62,8 @@ void Sampler::Keep(const Sample& sample, const std::string& node, const Job& job
   std::ofstream file(path, std::ios::binary);
   file << "[" << ToText(header) << ", " << ToText(job.output_shape) << ", "
        << ToText(Unravel(first, job.output_shape)) << ", " << ToText(piece.shapes[0]) << ", "
-       << ToText(piece.shapes[1]) << "]\n";
+       << ToText(piece.shapes[1]) << ", " << ToText(job.shapes[0]) << ", " << ToText(job.shapes[1])
+       << "]\n";
   for (uint32_t i = 0; i < kInputs; ++i) {
     file.write(reinterpret_cast<const char*>(piece.inputs[i]),
                static_cast<std::streamsize>(piece.input_bytes[i]));

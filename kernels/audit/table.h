@@ -33,6 +33,7 @@ struct Row {
   uint32_t dtype;
   CauseTally causes[kCauseCount];
   char escape[16];  // If it is not empty, the node was not examined, and this says why.
+  char shapes[96];  // of its first call's inputs, as JSON; empty if they do not fit
   char name[448];
 };
 

@@ -6,7 +6,7 @@
 #include <type_traits>
 
 #include "kernel_operator.h"
-#include "kernels/cann/tiling_data.h"
+#include "kernels/cann/tiling_key.h"
 #include "kernels/device/elementwise.h"
 #include "kernels/ops/ops.h"
 
@@ -32,28 +32,24 @@ struct Witness {
   }
 };
 
-template <typename Op, typename T, Semantics kSemantics, uint32_t kSignature>
-__aicore__ inline void RunUnderRules(__gm__ uint8_t* x, __gm__ uint8_t* y, __gm__ uint8_t* z,
-                                     const cann::TilingData& data) {
-  if constexpr (std::is_same<T, float>::value) {
-    if (data.witness != 0) {
-      constexpr uint32_t kWord = kSignature + static_cast<uint32_t>(kSemantics);
-      RunElementwise<Witness<kWord>, ShapeRule::kSameOrOneElement>(x, y, z, data.plan);
-      return;
-    }
+// A witness answers kSignature plus the number of its rule set. Only float has one.
+template <typename Op, typename T, uint32_t kSignature, uint32_t kKey, typename Part>
+__aicore__ inline void RunKey(__gm__ uint8_t* x, __gm__ uint8_t* y, __gm__ uint8_t* z,
+                              const Part& plan) {
+  constexpr uint32_t kKind = kKey / kSemanticsCount;
+  constexpr uint32_t kRules = kKey % kSemanticsCount;
+  if constexpr (kKind != cann::kWitnessKind) {
+    RunElementwise<Arithmetic<Op, T, static_cast<Semantics>(kRules)>, kKind - cann::kFirstPathKind>(
+        x, y, z, plan);
+  } else if constexpr (std::is_same<T, float>::value) {
+    RunElementwise<Witness<kSignature + kRules>, 0>(x, y, z, plan);
   }
-  RunElementwise<Arithmetic<Op, T, kSemantics>, Op::kSpec.shapes>(x, y, z, data.plan);
 }
 
-// A witness answers kSignature plus the number of its rule set.
-template <typename Op, typename T, uint32_t kSignature>
-__aicore__ inline void RunNode(__gm__ uint8_t* x, __gm__ uint8_t* y, __gm__ uint8_t* z,
-                               const cann::TilingData& data) {
-  if (data.semantics == static_cast<uint32_t>(Semantics::kCann)) {
-    RunUnderRules<Op, T, Semantics::kCann, kSignature>(x, y, z, data);
-  } else {
-    RunUnderRules<Op, T, Semantics::kTensorFlow, kSignature>(x, y, z, data);
-  }
+// Field by field, because the pointer may be to global memory.
+template <typename Pointer>
+__aicore__ inline FlatPlan ReadFlatPlan(Pointer plan) {
+  return {plan->elements, plan->core_lines, plan->tile_lines, plan->bypass_l2};
 }
 
 }  // namespace samebits::on_core

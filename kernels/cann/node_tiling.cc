@@ -3,10 +3,11 @@
 #include <stdexcept>
 
 #include "kernels/cann/node.h"
+#include "kernels/cann/tiling_key.h"
 
 namespace samebits::cann {
 
-TilingData TileNode(const OpSpec& spec, const ShapedNode& node, const Chip& chip) {
+NodeTiling TileNode(const OpSpec& spec, const ShapedNode& node, const Chip& chip) {
   const auto& [x, y] = node.shapes;
   const std::optional<DType> dtype = node.dtypes[0];
   if (!dtype || dtype != node.dtypes[1] || !HasType(spec, *dtype)) {
@@ -18,8 +19,10 @@ TilingData TileNode(const OpSpec& spec, const ShapedNode& node, const Chip& chip
   }
   // MakePlan broadcasts any pair, so the op's own rule comes first.
   OutputShape(spec.shapes, x, y);
-  return {MakePlan(x, y, BytesOf(*dtype), chip),
-          static_cast<uint32_t>(SemanticsNamed(node.semantics)), node.witness ? 1U : 0U};
+  const Work work{BytesOf(*dtype), spec.register_cycles[static_cast<uint32_t>(*dtype)]};
+  const Plan plan = MakePlan(x, y, work, chip);
+  const uint32_t kind = node.witness ? kWitnessKind : kFirstPathKind + plan.path;
+  return {kSemanticsCount * kind + static_cast<uint32_t>(SemanticsNamed(node.semantics)), plan};
 }
 
 }  // namespace samebits::cann

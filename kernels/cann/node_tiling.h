@@ -5,7 +5,6 @@
 #include <optional>
 #include <string>
 
-#include "kernels/cann/tiling_data.h"
 #include "kernels/ops/op_spec.h"
 #include "kernels/tiling/tiling.h"
 
@@ -18,8 +17,13 @@ struct ShapedNode {
   bool witness;
 };
 
+struct NodeTiling {
+  uint32_t key;  // see tiling_key.h
+  Plan plan;
+};
+
 // Throws std::invalid_argument, naming the cause, if the kernel cannot run this node.
-TilingData TileNode(const OpSpec& spec, const ShapedNode& node, const Chip& chip);
+NodeTiling TileNode(const OpSpec& spec, const ShapedNode& node, const Chip& chip);
 
 }  // namespace samebits::cann
 

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "kernels/cann/choices.h"
 #include "kernels/cann/node.h"
 
 namespace samebits::cann {
@@ -32,6 +33,9 @@ std::optional<Semantics> ParseNode(const OpSpec& spec, const TfNode& node) {
   const Semantics semantics = name.empty() ? Semantics::kTensorFlow : SemanticsNamed(name);
   Log("ours", spec, node.name);
   Log("rules", spec, kSemanticsNames[static_cast<uint32_t>(semantics)]);
+  if (!kFollowsPrecision && node.dtype == DType::kFloat32) {
+    Log("kept", spec, node.name);
+  }
   return semantics;
 }
 

@@ -14,7 +14,7 @@ template <typename Bits>
 class Buffers {
  public:
   __aicore__ inline Buffers(__gm__ uint8_t* address, const TensorPlan& plan, uint32_t number)
-      : plan_(plan), first_mutex_(number * kSlots) {
+      : plan_(plan), first_mutex_(number * kSlots), extent_(plan.buffer_elements) {
     global_.SetGlobalBuffer(reinterpret_cast<__gm__ Bits*>(address), plan.elements);
     if (plan.bypass_l2 != 0) {
       global_.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
@@ -22,6 +22,11 @@ class Buffers {
   }
 
   __aicore__ inline void NextSlot() { slot_ = (slot_ + 1) % kSlots; }
+
+  // The vector work on the next tiles reaches only so many elements of a slot.
+  __aicore__ inline void Shorten(uint32_t elements) { extent_ = elements; }
+
+  __aicore__ inline uint32_t RowPitch() const { return plan_.row_pitch; }
 
   __aicore__ inline __ubuf__ Bits* BeginVectorWork() {
     AscendC::Mutex::Lock<PIPE_V>(Mutex());
@@ -61,7 +66,7 @@ class Buffers {
 
   __aicore__ inline AscendC::LocalTensor<Bits> Local() const {
     const uint32_t address = plan_.buffer_address + slot_ * plan_.buffer_elements * kBytes;
-    return AscendC::LocalTensor<Bits>(AscendC::TPosition::VECCALC, address, plan_.buffer_elements);
+    return AscendC::LocalTensor<Bits>(AscendC::TPosition::VECCALC, address, extent_);
   }
 
   __aicore__ inline uint16_t BlockCount(uint32_t slices) const {
@@ -78,13 +83,19 @@ class Buffers {
                                   : 0;
   }
 
-  const TensorPlan& plan_;
+  TensorPlan plan_;
   AscendC::GlobalTensor<Bits> global_;
   uint32_t first_mutex_;
+  uint32_t extent_;
   uint32_t slot_ = 0;
   uint64_t held_offset_ = 0;
   uint32_t held_slices_ = 0;
 };
+
+template <typename Number>
+__aicore__ inline Number Smaller(Number a, Number b) {
+  return a < b ? a : b;
+}
 
 }  // namespace samebits::on_core
 

@@ -1,4 +1,4 @@
-// Builds the table through which a row gathers a broadcast input. See InputPlan::index_weights.
+// Builds the table through which a row gathers a broadcast input. See IndexTerm.
 #ifndef KERNELS_DEVICE_INDEX_TABLE_H_
 #define KERNELS_DEVICE_INDEX_TABLE_H_
 
@@ -44,21 +44,20 @@ __simd_vf__ inline void AddIndexTerm(__ubuf__ Bits* table, uint16_t registers, i
   Reg::LocalMemBar<Reg::MemType::VEC_STORE, Reg::MemType::VEC_LOAD>();
 }
 
-// Returns the table, or null if this input does not gather.
+// `place` is the number of tables before this one.
 template <typename Bits>
-__aicore__ inline __ubuf__ Bits* BuildIndexTable(const Plan& plan, const InputPlan& input) {
-  if (input.access != kGather) {
-    return nullptr;
-  }
+__aicore__ inline __ubuf__ Bits* BuildIndexTable(const BroadcastPlan& plan, uint32_t input,
+                                                 uint32_t place) {
   const uint32_t entries = plan.output.row_pitch;
-  const AscendC::LocalTensor<Bits> local(AscendC::TPosition::VECCALC, input.index_address, entries);
+  const uint32_t address = plan.tables_address + place * entries * sizeof(Bits);
+  const AscendC::LocalTensor<Bits> local(AscendC::TPosition::VECCALC, address, entries);
   __ubuf__ Bits* table = reinterpret_cast<__ubuf__ Bits*>(local.GetPhyAddr());
   const uint16_t registers = static_cast<uint16_t>(entries / kIndexLanes);
   bool first = true;
   for (uint32_t axis = plan.split_axis; axis < plan.axes; ++axis) {
-    const int32_t weight = input.index_weights[axis];
-    const int32_t multiplier = plan.dividers[axis].multiplier;
-    const int16_t shift = static_cast<int16_t>(plan.dividers[axis].shift);
+    const int32_t weight = plan.terms[axis].weights[input];
+    const int32_t multiplier = plan.terms[axis].multiplier;
+    const int16_t shift = plan.terms[axis].shift;
     if (first && weight == 0 && axis + 1 < plan.axes) {
       continue;
     }

@@ -1,39 +1,55 @@
-// Host code: from an op, a type and a rule set given at run time to one instantiation.
+// Host code: from an op, a type, a rule set and a path given at run time to one instantiation.
 #ifndef KERNELS_OPS_DISPATCH_H_
 #define KERNELS_OPS_DISPATCH_H_
 
 #include <cstdint>
+#include <utility>
 
 #include "kernel_operator.h"
 #include "kernels/ops/op_list.h"
 
 namespace samebits::on_core {
 
-template <typename Visitor, typename Op, typename T, DType kDType>
-void VisitType(DType dtype, Semantics semantics, Visitor& visitor) {
-  if constexpr (HasType(Op::kSpec, kDType)) {
-    if (dtype == kDType && semantics == Semantics::kTensorFlow) {
-      visitor.template Visit<Op, T, Semantics::kTensorFlow>();
-    } else if (dtype == kDType) {
-      visitor.template Visit<Op, T, Semantics::kCann>();
-    }
+template <uint32_t kPath>
+const auto& PartFor(const Plan& plan) {
+  if constexpr (kPath < kFlatPaths) {
+    return plan.flat;
+  } else {
+    return plan.broadcast;
   }
 }
 
-template <typename Visitor, typename Op>
-void VisitOp(DType dtype, Semantics semantics, Visitor& visitor) {
-  VisitType<Visitor, Op, float, DType::kFloat32>(dtype, semantics, visitor);
-  VisitType<Visitor, Op, half, DType::kFloat16>(dtype, semantics, visitor);
-  VisitType<Visitor, Op, bfloat16_t, DType::kBfloat16>(dtype, semantics, visitor);
-  VisitType<Visitor, Op, int32_t, DType::kInt32>(dtype, semantics, visitor);
+// These return whether there is such a kernel.
+template <typename Op, typename T, Semantics kSemantics, typename Visitor, uint32_t... kPath>
+bool VisitPaths(KernelId id, Visitor& visitor, std::integer_sequence<uint32_t, kPath...> /*all*/) {
+  return ((id.path == kPath && (visitor.template Visit<Op, T, kSemantics, kPath>(), true)) || ...);
 }
 
-// Calls visitor.Visit<Op, T, kSemantics>() for the op at index `op`, if that op has the type.
+template <typename Op, typename T, DType kDType, typename Visitor>
+bool VisitType(KernelId id, Visitor& visitor) {
+  if constexpr (HasType(Op::kSpec, kDType)) {
+    constexpr std::make_integer_sequence<uint32_t, kPathsOf<Op::kSpec.shapes>> kAll{};
+    return id.dtype == kDType &&
+           (id.semantics == Semantics::kCann
+                ? VisitPaths<Op, T, Semantics::kCann>(id, visitor, kAll)
+                : VisitPaths<Op, T, Semantics::kTensorFlow>(id, visitor, kAll));
+  }
+  return false;
+}
+
+template <typename Op, typename Visitor>
+bool VisitOp(KernelId id, Visitor& visitor) {
+  return VisitType<Op, float, DType::kFloat32>(id, visitor) ||
+         VisitType<Op, half, DType::kFloat16>(id, visitor) ||
+         VisitType<Op, bfloat16_t, DType::kBfloat16>(id, visitor) ||
+         VisitType<Op, int32_t, DType::kInt32>(id, visitor);
+}
+
+// Calls visitor.Visit<Op, T, kSemantics, kPath>(). Returns false if there is no such kernel.
 template <typename Visitor, typename... Op>
-void Dispatch(OpList<Op...> /*ops*/, uint32_t op, DType dtype, Semantics semantics,
-              Visitor& visitor) {
+[[nodiscard]] bool Dispatch(OpList<Op...> /*ops*/, KernelId id, Visitor& visitor) {
   uint32_t index = 0;
-  ((index++ == op ? VisitOp<Visitor, Op>(dtype, semantics, visitor) : void()), ...);
+  return ((index++ == id.op && VisitOp<Op>(id, visitor)) || ...);
 }
 
 }  // namespace samebits::on_core

@@ -8,15 +8,12 @@ namespace samebits {
 
 struct MulNoNan {
   static constexpr OpSpec kSpec{
-      "MulNoNan", {"x", "y"}, "z", kFloatTypes | kInt32Type, ShapeRule::kBroadcast};
+      "MulNoNan", {"x", "y"}, "z", kFloatTypes | kInt32Type, ShapeRule::kBroadcast, {5, 1.5, 9, 2}};
 };
 
 struct Relu6Grad {
-  static constexpr OpSpec kSpec{"Relu6Grad",
-                                {"gradients", "features"},
-                                "backprops",
-                                kFloatTypes,
-                                ShapeRule::kSameOrOneElement};
+  static constexpr OpSpec kSpec{"Relu6Grad", {"gradients", "features"},    "backprops",
+                                kFloatTypes, ShapeRule::kSameOrOneElement, {3, 2, 3}};
 };
 
 using Ops = OpList<MulNoNan, Relu6Grad>;

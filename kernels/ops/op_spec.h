@@ -31,11 +31,21 @@ struct OpSpec {
   const char* output;
   uint32_t dtypes;
   ShapeRule shapes;
+  // By type, under TensorFlow's rules: half a cycle for each instruction of Apply, one for integer
+  // arithmetic and two for Div. Tiling gives slow arithmetic more cores.
+  float register_cycles[kDTypeCount];
 };
 
 constexpr bool HasType(const OpSpec& spec, DType dtype) {
   return (spec.dtypes >> static_cast<uint32_t>(dtype) & 1U) != 0;
 }
+
+struct KernelId {
+  uint32_t op;  // a place in the list
+  DType dtype;
+  Semantics semantics;
+  uint32_t path;
+};
 
 template <typename... Op>
 struct OpList {

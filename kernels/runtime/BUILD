@@ -3,6 +3,7 @@ load("@rules_cc//cc:cc_library.bzl", "cc_library")
 package(default_visibility = [
     "//kernels:outside_the_product",
     "//kernels/audit:__pkg__",
+    "//kernels/baseline:__pkg__",
     "//kernels/runtime:__subpackages__",
 ])
 

@@ -11,9 +11,9 @@ namespace samebits {
 
 // Runs on the current simulated core.
 using HostKernel = void (*)(uint8_t* x, uint8_t* y, uint8_t* z, const Plan& plan);
-using KernelFinder = HostKernel(uint32_t op, DType dtype, Semantics semantics);
+using KernelFinder = HostKernel(KernelId id);
 
-// Each is null for a type that the op lacks. The last two exist on x86-64 only.
+// Each returns null if there is no such kernel. The last two exist on x86-64 only.
 namespace observed {
 KernelFinder FindKernel;
 }

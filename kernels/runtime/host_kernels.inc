@@ -14,9 +14,13 @@
 namespace samebits::on_core {
 
 struct KernelChoice {
-  template <typename Op, typename T, Semantics kSemantics>
+  template <typename Op, typename T, Semantics kSemantics, uint32_t kPath>
+  static void Run(uint8_t* x, uint8_t* y, uint8_t* z, const Plan& plan) {
+    RunElementwise<Arithmetic<Op, T, kSemantics>, kPath>(x, y, z, PartFor<kPath>(plan));
+  }
+  template <typename Op, typename T, Semantics kSemantics, uint32_t kPath>
   void Visit() {
-    kernel = RunElementwise<Arithmetic<Op, T, kSemantics>, Op::kSpec.shapes>;
+    kernel = Run<Op, T, kSemantics, kPath>;
   }
   HostKernel kernel = nullptr;
 };
@@ -25,8 +29,7 @@ struct KernelChoice {
 
 SAMEBITS_SIM_END
 
-samebits::HostKernel samebits::on_core::FindKernel(uint32_t op, DType dtype, Semantics semantics) {
+samebits::HostKernel samebits::on_core::FindKernel(KernelId id) {
   KernelChoice choice;
-  Dispatch(Ops{}, op, dtype, semantics, choice);
-  return choice.kernel;
+  return Dispatch(Ops{}, id, choice) ? choice.kernel : nullptr;
 }

@@ -3,6 +3,7 @@
 #define KERNELS_RUNTIME_JOB_H_
 
 #include <cstdint>
+#include <stdexcept>
 
 #include "kernels/ops/op_list.h"
 #include "kernels/runtime/samebits.h"
@@ -15,6 +16,11 @@ const OpSpec& SpecOf(const SamebitsCall& call);
 Shape ShapeOf(const SamebitsInput& input);
 Chip SimulatedChip(const SamebitsCall& call);
 
+// A plan asks for a path that its op was not built with.
+struct NoSuchKernel : std::logic_error {
+  NoSuchKernel() : std::logic_error("The op has no kernel for this plan. Please report this.") {}
+};
+
 struct Job {
   // Throws std::invalid_argument, naming the cause. Only Job::CheckBuffers looks at the pointers.
   explicit Job(const SamebitsCall& call);
@@ -24,8 +30,10 @@ struct Job {
 
   uint64_t elements() const { return output_bytes / element_bytes; }
   Plan PlanFor(const Chip& chip) const {
-    return MakePlan(shapes[0], shapes[1], element_bytes, chip);
+    const float cycles = Ops::kSpecs[op].register_cycles[static_cast<uint32_t>(dtype)];
+    return MakePlan(shapes[0], shapes[1], {element_bytes, cycles}, chip);
   }
+  KernelId KernelFor(const Plan& plan) const { return {op, dtype, semantics, plan.path}; }
 
   uint32_t op;
   DType dtype;

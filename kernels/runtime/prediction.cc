@@ -37,7 +37,8 @@ SamebitsPrediction Predict(const SamebitsCall& call, const SamebitsConditions& c
   const sim::Bounds bounds =
       sim::BoundsFor(job.input_bytes[0] + job.input_bytes[1], job.output_bytes,
                      conditions.inputs_in_l2 != 0, chip.vector_cores, machine);
-  return {sim::Predict(launch, machine, in_l2).seconds, bounds.rated, bounds.memory, bounds.floor};
+  return {sim::Predict(launch, machine, in_l2).seconds, bounds.rated, bounds.memory, bounds.floor,
+          static_cast<double>(launch.tiling_bytes)};
 }
 
 }  // namespace samebits

@@ -92,11 +92,19 @@ typedef struct SamebitsPrediction {
   double rated_seconds;
   double memory_limit_seconds;
   double floor_seconds;
+  double tiling_bytes; /* Fetching them is not in `seconds`: no figure for it is published. */
 } SamebitsPrediction;
 
 /* What the timing model expects of this call on a 950. It needs no memory and no backend. */
 SAMEBITS_API int samebits_predict(const SamebitsCall* call, const SamebitsConditions* conditions,
                                   SamebitsPrediction* prediction, SamebitsError* error);
+
+/* The same for the vendor's design (kernels/baseline), and a run of that on the checked simulator.
+ * They refuse an op or a shape that it does not cover. */
+SAMEBITS_API int samebits_predict_baseline(const SamebitsCall* call,
+                                           const SamebitsConditions* conditions,
+                                           SamebitsPrediction* prediction, SamebitsError* error);
+SAMEBITS_API int samebits_run_baseline(const SamebitsCall* call, SamebitsError* error);
 
 /* The audit, in kernels/audit. `table` is samebits_audit_table_bytes() of memory, zero at first,
  * which processes may share. `sample_folder` is "" to record nothing. Each further start adds a

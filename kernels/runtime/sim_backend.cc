@@ -9,6 +9,7 @@
 #include "kernels/runtime/parallel_for.h"
 #include "kernels/sim/checker/checked_run.h"
 #include "kernels/sim/core.h"
+#include "kernels/sim/forwarding.h"
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -51,22 +52,30 @@ IsaChoice& Isas() {
   return *choice;
 }
 
+HostKernel Find(KernelFinder* find_kernel, const Job& job, const Plan& plan) {
+  const HostKernel kernel = find_kernel(job.KernelFor(plan));
+  return kernel != nullptr ? kernel : throw NoSuchKernel();
+}
+
 }  // namespace
 
 void RunOnSimulator(const Job& job, const Chip& chip, const SamebitsThreads& threads) {
   const Plan plan = job.PlanFor(chip);
-  const HostKernel kernel = Isas().current.load()->find_kernel(job.op, job.dtype, job.semantics);
-  const sim::Launch launch{plan.cores, plan.ub_bytes,
-                           [&] { kernel(job.inputs[0], job.inputs[1], job.output, plan); }};
+  const HostKernel kernel = Find(Isas().current.load()->find_kernel, job, plan);
+  const sim::Launch launch{plan.cores, plan.ub_bytes, [&] {
+                             const sim::ScopedForwarding forwarding;
+                             kernel(job.inputs[0], job.inputs[1], job.output, plan);
+                           }};
   ParallelFor(threads, plan.cores, job.output_bytes / plan.cores * 3,
               [&](uint64_t begin, uint64_t end) { sim::RunCores(launch, begin, end); });
 }
 
 sim::Launch ObservedLaunch(const Job& job, const Chip& chip) {
   const Plan plan = job.PlanFor(chip);
-  const HostKernel kernel = observed::FindKernel(job.op, job.dtype, job.semantics);
+  const HostKernel kernel = Find(observed::FindKernel, job, plan);
   return {plan.cores, std::min<uint64_t>(chip.ub_bytes, plan.ub_bytes),
-          [=] { kernel(job.inputs[0], job.inputs[1], job.output, plan); }};
+          [=] { kernel(job.inputs[0], job.inputs[1], job.output, plan); },
+          plan.path < kFlatPaths ? sizeof(FlatPlan) : sizeof(BroadcastPlan)};
 }
 
 void RunChecked(const Job& job, const sim::Launch& launch) {

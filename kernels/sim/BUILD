@@ -2,6 +2,7 @@ load("@rules_cc//cc:cc_library.bzl", "cc_library")
 
 package(default_visibility = [
     "//kernels:outside_the_product",
+    "//kernels/baseline:__pkg__",
     "//kernels/runtime:__pkg__",
 ])
 

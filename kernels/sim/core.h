@@ -9,6 +9,8 @@
 
 namespace samebits::sim {
 
+class Forwarding;
+
 struct Core {
   uint32_t index;
   uint32_t count;
@@ -16,6 +18,7 @@ struct Core {
   uint64_t ub_bytes;
   bool saturates;  // CTRL bit 48 is 0
 
+  Forwarding* forwarding;  // fast builds only, and then only if the launch asks for it
   Observer* observer;
   bool has_data;
   uint8_t* uninitialized;  // observed runs only: 0xFF for each byte of ub that holds no data
@@ -27,6 +30,7 @@ struct Launch {
   uint32_t cores;
   uint64_t ub_bytes;
   std::function<void()> kernel;
+  uint64_t tiling_bytes = 0;  // that the kernel must fetch before it starts
 };
 
 // Runs cores [begin, end) of the launch, with the host's floating-point flags at their defaults:

@@ -2,27 +2,35 @@
 
 #include <algorithm>
 #include <numeric>
+#include <stdexcept>
 #include <utility>
 
 namespace samebits {
 namespace {
 
-// Cores that touch one such line of global memory at once are served in turn.
-constexpr uint64_t kLineBytes = 512;
 // A tile of this size is efficient, and gains too little from spanning more axes to gather for it.
 constexpr uint64_t kEfficientTileBytes = 8192;
 // A gathered row is at least this long, so that the inner loop outweighs its set-up.
 constexpr uint64_t kMinGatherRegisters = 4;
 
-Divider MakeDivider(uint64_t step) {
-  int32_t shift = 15;
+IndexTerm Dividing(uint64_t step) {
+  int16_t shift = 15;
   while ((uint64_t{1} << (shift - 15)) < step) {
     ++shift;
   }
-  return {static_cast<int32_t>(CeilDiv(uint64_t{1} << shift, step)), shift};
+  return {{}, static_cast<uint16_t>(CeilDiv(uint64_t{1} << shift, step)), shift};
 }
 
 }  // namespace
+
+uint32_t FindPath(uint32_t first, uint32_t x_access, uint32_t y_access) {
+  for (uint32_t path = first; path < kPathCount; ++path) {
+    if (kPaths[path][0] == x_access && kPaths[path][1] == y_access) {
+      return path;
+    }
+  }
+  throw std::logic_error("No kernel reads its inputs as this plan needs. Please report this.");
+}
 
 Layout::Layout(std::vector<MergedAxis> axes, uint32_t element_bytes, uint64_t slice_limit)
     : axes_(std::move(axes)),
@@ -31,7 +39,7 @@ Layout::Layout(std::vector<MergedAxis> axes, uint32_t element_bytes, uint64_t sl
       split_(static_cast<uint32_t>(axes_.size()) - 1) {
   const uint32_t last = split_;
   const uint64_t row = axes_[last].size;
-  if (last == 0 || row > slice_limit) {
+  if (row > slice_limit) {
     return;
   }
   uint32_t outermost = last - 1;
@@ -64,7 +72,7 @@ uint64_t Layout::slice_bytes() const {
 
 uint64_t Layout::granule() const {
   const uint64_t whole_lines =
-      kLineBytes / std::gcd(kLineBytes, Step(split_ + 1, kOutput) * element_bytes_);
+      kLineBytes / std::gcd<uint64_t>(kLineBytes, Step(split_ + 1, kOutput) * element_bytes_);
   return kind_ == Kind::kGather ? std::lcm(whole_lines, GatherPeriod()) : whole_lines;
 }
 
@@ -88,25 +96,22 @@ uint64_t Layout::RowSlices(uint64_t tile_slices) const {
   return RoundUp(tile_slices, period) * 4 <= tile_slices * 5 ? period : tile_slices;
 }
 
-InputPlan Layout::DescribeInput(uint32_t input) const {
-  InputPlan plan{};
-  plan.tensor.elements = Step(0, input);
-  plan.tensor.slice_elements = static_cast<uint32_t>(Step(split_ + 1, input));
-  for (uint32_t axis = 0; axis <= split_; ++axis) {
-    plan.strides[axis] = Stride(axis, input);
-  }
+uint32_t Layout::Access(uint32_t input) const {
   if (kind_ != Kind::kGather) {
-    plan.access = axes_.back().present[input] ? kStream : kPerRow;
-    return plan;
+    return axes_.back().present[input] ? kStream : kPerRow;
   }
-  plan.access = Step(split_, input) == Step(split_, kOutput) ? kStream : kGather;
-  for (uint32_t axis = split_; axis < axes_.size(); ++axis) {
+  return Step(split_, input) == Step(split_, kOutput) ? kStream : kGather;
+}
+
+IndexTerm Layout::TermOf(uint32_t axis) const {
+  IndexTerm term = Dividing(Step(axis + 1, kOutput));
+  for (uint32_t input = 0; input < kInputs; ++input) {
     // One more step on this axis also rewinds the axis inside it.
     const uint32_t inner = axis + 1;
     const uint64_t rewind = inner < axes_.size() ? axes_[inner].size * Stride(inner, input) : 0;
-    plan.index_weights[axis] = static_cast<int32_t>(Stride(axis, input) - rewind);
+    term.weights[input] = static_cast<int16_t>(Stride(axis, input) - rewind);
   }
-  return plan;
+  return term;
 }
 
 Plan Layout::Place(uint64_t tile_slices) const {
@@ -115,46 +120,51 @@ Plan Layout::Place(uint64_t tile_slices) const {
   const uint64_t rows = CeilDiv(tile_slices, row_slices);
   const uint64_t pitch = RoundUp(row_slices * slice, lanes_);
 
-  Plan plan{};
-  plan.axes = static_cast<uint32_t>(axes_.size());
-  plan.split_axis = split_;
-  plan.tile_slices = static_cast<uint32_t>(tile_slices);
-  plan.row_slices = static_cast<uint32_t>(row_slices);
-  plan.output.elements = Step(0, kOutput);
-  plan.output.slice_elements = static_cast<uint32_t>(slice);
+  Plan whole{};
+  whole.path = FindPath(kFlatPaths, Access(0), Access(1));
+  BroadcastPlan& plan = whole.broadcast;
+  plan.axes = static_cast<uint8_t>(axes_.size());
+  plan.split_axis = static_cast<uint8_t>(split_);
+  plan.tile_slices = static_cast<uint16_t>(tile_slices);
+  plan.row_slices = static_cast<uint16_t>(row_slices);
   for (uint32_t axis = 0; axis < plan.axes; ++axis) {
     plan.dims[axis] = axes_[axis].size;
-    plan.dividers[axis] = axis < split_ ? Divider{} : MakeDivider(Step(axis + 1, kOutput));
+    plan.terms[axis] = axis < split_ ? IndexTerm{} : TermOf(axis);
   }
 
   const auto allocate = [&](uint64_t elements) {
-    return std::exchange(plan.ub_bytes,
-                         static_cast<uint32_t>(plan.ub_bytes + elements * element_bytes_));
+    return std::exchange(whole.ub_bytes,
+                         static_cast<uint32_t>(whole.ub_bytes + elements * element_bytes_));
   };
-  const auto place = [&](TensorPlan& tensor, uint64_t row_pitch, uint64_t row_reach) {
-    const uint64_t elements = RoundUp((rows - 1) * row_pitch + row_reach, lanes_);
-    tensor.row_pitch = static_cast<uint32_t>(row_pitch);
+  const auto place = [&](uint32_t number, uint64_t row_pitch, uint64_t row_reach) {
+    TensorPlan& tensor = number == kOutput ? plan.output : plan.inputs[number];
+    tensor.elements = Step(0, number);
+    tensor.slice_elements = static_cast<uint16_t>(Step(split_ + 1, number));
+    tensor.row_pitch = static_cast<uint16_t>(row_pitch);
     tensor.padded_rows = kind_ == Kind::kRows && row_pitch > tensor.slice_elements ? 1 : 0;
-    tensor.buffer_elements = static_cast<uint32_t>(elements);
-    tensor.buffer_address = allocate(kSlots * elements);
+    tensor.buffer_elements =
+        static_cast<uint32_t>(RoundUp((rows - 1) * row_pitch + row_reach, lanes_));
+    tensor.buffer_address = allocate(uint64_t{kSlots} * tensor.buffer_elements);
   };
-  place(plan.output, pitch, pitch);
+  place(kOutput, pitch, pitch);
+  uint64_t tables = 0;
   for (uint32_t i = 0; i < kInputs; ++i) {
-    InputPlan& input = plan.inputs[i];
-    input = DescribeInput(i);
-    const uint64_t stride = input.strides[split_];
-    if (input.access == kStream) {
-      place(input.tensor, stride == 0 ? 0 : pitch, pitch);
-    } else if (input.access == kPerRow) {
-      place(input.tensor, stride, 1);
+    const uint64_t stride = Stride(split_, i);
+    if (Access(i) == kStream) {
+      place(i, stride == 0 ? 0 : pitch, pitch);
+    } else if (Access(i) == kPerRow) {
+      place(i, stride, 1);
     } else {
       // The lanes past a row's data index on into the following slices.
-      const uint64_t reach = (CeilDiv(pitch, slice) - 1) * stride + input.tensor.slice_elements;
-      place(input.tensor, row_slices * stride, reach);
-      input.index_address = allocate(pitch);
+      place(i, row_slices * stride, (CeilDiv(pitch, slice) - 1) * stride + Step(split_ + 1, i));
+      ++tables;
+    }
+    for (uint32_t axis = 0; axis < plan.axes; ++axis) {
+      plan.inputs[i].axes |= (axes_[axis].present[i] ? 1U : 0U) << axis;
     }
   }
-  return plan;
+  plan.tables_address = allocate(tables * pitch);
+  return whole;
 }
 
 }  // namespace samebits

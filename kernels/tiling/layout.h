@@ -12,12 +12,16 @@
 namespace samebits {
 
 // Longer transfers gain nothing, and the last tile's store is time in which nothing overlaps.
-// It also keeps gather indices below 2^15.
+// It also keeps gather indices below 2^15, and the sizes of a tile within 16 bits.
 constexpr uint64_t kMaxTileBytes = 32768;
 
 inline uint64_t CeilDiv(uint64_t a, uint64_t b) { return (a + b - 1) / b; }
 inline uint64_t RoundUp(uint64_t a, uint64_t b) { return CeilDiv(a, b) * b; }
 
+// The first path from `first` on that has these accesses. Throws std::logic_error if none has.
+uint32_t FindPath(uint32_t first, uint32_t x_access, uint32_t y_access);
+
+// For two or more merged axes.
 class Layout {
  public:
   // No slice has more than `slice_limit` elements.
@@ -35,7 +39,7 @@ class Layout {
 
  private:
   enum class Kind : uint8_t {
-    kFlat,    // the last axis is split, and a tile is one row
+    kOneRow,  // the last axis is split, and a tile is one row
     kRows,    // the axis before it is split, and each slice is padded to a row
     kGather,  // any axis is split, and rows hold several slices with no padding
   };
@@ -46,12 +50,13 @@ class Layout {
   uint64_t Stride(uint32_t axis, uint32_t input) const;
   uint64_t GatherPeriod() const;
   uint64_t RowSlices(uint64_t tile_slices) const;
-  InputPlan DescribeInput(uint32_t input) const;
+  uint32_t Access(uint32_t input) const;
+  IndexTerm TermOf(uint32_t axis) const;
 
   std::vector<MergedAxis> axes_;
   uint64_t element_bytes_;
   uint64_t lanes_;
-  Kind kind_ = Kind::kFlat;
+  Kind kind_ = Kind::kOneRow;
   uint32_t split_;
 };
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <stdexcept>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "kernels/tiling/layout.h"
 
@@ -11,20 +13,38 @@ namespace samebits {
 namespace {
 
 constexpr uint64_t kMinUbBytes = 16384;
-// A core adds about 15 ns to a launch (published by the vendor), in which it moves this much.
-constexpr double kBytesPerLaunchedCore = 1600;
+// In cycles and bytes a cycle, from the vendor's published timings. docs/performance.md has them.
+constexpr double kLaunchCyclesPerCore = 25;
+constexpr double kTransferRate = 128;
+constexpr double kL2Rate = 3150;
+// Cores wait on latency too, so it takes so many times as many to keep L2 busy.
+constexpr double kSaturationMargin = 1.55;
+// For this much work a core's launch costs under 1%, which is cheap insurance against those rates.
+constexpr uint64_t kBytesThatEarnACore = 1 << 20;
 
-// Time is launch * cores + bytes / (rate * cores), which is least at the square root.
-uint64_t UsefulCores(uint64_t output_bytes, const Chip& chip) {
-  const double cores = std::sqrt(3.0 * static_cast<double>(output_bytes) / kBytesPerLaunchedCore);
-  return std::clamp<uint64_t>(static_cast<uint64_t>(cores), 1, chip.vector_cores);
+// What padded rows and gathering add to a register, roughly.
+constexpr double kBroadcastCycles = 1.5;
+
+// Time is launch * cores + work / cores, which is least at the square root. But once L2 is the
+// limit, further cores add only their launch.
+uint64_t UsefulCores(uint64_t input_bytes, uint64_t output_bytes, double register_cycles,
+                     const Chip& chip) {
+  const auto read = static_cast<double>(input_bytes);
+  const auto written = static_cast<double>(output_bytes);
+  const double work =
+      std::max(std::max(read, written) / kTransferRate, written / kRegisterBytes * register_cycles);
+  const double saturating = kSaturationMargin * kL2Rate * work / std::max(read + written, 1.0);
+  const double cores = std::min(std::sqrt(work / kLaunchCyclesPerCore), saturating);
+  return std::clamp<uint64_t>(
+      std::max(static_cast<uint64_t>(std::ceil(cores)), output_bytes / kBytesThatEarnACore), 1,
+      chip.vector_cores);
 }
 
 // Nothing overlaps the last tile's vector work and store, so tiles should be short. But a tile that
 // waits for a free slot meets memory's latency again, unless those in flight are long enough.
 uint64_t TilesForOverlap(uint64_t share_bytes) {
-  const uint64_t all_in_flight = std::clamp<uint64_t>(share_bytes / 4096, 1, kSlots);
-  return std::max(all_in_flight, std::min<uint64_t>(share_bytes / 8192, 4 * kSlots));
+  const uint64_t all_in_flight = std::clamp<uint64_t>(share_bytes / 3584, 1, kSlots);
+  return std::max(all_in_flight, std::min<uint64_t>(share_bytes / 14336, 8 * kSlots));
 }
 
 // Cuts each run into equal tiles of at most `longest` slices, about equally many for each core.
@@ -47,23 +67,23 @@ Plan Cut(const Layout& layout, uint64_t longest, uint64_t useful_cores, const Ch
   uint64_t slices = CeilDiv(run, std::max(pieces, CeilDiv(run, longest)));
   slices = aligns(slices) ? std::min(run, RoundUp(slices, layout.granule())) : slices;
 
-  Plan plan = layout.Place(slices);
+  Plan whole = layout.Place(slices);
+  BroadcastPlan& plan = whole.broadcast;
   plan.runs = runs;
   plan.tiles_per_run = CeilDiv(run, slices);
   const uint64_t tiles = runs * plan.tiles_per_run;
   // Drop the cores that would not shorten the longest share.
   const uint64_t most = std::max(tiles_per_core, CeilDiv(tiles, chip.vector_cores));
-  plan.cores = static_cast<uint32_t>(CeilDiv(tiles, std::min(most, CeilDiv(tiles, useful_cores))));
-  plan.tiles_per_core = tiles / plan.cores;
-  plan.cores_with_extra = static_cast<uint32_t>(tiles % plan.cores);
-  return plan;
+  whole.cores = static_cast<uint32_t>(CeilDiv(tiles, std::min(most, CeilDiv(tiles, useful_cores))));
+  plan.tiles_per_core = tiles / whole.cores;
+  plan.cores_with_extra = static_cast<uint32_t>(tiles % whole.cores);
+  return whole;
 }
 
 // If an input repeats from one run to the next, a core that crosses the runs loads it once.
-void ChooseOrder(Plan& plan) {
-  const uint32_t split = plan.split_axis;
-  for (const InputPlan& input : plan.inputs) {
-    if (split > 0 && input.strides[split] != 0 && input.strides[split - 1] == 0) {
+void ChooseOrder(BroadcastPlan& plan) {
+  for (const TensorPlan& input : plan.inputs) {
+    if (plan.split_axis > 0 && (input.axes >> (plan.split_axis - 1) & 3U) == 0b10) {
       plan.across_runs = 1;
     }
   }
@@ -71,18 +91,55 @@ void ChooseOrder(Plan& plan) {
 
 // An input that bypasses L2 leaves more of it to the output, but is slower if it was in L2 already.
 // So it bypasses only if it is read once, and the two inputs are over 1.5 times the size of L2.
-void ChooseCacheHints(Plan& plan, uint32_t element_bytes, const Chip& chip) {
-  const uint64_t bytes =
-      (plan.inputs[0].tensor.elements + plan.inputs[1].tensor.elements) * element_bytes;
-  const bool too_large = chip.l2_bytes != 0 && bytes / 3 > chip.l2_bytes / 2;
-  for (InputPlan& input : plan.inputs) {
-    input.tensor.bypass_l2 = too_large && input.tensor.elements == plan.output.elements ? 1 : 0;
+bool AreTooLargeForL2(uint64_t input_bytes, const Chip& chip) {
+  return chip.l2_bytes != 0 && input_bytes / 3 > chip.l2_bytes / 2;
+}
+
+Plan PlanFlat(const MergedAxis& axis, uint32_t element_bytes, uint64_t cores, const Chip& chip) {
+  const uint64_t bytes = axis.size * element_bytes;
+  const uint64_t streams = (axis.present[0] ? 1 : 0) + (axis.present[1] ? 1 : 0);
+  const uint64_t lines = std::max<uint64_t>(CeilDiv(bytes, kLineBytes), 1);
+  const uint64_t share = CeilDiv(lines, cores);
+  if (share > UINT32_MAX) {
+    throw std::invalid_argument("The tensors are too large: a core takes at most 2 TiB of each.");
   }
+  const uint64_t longest = std::min(kMaxTileBytes, chip.ub_bytes / (3 * kSlots)) / kLineBytes;
+  const uint64_t tiles = std::max(TilesForOverlap(share * kLineBytes), CeilDiv(share, longest));
+
+  Plan plan{};
+  plan.path = FindPath(0, axis.present[0] ? kStream : kPerRow, axis.present[1] ? kStream : kPerRow);
+  plan.cores = static_cast<uint32_t>(CeilDiv(lines, share));
+  plan.flat = {axis.size, static_cast<uint32_t>(share),
+               static_cast<uint16_t>(CeilDiv(share, tiles)),
+               static_cast<uint16_t>(AreTooLargeForL2(streams * bytes, chip))};
+  plan.ub_bytes = 3 * kSlots * plan.flat.tile_lines * kLineBytes;
+  return plan;
+}
+
+Plan PlanBroadcast(std::vector<MergedAxis> axes, uint64_t elements, uint32_t element_bytes,
+                   uint64_t cores, const Chip& chip) {
+  // A slice must leave work for every core, and fit in every slot and two tables with padding.
+  const uint64_t slice_bytes =
+      std::min(kMaxTileBytes, chip.ub_bytes / (3 * kSlots + 2) - 2 * kRegisterBytes);
+  const Layout layout(std::move(axes), element_bytes,
+                      std::min(slice_bytes / element_bytes, CeilDiv(elements, cores)));
+  Plan whole = Cut(layout, kMaxTileBytes / layout.slice_bytes(), cores, chip);
+  BroadcastPlan& plan = whole.broadcast;
+  while (whole.ub_bytes > chip.ub_bytes && plan.tile_slices > 1) {
+    whole = Cut(layout, plan.tile_slices - CeilDiv(plan.tile_slices, 8), cores, chip);
+  }
+  ChooseOrder(plan);
+  const uint64_t read = (plan.inputs[0].elements + plan.inputs[1].elements) * element_bytes;
+  for (TensorPlan& input : plan.inputs) {
+    input.bypass_l2 = AreTooLargeForL2(read, chip) && input.elements == elements ? 1 : 0;
+  }
+  return whole;
 }
 
 }  // namespace
 
-Plan MakePlan(const Shape& x, const Shape& y, uint32_t element_bytes, const Chip& chip) {
+Plan MakePlan(const Shape& x, const Shape& y, Work work, const Chip& chip) {
+  const uint32_t element_bytes = work.element_bytes;
   if (element_bytes != 2 && element_bytes != 4) {
     throw std::invalid_argument("Elements must have 2 or 4 bytes, not " +
                                 std::to_string(element_bytes) + ".");
@@ -93,28 +150,17 @@ Plan MakePlan(const Shape& x, const Shape& y, uint32_t element_bytes, const Chip
                                 " bytes of unified buffer; the kernels need 1 and " +
                                 std::to_string(kMinUbBytes) + ".");
   }
-  ElementCount(x);
-  ElementCount(y);
+  const uint64_t read = ElementCount(x) + ElementCount(y);
   const uint64_t elements = ElementCount(OutputShape(ShapeRule::kBroadcast, x, y));
-  if (elements == 0) {
-    Plan empty{};
-    empty.cores = 1;
-    return empty;
+  if (elements <= 1) {
+    return PlanFlat({elements, {true, true}}, element_bytes, 1, chip);
   }
-
-  // A slice must leave work for every core, and fit in every slot and two tables with padding.
-  const uint64_t cores = UsefulCores(elements * element_bytes, chip);
-  const uint64_t slice_bytes =
-      std::min(kMaxTileBytes, chip.ub_bytes / (3 * kSlots + 2) - 2 * kRegisterBytes);
-  const Layout layout(MergeAxes(x, y), element_bytes,
-                      std::min(slice_bytes / element_bytes, CeilDiv(elements, cores)));
-  Plan plan = Cut(layout, kMaxTileBytes / layout.slice_bytes(), cores, chip);
-  while (plan.ub_bytes > chip.ub_bytes && plan.tile_slices > 1) {
-    plan = Cut(layout, plan.tile_slices - CeilDiv(plan.tile_slices, 8), cores, chip);
-  }
-  ChooseOrder(plan);
-  ChooseCacheHints(plan, element_bytes, chip);
-  return plan;
+  std::vector<MergedAxis> axes = MergeAxes(x, y);
+  const uint64_t cores =
+      UsefulCores(read * element_bytes, elements * element_bytes,
+                  work.register_cycles + (axes.size() == 1 ? 0 : kBroadcastCycles), chip);
+  return axes.size() == 1 ? PlanFlat(axes[0], element_bytes, cores, chip)
+                          : PlanBroadcast(std::move(axes), elements, element_bytes, cores, chip);
 }
 
 }  // namespace samebits

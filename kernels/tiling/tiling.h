@@ -1,4 +1,4 @@
-// The one tiling function: (shapes, element size, chip) -> plan.
+// The one tiling function: (shapes, work, chip) -> plan.
 #ifndef KERNELS_TILING_TILING_H_
 #define KERNELS_TILING_TILING_H_
 
@@ -18,9 +18,14 @@ struct Chip {
 // The 64-core Ascend 950. On a real chip, ask the platform instead.
 constexpr Chip kAscend950{64, 253952, uint64_t{128} * 1024 * 1024};
 
-// Plans x op y with broadcasting, for elements of 2 or 4 bytes.
+struct Work {
+  uint32_t element_bytes;  // 2 or 4
+  double register_cycles;  // of the arithmetic on one register; it affects only the number of cores
+};
+
+// Plans x op y with broadcasting.
 // Throws std::invalid_argument, naming the cause, if the shapes or the chip cannot work.
-Plan MakePlan(const Shape& x, const Shape& y, uint32_t element_bytes, const Chip& chip);
+Plan MakePlan(const Shape& x, const Shape& y, Work work, const Chip& chip);
 
 }  // namespace samebits
 

@@ -3,8 +3,10 @@
 
 #include <gtest/gtest.h>
 
+#include <set>
 #include <stdexcept>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "kernels/cann/node_tiling.h"
@@ -14,7 +16,8 @@ namespace samebits::cann {
 namespace {
 
 // For static shapes, CANN rebuilds it from its bytes in a constant expression.
-static_assert(std::is_trivial_v<TilingData> && std::is_standard_layout_v<TilingData>);
+static_assert(std::is_trivial_v<Plan> && std::is_standard_layout_v<Plan>);
+static_assert(sizeof(FlatPlan) % 8 == 0 && sizeof(BroadcastPlan) % 8 == 0, "as the vendor asks");
 
 constexpr uint32_t kSignature = 0x41234560;
 using Words = std::vector<uint32_t>;
@@ -23,19 +26,56 @@ ShapedNode FloatNode(const Shape& x, const Shape& y, const char* semantics, bool
   return {{x, y}, {DType::kFloat32, DType::kFloat32}, semantics, witness};
 }
 
+// As the generated entry does, with a branch for each key.
+template <typename Op, uint32_t... kKey>
+void Enter(const NodeTiling& tiling, Words& x, Words& y, Words& z,
+           std::integer_sequence<uint32_t, kKey...> /*keys*/) {
+  const auto bytes = [](Words& words) { return reinterpret_cast<uint8_t*>(words.data()); };
+  const auto branch = [&](auto key) {
+    if constexpr (key < kFlatKeys) {
+      on_core::RunKey<Op, float, kSignature, key>(bytes(x), bytes(y), bytes(z),
+                                                  on_core::ReadFlatPlan(&tiling.plan.flat));
+    } else {
+      on_core::RunKey<Op, float, kSignature, key>(bytes(x), bytes(y), bytes(z),
+                                                  tiling.plan.broadcast);
+    }
+  };
+  ((tiling.key == kKey ? branch(std::integral_constant<uint32_t, kKey>()) : void()), ...);
+}
+
+// The op on inputs that hold one word each.
+template <typename Op>
+Words Filled(const ShapedNode& node, uint32_t x_word, uint32_t y_word) {
+  const NodeTiling tiling = TileNode(Op::kSpec, node, kAscend950);
+  Words x(ElementCount(node.shapes[0]), x_word);
+  Words y(ElementCount(node.shapes[1]), y_word);
+  Words z(ElementCount(OutputShape(Op::kSpec.shapes, node.shapes[0], node.shapes[1])), 0xdeadbeef);
+  const auto kernel = [&] {
+    Enter<Op>(tiling, x, y, z, std::make_integer_sequence<uint32_t, kKeysOf<Op>>());
+  };
+  sim::RunCores({tiling.plan.cores, tiling.plan.ub_bytes, kernel}, 0, tiling.plan.cores);
+  return z;
+}
+
 // Relu6Grad(-1, 7) in each of `count` elements.
 Words MaskedGradients(int64_t count, const char* semantics, bool witness) {
-  const TilingData data =
-      TileNode(Relu6Grad::kSpec, FloatNode({count}, {count}, semantics, witness), kAscend950);
-  Words x(count, 0xbf800000);
-  Words y(count, 0x40e00000);
-  Words z(count, 0xdeadbeef);
-  const auto bytes = [](Words& words) { return reinterpret_cast<uint8_t*>(words.data()); };
-  const auto kernel = [&] {
-    on_core::RunNode<Relu6Grad, float, kSignature>(bytes(x), bytes(y), bytes(z), data);
-  };
-  sim::RunCores({data.plan.cores, data.plan.ub_bytes, kernel}, 0, data.plan.cores);
-  return z;
+  return Filled<Relu6Grad>(FloatNode({count}, {count}, semantics, witness), 0xbf800000, 0x40e00000);
+}
+
+TEST(Entry, EachPathAndRuleSetHasAKeyOfItsOwn) {
+  const Shape pairs[][2] = {{{99}, {99}},      {{99}, {}},         {{}, {99}},
+                            {{9, 500}, {500}}, {{9, 500}, {9, 1}}, {{9, 1}, {9, 500}},
+                            {{900, 3}, {3}},   {{3}, {900, 3}},    {{900, 1}, {3}}};
+  std::set<uint32_t> keys;
+  for (const auto& [x, y] : pairs) {
+    for (const auto& [semantics, word] : {std::pair{"tensorflow", 0U}, {"cann", 2U}}) {
+      const ShapedNode node = FloatNode(x, y, semantics, false);
+      const Words z = Filled<MulNoNan>(node, 1, 0x40000000);  // twice the least subnormal
+      EXPECT_EQ(z, Words(z.size(), word)) << ToString(x) << ToString(y);
+      keys.insert(TileNode(MulNoNan::kSpec, node, kAscend950).key);
+    }
+  }
+  EXPECT_EQ(keys.size(), kKeysOf<MulNoNan> - kSemanticsCount);
 }
 
 TEST(Entry, FollowsTheNodesRules) {

@@ -9,7 +9,7 @@ import pytest
 from samebits.building import compiler, sources
 from samebits.routes.adapter import node_log
 from samebits.routes.adapter import project as generator
-from samebits.runtime import environment, native
+from samebits.runtime import choices, environment, native
 from tests.cann.machine import Machine
 from tests.support.programs import command, python
 
@@ -56,8 +56,11 @@ def test_each_entry_compiles_under_the_name_that_cann_looks_for(project, tmp_pat
     (tmp_path / "unit.cc").write_text(
         f"#define DTYPE_{op.inputs[0].upper()} half\n"
         "#define KERNEL_TASK_TYPE_DEFAULT(type)\n"
-        "#define REGISTER_TILING_DEFAULT(type) using Registered = type\n"
-        "#define GET_TILING_DATA(name, bytes) auto& name = *(const Registered*)bytes\n"
+        "#define REGISTER_TILING_DEFAULT(type)\n"
+        "#define REGISTER_TILING_FOR_TILINGKEY(keys, type)\n"
+        "#define TILING_KEY_IS(key) (*workspace == key)\n"
+        "#define GET_TILING_DATA_WITH_STRUCT(type, name, bytes) type name = *(type*)bytes\n"
+        "#define GET_TILING_DATA_PTR_WITH_STRUCT(type, name, bytes) auto* name = (type*)bytes\n"
         f'#include "{project}/op_kernel/source/{entry}.cpp"\n'
         f"void (*const entry)(GM_ADDR, GM_ADDR, GM_ADDR, GM_ADDR, GM_ADDR) = {entry};\n"
     )
@@ -77,6 +80,15 @@ def test_static_shapes_are_told_to_reuse_the_built_kernels(project):
     }
 
 
+def test_following_the_precision_mode_is_a_build_of_its_own(project, tmp_path):
+    command("package", "--source-only", "--follow-precision", tmp_path)
+    for folder, value in ((project, "false"), (tmp_path, "true")):
+        header = (folder / "op_host/kernels/cann/choices.h").read_text()
+        assert f"kFollowsPrecision = {value};" in header
+    for name in ("op_host/definitions.cpp", "op_kernel/source/samebits_relu6_grad.cpp"):
+        assert (project / name).read_text() != (tmp_path / name).read_text()
+
+
 def test_the_plugin_and_the_launcher_agree_on_their_variables(project):
     header = (project / "op_host/kernels/cann/parsing.h").read_text()
     assert f'"{environment.SEMANTICS_VARIABLE}"' in header
@@ -89,7 +101,7 @@ def test_a_change_to_a_kernel_changes_the_cache_key_and_the_signature(monkeypatc
     monkeypatch.setattr(
         generator, "_read", lambda name: read(name) + "\n" * name.endswith("/underflow.h")
     )
-    after = generator.generate.__wrapped__()
+    after = generator._generate.__wrapped__(choices.current())
     assert before.build_id != after.build_id
     assert before.signature != after.signature
     assert f'"{after.build_id}"' in after.files["op_host/definitions.cpp"]

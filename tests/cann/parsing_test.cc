@@ -49,7 +49,8 @@ TEST_F(Parsing, LogsEachNode) {
   std::ostringstream text;
   text << std::ifstream(path).rdbuf();
   EXPECT_EQ(text.str(),
-            "ours Relu6Grad gradients/a\nrules Relu6Grad tensorflow\nbuiltin MulNoNan b\n");
+            "ours Relu6Grad gradients/a\nrules Relu6Grad tensorflow\nkept Relu6Grad gradients/a\n"
+            "builtin MulNoNan b\n");
 }
 
 TEST_F(Parsing, ALogThatCannotBeWrittenStopsNothing) {

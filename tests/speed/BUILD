@@ -6,4 +6,10 @@ pytest(
     deps = ["//benchmarks"],
 )
 
-pytest(name = "bench_test")
+pytest(
+    name = "bench_test",
+    data = [
+        "//tests/compatibility:audit_v1.json",
+        "//tests/files:recording_v1_files",
+    ],
+)

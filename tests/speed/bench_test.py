@@ -7,6 +7,7 @@ import pytest
 
 import samebits
 from samebits.commands.main import main
+from tests.support.programs import command, project_file, script
 
 os.environ["SAMEBITS_BACKEND"] = "sim"
 
@@ -42,7 +43,40 @@ def test_json_and_a_plot_for_the_users_own_shapes(capsys, tmp_path):
     assert results["int32"]["theirs_seconds"] is None
     assert report["ratio_from_1_mib"]["worst"] == first["ratio"]
     assert samebits.launches()["MulNoNan"] > before["MulNoNan"]
+    assert 0.5 < first["modelled_vendor_seconds"] / first["modelled_seconds"] < 2
     assert "copy (measured)" in plot.read_text()
+    assert "vendor's (modelled)" in plot.read_text()
+
+
+def test_a_runs_audit_and_recording_give_its_shapes_and_a_total(capsys, tmp_path):
+    text = """
+        import tensorflow as tf
+        tf.compat.v1.enable_eager_execution()
+        step = tf.function(lambda x, y: tf.math.multiply_no_nan(x, y, name="loss"))
+        for _ in range(4):
+            step(tf.ones([3, 400, 300]), tf.ones([400, 1]))
+        tf.raw_ops.Relu6Grad(gradients=[1.0], features=[1.0])
+    """
+    options = ["--audit-json", "audit.json", "--record", "calls"]
+    command("run", *options, script(tmp_path, text), cwd=tmp_path)
+    for source in ("audit.json", "calls"):
+        assert main(["bench", "--json", "--semantics", "cann", str(tmp_path / source)]) == 0
+        report = json.loads(capsys.readouterr().out)
+        large, small = report["results"]
+        assert (large["x"], large["y"], large["calls"]) == ([3, 400, 300], [400, 1], 4)
+        assert (small["op"], small["calls"]) == ("Relu6Grad", 1)
+        for column, total in report["total_seconds"].items():
+            key = f"{column}_seconds"
+            assert total == pytest.approx(4 * large[key] + small[key])
+        assert bool(report["remarks"]) == (source == "calls")
+
+
+def test_the_first_releases_files(capsys):
+    recorded = project_file("tests/files/recording_v1/1-masked_loss-call1-f3a84cae.npz").parent
+    assert main(["bench", str(recorded)]) == 0
+    assert "for the run" in capsys.readouterr().out
+    assert main(["bench", str(project_file("tests/compatibility/audit_v1.json"))]) == 2
+    assert "audit_v1.json: It gives no node's shapes" in capsys.readouterr().err
 
 
 def test_the_table_keeps_measured_and_modelled_apart(capsys):
@@ -53,6 +87,8 @@ def test_the_table_keeps_measured_and_modelled_apart(capsys):
         "TensorFlow",
         "copy",
         "950",
+        "(modelled)",
+        "vendor's",
         "(modelled)",
         "ours/TensorFlow",
     ]
@@ -69,6 +105,7 @@ def test_the_table_keeps_measured_and_modelled_apart(capsys):
         (["--shapes", "2x3", "4"], "[2,3] vs. [4]"),
         (["--shapes", "1", "1", "1"], "one shape or two"),
         (["--shapes", "16777216x1", "16777216"], "of memory"),
+        (["missing.json"], "missing.json"),
         (["--plot", "speed.doc"], ".png, .svg or .pdf"),
     ],
 )

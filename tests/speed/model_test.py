@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks import against_baseline, library, published
+from benchmarks import against_baseline, published
 from samebits import SamebitsError
 from samebits.bench import model, suite
 from samebits.bits.compare import compare
@@ -22,6 +22,8 @@ def test_calibration():
     judged = [row for row in rows if row.kernel in ("Add", "Read")]
     assert len(judged) == 12
     assert [row for row in judged if abs(row.error) > 0.15] == []
+    short = [abs(row.error) for row in rows if row.kernel == "Short"]
+    assert (len(short), max(short) < 0.4) == (5, True)
     assert published.table(rows) in PAGE
 
 
@@ -29,7 +31,23 @@ def test_the_comparison_with_the_baseline_is_as_documented():
     results = against_baseline.results()
     assert against_baseline.speed_table(results) in PAGE
     assert against_baseline.limit_table(results) in PAGE
-    assert all(r.limit < r.floor <= min(r.ours, r.baseline) * (1 + 1e-9) for r in results)
+    for _, _, ours, _, baseline in results:
+        assert ours.memory_limit_seconds < ours.floor_seconds
+        assert ours.floor_seconds <= min(ours.seconds, baseline.seconds) * (1 + 1e-9)
+    for cost in model.TILING_COSTS:
+        equal = [result for result in results if result.is_equal_float32]
+        assert suite.geometric_mean(result.speed(cost) for result in results) >= 1.12
+        assert suite.geometric_mean(result.speed(cost) for result in equal) >= 1.05
+        assert min(result.speed(cost) for result in results) >= 1 / 1.02
+
+
+def test_flat_shapes_fetch_little_tiling_data():
+    def fetched(x, y):
+        case = suite.Case("", "MulNoNan", "float32", x, y)
+        return model.predict(case, model.Conditions()).tiling_bytes
+
+    assert fetched((4, 5), (4, 5)) == fetched((), (9,)) == fetched((2, 9), (1, 1)) == 16
+    assert 16 < fetched((4, 5), (5,)) <= 256
 
 
 def test_the_model_follows_its_inputs():
@@ -70,5 +88,7 @@ def test_the_baseline_is_right_and_passes_the_checker(op, x, y):
             operands = [
                 np.where(s, bits & form.bits(form.sign), bits) for s, bits in zip(small, operands)
             ]
-        bits = on_bits.run(op, form, "cann", *operands, function=library.load().baseline_run)
+        bits = on_bits.run(
+            op, form, "cann", *operands, function=native.library().samebits_run_baseline
+        )
         assert compare(bits, rules.apply(op, *operands, form, "cann"), form) is None

@@ -13,6 +13,7 @@ from pathlib import Path
 # The vendor's page on compiling lists these, and CANN's CMake passes -std.
 OPTIONS = argparse.ArgumentParser(prog="bisheng stand-in")
 OPTIONS.add_argument("--npu-arch", choices=["dav-3510"], required=True)
+OPTIONS.add_argument("--cce-no-dcache-flush", action="store_true")
 OPTIONS.add_argument("-std", choices=["c++17"])
 OPTIONS.add_argument("-O", choices=["0", "2", "3"])
 OPTIONS.add_argument("-fPIC", action="store_true", required=True)
@@ -39,7 +40,16 @@ def compile_library(options):
     command = [os.environ.get("CXX") or "g++", *flags, "-O1", "-DSAMEBITS_SIM_NO_UNROLL"]
     command += [f"-I{folder}" for folder in (*options.I, simulator / "include", project)]
     command += [f"-D{macro}" for macro in options.D]
-    command += ["-fPIC", "-shared", str(simulator / "core.cc"), "-x", "c++", "-", "-o", options.o]
+    command += [
+        "-fPIC",
+        "-shared",
+        *map(str, simulator.glob("*.cc")),
+        "-x",
+        "c++",
+        "-",
+        "-o",
+        options.o,
+    ]
     command += [f"-L{os.environ['ASCEND_HOME_PATH']}/lib64", "-lacl_rt"]
     return subprocess.run(command, input=translate(options.source), text=True).returncode
 

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "kernels/cann/choices.h"
 #include "kernels/cann/ge/boundary.h"
 #include "kernels/cann/inference.h"
 #include "kernels/cann/node.h"
@@ -70,7 +71,8 @@ class Definition : public ops::OpDef {
 
     // One name covers the 950PR and the 950DT.
     ops::OpAICoreConfig config("ascend950");
-    config.DynamicShapeSupportFlag(true).DynamicRankSupportFlag(true).PrecisionReduceFlag(false);
+    config.DynamicShapeSupportFlag(true).DynamicRankSupportFlag(true).PrecisionReduceFlag(
+        kFollowsPrecision);
     // Or else GE compiles the kernel anew for each static shape, and training would not run the
     // binary that `samebits check` tried. Setting the flag drops the default core type.
     config.ExtendCfgInfo("jitCompile.flag", "static_false,dynamic_false")
@@ -116,10 +118,15 @@ class Definition : public ops::OpDef {
       node.semantics = &Required(attributes.GetStr(kSemanticsIndex), kSemanticsAttribute);
       node.witness = Required(attributes.GetBool(kWitnessIndex), kWitnessAttribute);
 
-      TilingData& data = Required(context->GetTilingData<TilingData>(), "room for the plan");
-      data = TileNode(Op::kSpec, node, AskPlatform(*context));
-      context->SetTilingKey(0);
-      context->SetBlockDim(data.plan.cores);
+      const auto [key, plan] = TileNode(Op::kSpec, node, AskPlatform(*context));
+      // GE copies as many bytes as the type that is asked for has.
+      if (plan.path < kFlatPaths) {
+        Required(context->GetTilingData<FlatPlan>(), "room for the plan") = plan.flat;
+      } else {
+        Required(context->GetTilingData<BroadcastPlan>(), "room for the plan") = plan.broadcast;
+      }
+      context->SetTilingKey(key);
+      context->SetBlockDim(plan.cores);
       Required(context->GetWorkspaceSizes(1), "workspace list") = 0;
     });
     return ok ? ge::GRAPH_SUCCESS : ge::GRAPH_FAILED;

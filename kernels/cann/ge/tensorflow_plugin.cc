@@ -7,6 +7,7 @@
 #include "graph/graph.h"
 #include "graph/operator.h"
 #include "graph/operator_factory.h"
+#include "kernels/cann/choices.h"
 #include "kernels/cann/ge/boundary.h"
 #include "kernels/cann/node.h"
 #include "kernels/cann/parsing.h"
@@ -50,8 +51,10 @@ void Parse(const OpSpec& spec, const ge::Operator& source, ge::Operator& target)
   source.GetAttr(kWitnessMark, witness);
   target.SetAttr(kWitnessAttribute, witness);
   target.SetAttr(kSemanticsAttribute, kSemanticsNames[static_cast<uint32_t>(*semantics)]);
-  // The forced precision modes ignore the definition's flag, but not this.
-  target.SetAttr("_keep_dtype", int64_t{1});
+  if (witness || !kFollowsPrecision) {
+    // The forced precision modes ignore the definition's flag, but not this.
+    target.SetAttr("_keep_dtype", int64_t{1});
+  }
 }
 
 // Replaces a node of a type that we lack with the one that it would be without samebits.

@@ -4,13 +4,16 @@
 
 #include <cstdint>
 
+#include "kernels/ops/op_spec.h"
 #include "kernels/tiling/plan.h"
 
 // Queues the kernel on an aclrtStream of the current context. x, y and z are device memory, and
-// the plan is copied before this returns. The numbers are those of op_list.h and op_spec.h.
-// A launch has no result: ask aclrtGetLastError.
-extern "C" __attribute__((visibility("default"))) void samebits_launch(
-    uint32_t op, uint32_t dtype, uint32_t semantics, uint8_t* x, uint8_t* y, uint8_t* z,
-    const samebits::Plan* plan, void* stream);
+// the plan is copied before this returns. False means that there is no such kernel. A launch itself
+// has no result: ask aclrtGetLastError.
+extern "C" __attribute__((visibility("default"))) bool samebits_launch(const samebits::KernelId* id,
+                                                                       uint8_t* x, uint8_t* y,
+                                                                       uint8_t* z,
+                                                                       const samebits::Plan* plan,
+                                                                       void* stream);
 
 #endif  // KERNELS_RUNTIME_NPU_LAUNCH_H_

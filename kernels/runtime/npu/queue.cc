@@ -36,8 +36,10 @@ void Queue::Launch(const Job& job, const Plan& plan, const DeviceBuffer& x, cons
   // The last error stays until it is read, and this one is of some earlier call.
   Ignore(aclrtGetLastError(ACL_RT_THREAD_LEVEL));
   state_ = State::kBusy;
-  samebits_launch(job.op, static_cast<uint32_t>(job.dtype), static_cast<uint32_t>(job.semantics),
-                  x.address(), y.address(), z.address(), &plan, stream_);
+  const KernelId id = job.KernelFor(plan);
+  if (!samebits_launch(&id, x.address(), y.address(), z.address(), &plan, stream_)) {
+    throw NoSuchKernel();
+  }
   Check(aclrtGetLastError(ACL_RT_THREAD_LEVEL), "The kernel launch");
 }
 

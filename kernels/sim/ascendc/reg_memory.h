@@ -81,15 +81,18 @@ inline Span ActiveLanes(const Mask& mask) {
 
 // Inactive lanes read element 0, and the caller drops them.
 template <typename Bits>
-SAMEBITS_SIM_INLINE Chunk GatherChunk(const void* base, Chunk indices) {
+SAMEBITS_SIM_INLINE Chunk GatherChunk(const void* base, Chunk indices,
+                                      [[maybe_unused]] bool has_slack = false) {
   const auto index = (Vector<Bits>)indices;
 #if defined(SAMEBITS_SIM_AVX512)
   // Broadcast patterns mostly stay within two host vectors, which one permutation can read.
+  // They may reach past the data, so this needs the slack that the unified buffer has.
   const Bits start = index[0];
   constexpr Bits kWindow = 2 * kChunkBytes / sizeof(Bits);
   const auto first = static_cast<Bits>(start > kWindow / 2 ? start - kWindow / 2 : 0);
   const auto relative = (__m512i)(index - first);
-  if (_mm512_test_epi32_mask(relative, (__m512i)Splat(static_cast<Bits>(-kWindow))) == 0) {
+  if (has_slack &&
+      _mm512_test_epi32_mask(relative, (__m512i)Splat(static_cast<Bits>(-kWindow))) == 0) {
     const auto low = Read<__m512i>(static_cast<const Bits*>(base) + first, 0);
     const auto high = Read<__m512i>(static_cast<const Bits*>(base) + first, 1);
     return (Chunk)(sizeof(Bits) == 2 ? _mm512_permutex2var_epi16(low, relative, high)
@@ -209,12 +212,14 @@ SAMEBITS_SIM_INLINE void Gather(T3& dstReg, __ubuf__ T1* baseAddr, T4& index, Ma
   if constexpr (sim::kObserved) {
     sim::TouchGathered<Bits>(baseAddr, index, mask, site);
   }
+  const bool is_local = sim::UbAddress(baseAddr) < sim::current_core.ub_bytes;  // not forwarded
   SAMEBITS_SIM_UNROLL
   for (uint32_t c = 0; c < sim::kChunks; ++c) {
     const sim::Chunk indices = index.value.chunks[c] & mask.Active<Bits>(c);
     const sim::Chunk undefined =
         sim::kObserved ? sim::GatherChunk<Bits>(sim::ShadowOf(baseAddr), indices) : sim::Chunk{};
-    sim::SetMasked<Bits>(dstReg, c, sim::GatherChunk<Bits>(baseAddr, indices), undefined, mask);
+    sim::SetMasked<Bits>(dstReg, c, sim::GatherChunk<Bits>(baseAddr, indices, is_local), undefined,
+                         mask);
   }
 }
 

@@ -27,6 +27,9 @@ int64_t GetCtrlSpr() {
 template <int8_t startBit, int8_t endBit>
 void SetCtrlSpr(int64_t value) {
   static_assert(startBit == 48 && endBit == 48, "The simulator has only bit 48 of CTRL");
+  if (sim::current_core.forwarding != nullptr) {
+    sim::current_core.forwarding->RunDeferred();
+  }
   sim::current_core.saturates = (value & 1) == 0;
 }
 
@@ -37,15 +40,37 @@ namespace samebits::sim {
 inline namespace SAMEBITS_SIM_TARGET {
 
 template <typename Argument>
+SAMEBITS_SIM_INLINE uint64_t ToWord(Argument argument) {
+  uint64_t word = 0;
+  std::memcpy(&word, &argument, sizeof(argument));  // NOLINT(bugprone-sizeof-expression)
+  return word;
+}
+
+template <auto funcPtr, typename... Args>
+struct CallWithWords {
+  template <size_t... kIndex>
+  static void Of([[maybe_unused]] const uint64_t* words) {
+    funcPtr(Read<Args>(words + kIndex, 0)...);
+  }
+};
+
+template <auto funcPtr, typename... Args, size_t... kIndex>
+void Defer(std::index_sequence<kIndex...> /*all*/, Args... args) {
+  static_assert(sizeof...(Args) <= Forwarding::kMaxArguments, "Too many arguments");
+  const uint64_t words[] = {ToWord(args)..., 0};
+  current_core.forwarding->Defer(CallWithWords<funcPtr, Args...>::template Of<kIndex...>, words,
+                                 sizeof...(Args),
+                                 ((std::is_pointer_v<Args> ? 1U << kIndex : 0) | ... | 0));
+}
+
+template <typename Argument>
 void Describe(VectorCall& call, Argument argument) {
   if constexpr (std::is_pointer_v<Argument>) {
     if (argument != nullptr) {
       call.pointers.push_back(UbAddress(argument));
     }
   } else {
-    uint64_t bits = 0;
-    std::memcpy(&bits, &argument, sizeof(argument));
-    call.scalars.push_back(bits);
+    call.scalars.push_back(ToWord(argument));
   }
 }
 
@@ -60,6 +85,8 @@ void asc_vf_call(Args... args) {
       funcPtr(args...);
       current_core.observer->OnVectorReturn();
     }
+  } else if (current_core.forwarding != nullptr) {
+    Defer<funcPtr>(std::index_sequence_for<Args...>(), args...);
   } else {
     funcPtr(args...);
   }

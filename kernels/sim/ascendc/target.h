@@ -12,8 +12,10 @@
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 #include "kernels/sim/core.h"
+#include "kernels/sim/forwarding.h"
 
 #if defined(SAMEBITS_SIM_AVX512)
 #define SAMEBITS_SIM_TARGET avx512

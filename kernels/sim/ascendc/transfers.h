@@ -1,4 +1,4 @@
-// Between global memory and the unified buffer. A transfer happens at once, in program order.
+// Between global memory and the unified buffer. Transfers take effect in program order.
 #ifndef KERNELS_SIM_ASCENDC_TRANSFERS_H_
 #define KERNELS_SIM_ASCENDC_TRANSFERS_H_
 
@@ -10,6 +10,8 @@ inline namespace SAMEBITS_SIM_TARGET {
 inline void Submit(const Transfer& transfer, Site site) {
   if constexpr (kObserved) {
     current_core.observer->OnTransfer(transfer, site);
+  } else if (current_core.forwarding != nullptr) {
+    current_core.forwarding->Submit(transfer);
   } else {
     Move(transfer);
   }
@@ -111,6 +113,10 @@ void DataCopy(const LocalTensor<T>& dst, const GlobalTensor<T>& src,
   if constexpr (sim::kObserved) {
     sim::current_core.observer->OnNdTransfer(transfer, site);
   } else {
+    if (sim::Forwarding* forwarding = sim::current_core.forwarding) {
+      forwarding->RunDeferred();
+      forwarding->Forget(transfer.ends.local_tensor);
+    }
     sim::Move(transfer);
   }
 }

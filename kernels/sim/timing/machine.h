@@ -18,18 +18,18 @@ struct Machine {
   double launch_seconds = 1.2e-6;
   double launch_seconds_per_core = 15e-9;
 
-  // Published: the constants of GE's own model. A core's first load takes this long to return.
-  double first_load_latency = 1174;
-  // Inferred from that model: NDDMA's extra start-up, and its rate relative to a plain load.
+  // Inferred from GE's own model: NDDMA's extra start-up, and its rate relative to a plain load.
   double nd_startup = 419 - 160;
   double nd_relative_rate = 7.61 / 11.83;
 
   // Fitted to the read with 128 bytes a transfer, and the read with 64 blocks of 128 bytes.
   double transfer_issue = 40;
   double block_issue = 9;
-  // Fitted together to the Add on one core. Nothing published separates the two.
-  double latency = 520;
-  double core_bytes_per_cycle = 64;
+  // Fitted together to the Add on one core, and to the loads and the store of the trait example.
+  // That store moves 107 bytes a cycle even with its latency, so 128 is the least likely width.
+  double load_latency = 620;
+  double store_latency = 125;
+  double core_bytes_per_cycle = 128;
   // Fitted to the double-buffered Add: a byte written back costs memory as much as this many read.
   double write_back_cost = 1.4;
   // Fitted to the vector times of the Add, at two tile sizes.

@@ -145,10 +145,9 @@ class Replay {
       return;
     }
     state.free_at = std::max(state.free_at, now);
-    const bool first_load = Is(pipe, Pipe::kLoad) && state.over_at.empty();
-    const double latency = Is(pipe, Pipe::kVector) ? 0
-                           : first_load            ? machine_.first_load_latency
-                                                   : machine_.latency;
+    const double latency = Is(pipe, Pipe::kLoad)    ? machine_.load_latency
+                           : Is(pipe, Pipe::kStore) ? machine_.store_latency
+                                                    : 0;
     state.over_at.push_back(
         std::max(state.free_at + latency, state.over_at.empty() ? 0 : state.over_at.back()));
     state.busy = false;
@@ -201,18 +200,17 @@ Bounds BoundsFor(uint64_t input_bytes, uint64_t output_bytes, bool inputs_in_l2,
                 std::max(memory_bytes / machine.memory_rate, (bytes - read) / machine.l2_rate),
                 kNever};
 
-  // Each of three chains must run its length: all bytes, then a latency; all loads, then the way
-  // out; the first load, then all stores.
-  const double latency = machine.latency / machine.hertz;
-  const double way_out = latency + machine.vector_call / machine.hertz;
+  // All bytes must move, and the last store be seen. Also, all loads or all stores must move, and
+  // one element must go the whole way from memory to memory.
+  const double way =
+      (machine.load_latency + machine.vector_call + machine.store_latency) / machine.hertz;
   for (uint32_t used = 1; used <= cores; ++used) {
     const double rate = machine.core_bytes_per_cycle * machine.hertz * used;
     const double loads =
         std::max(read / machine.memory_rate, static_cast<double>(input_bytes) / rate);
     const double stores = static_cast<double>(output_bytes) / std::min(rate, machine.l2_rate);
-    const double longest =
-        std::max({bounds.memory + latency, loads + latency + way_out,
-                  machine.first_load_latency / machine.hertz + stores + way_out});
+    const double longest = std::max(bounds.memory + machine.store_latency / machine.hertz,
+                                    std::max(loads, stores) + way);
     bounds.floor = std::min(bounds.floor, LaunchSeconds(used, machine) + longest);
   }
   return bounds;

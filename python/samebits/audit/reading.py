@@ -32,7 +32,8 @@ def _node(row: table.Row) -> Node:
                 Finding(cause, found.elements, found.calls, example if example.call else None)
             )
     name = row.name.decode(errors="replace")
-    return Node(name, op.name, form.name, row.calls, row.elements, findings)
+    shapes = json.loads(row.shapes) if row.shapes.endswith(b"]]") else None
+    return Node(name, op.name, form.name, row.calls, row.elements, findings, shapes)
 
 
 def _omission(row: table.Row) -> Omission:

@@ -65,6 +65,7 @@ class Node:
     calls: int
     elements: int
     findings: list[Finding]  # gravest first
+    shapes: list[list[int]] | None = None  # of its first call's inputs
 
     def rank(self) -> tuple[int, int, str]:
         if not self.findings:

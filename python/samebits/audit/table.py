@@ -34,6 +34,7 @@ class Row(ctypes.Structure):
         ("dtype", ctypes.c_uint32),
         ("causes", CauseTally * len(CAUSES)),
         ("escape", ctypes.c_char * 16),
+        ("shapes", ctypes.c_char * 96),
         ("name", ctypes.c_char * 448),
     )
 

@@ -6,9 +6,13 @@ import ctypes
 from typing import Any, NamedTuple
 
 from samebits.bench.suite import Case
+from samebits.errors import SamebitsError
 from samebits.runtime import native, structs
 
 CHIPS = ("950PR", "950DT")
+# The seconds that a byte of tiling data may cost. The vendor says only that the copy of a struct is
+# a matter of microseconds, so results are given at both ends: nothing, and 1 µs for 496 bytes.
+TILING_COSTS = (0.0, 1e-6 / 496)
 
 
 class Conditions(NamedTuple):
@@ -24,10 +28,26 @@ class Prediction(NamedTuple):
     rated_seconds: float
     memory_limit_seconds: float
     floor_seconds: float
+    tiling_bytes: float
+
+    def charged(self, seconds_per_byte: float) -> float:
+        """The seconds, with the fetching of the tiling data."""
+        return self.seconds + seconds_per_byte * self.tiling_bytes
 
 
-def predict(case: Case, conditions: Conditions, function: Any = None) -> Prediction:
-    """`function` replaces samebits_predict, to model another kernel."""
+def predict(case: Case, conditions: Conditions) -> Prediction:
+    return _predict(native.library().samebits_predict, case, conditions)
+
+
+def predict_baseline(case: Case, conditions: Conditions) -> Prediction | None:
+    """For the vendor's design. None for an op or a shape that kernels/baseline does not cover."""
+    try:
+        return _predict(native.library().samebits_predict_baseline, case, conditions)
+    except SamebitsError:
+        return None
+
+
+def _predict(function: Any, case: Case, conditions: Conditions) -> Prediction:
     call = native.describe_call(case.op, case.dtype, case.semantics, case.x, case.y)
     if conditions.part is not None:
         call.chip = conditions.part
@@ -35,7 +55,5 @@ def predict(case: Case, conditions: Conditions, function: Any = None) -> Predict
         CHIPS.index(conditions.chip), conditions.inputs_in_l2, conditions.cache_hints
     )
     prediction = structs.Prediction()
-    native.invoke(
-        function or native.library().samebits_predict, ctypes.byref(call), flags, prediction
-    )
+    native.invoke(function, ctypes.byref(call), flags, prediction)
     return Prediction(*prediction)

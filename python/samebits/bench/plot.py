@@ -8,7 +8,13 @@ from typing import Any
 from samebits.bench.report import BenchReport
 from samebits.errors import SamebitsError
 
-_STYLES = {"ours": "o", "theirs": "x", "limit": "k--", "modelled": "."}
+_STYLES = {
+    "ours": "C0o",
+    "theirs": "C1x",
+    "limit": "k--",
+    "modelled": "C2^",
+    "modelled_vendor": "C3+",
+}
 
 
 def new_figure(path: Path) -> Any:
@@ -38,8 +44,7 @@ def draw(figure: Any, report: BenchReport) -> None:
         )
         results = [r for r in report.results if (r.case.op, r.case.dtype) == panel]
         results.sort(key=lambda result: result.case.moved_bytes)
-        for field in report.plotted:
-            name = report.names[field]
+        for field, name in report.names.items():
             timed = [(r.case.moved_bytes, getattr(r, field)) for r in results if getattr(r, field)]
             label = name if "modelled" in name else f"{name} (measured)"
             style = _STYLES[field] + ("_" if field == "limit" and len(timed) == 1 else "")

@@ -25,7 +25,14 @@ def bench(cases: list[Case]) -> BenchReport:
 
 
 def _headings(theirs: str, limit: str) -> dict[str, str]:
-    return {"ours": "ours", "theirs": theirs, "limit": limit, "modelled": "950 (modelled)"}
+    modelled = {"modelled": "950 (modelled)", "modelled_vendor": "vendor's (modelled)"}
+    return {"ours": "ours", "theirs": theirs, "limit": limit, **modelled}
+
+
+def _modelled(case: Case, conditions: model.Conditions) -> tuple[float, float | None]:
+    """Ours and the vendor's. Tiling data is free: that end of its range suits us less."""
+    vendors = model.predict_baseline(case, conditions)
+    return model.predict(case, conditions).seconds, vendors.seconds if vendors else None
 
 
 def _with_progress(cases: list[Case]) -> Iterable[Case]:
@@ -37,15 +44,18 @@ def _on_host(cases: list[Case]) -> BenchReport:
     results = []
     for case in _with_progress(cases):
         times = measure.on_host(case)
-        results.append(Result(case, *times, model.predict(case, model.Conditions()).seconds))
+        results.append(Result(case, *times, *_modelled(case, model.Conditions())))
     threads = tf.config.threading.get_intra_op_parallelism_threads() or len(os.sched_getaffinity(0))
     setting = (
         f"on the host with {native.sim_isa()}, TensorFlow {tf.__version__} and {threads} "
         f"threads, the median of {measure.ROUNDS} interleaved rounds; "
         "the copy is of the output's size"
     )
-    state, names = "a 64-core 950PR with its inputs not in L2", _headings("TensorFlow", "copy")
-    return BenchReport(route.info, setting, state, names, ("ours", "theirs", "limit"), results)
+    state, names = (
+        "ours and the vendor's design on a 64-core 950PR, with the inputs not in L2",
+        _headings("TensorFlow", "copy"),
+    )
+    return BenchReport(route.info, setting, state, names, results)
 
 
 def _on_npu(route: Route, cases: list[Case]) -> BenchReport:
@@ -59,13 +69,14 @@ def _on_npu(route: Route, cases: list[Case]) -> BenchReport:
         ours = direct.time_on_device(
             case.op, case.dtype, case.semantics, case.x, case.y, DEVICE_REPEATS
         )
-        expected = model.predict(case, model.Conditions(kind, inputs_in_l2=True, part=part))
-        times = statistics.median(ours), their_time, expected.memory_limit_seconds
-        results.append(Result(case, *times, expected.seconds))
+        conditions = model.Conditions(kind, inputs_in_l2=True, part=part)
+        limit = model.predict(case, conditions).memory_limit_seconds
+        times = statistics.median(ours), their_time, limit
+        results.append(Result(case, *times, *_modelled(case, conditions)))
     setting = (
         f"ours between device events, the median of {DEVICE_REPEATS} launches; "
         "CANN's as a link of a chain through the adapter, which may hide its launch"
     )
     state = f"a {kind} of {chip.vector_cores} cores with its inputs in L2, as far as they fit"
     names = _headings("CANN", "limit (modelled)")
-    return BenchReport(chip.route(), setting, state, names, tuple(names), results)
+    return BenchReport(chip.route(), setting, state, names, results)

@@ -17,12 +17,14 @@ WHAT = "the kernels for the NPU"
 
 # The vendor's release flags. dav-3510 is the Ascend 950.
 DEVICE_FLAGS = ("--npu-arch=dav-3510", "-std=c++17", "-O3", "-DNDEBUG", "-fPIC", "-shared")
+# Shortens the end of each launch. It is for kernels that write global memory only by transfers.
+NO_FLUSH_FLAG = "--cce-no-dcache-flush"
 
 
 def key() -> str:
     parts = (f"kernels/{part}/*" for part in ("ops", "device", "tiling", "runtime", "runtime/npu"))
     source = sources.fingerprint(sources.files(libraries.FLAGS_FILE, *parts))
-    return f"{cann.identity()} {DEVICE_FLAGS} {source}"
+    return f"{cann.identity()} {DEVICE_FLAGS} {NO_FLUSH_FLAG} {source}"
 
 
 def build(folder: Path) -> None:
@@ -34,7 +36,9 @@ def build(folder: Path) -> None:
     kernels = sources.root() / "kernels/runtime/npu/kernels.asc"
     # bisheng links, too, because it alone knows the libraries that its launches need.
     device_output = ["-o", folder / DEVICE_LIBRARY]
-    compiler.run([cann.bisheng(), *DEVICE_FLAGS, *includes, kernels, *device_output], WHAT)
+    compiler.run(
+        [cann.bisheng(), *DEVICE_FLAGS, NO_FLUSH_FLAG, *includes, kernels, *device_output], WHAT
+    )
 
     units = sources.files(
         "kernels/runtime/npu/*.cc", "kernels/runtime/job.cc", "kernels/tiling/*.cc"

@@ -30,7 +30,7 @@ def kernel_flags() -> list[str]:
 
 def kernel_units() -> list[Path]:
     return sources.files(
-        *(f"kernels/{part}/*.cc" for part in ("audit", "runtime", "sim/**", "tiling"))
+        *(f"kernels/{part}/*.cc" for part in ("audit", "baseline", "runtime", "sim/**", "tiling"))
     )
 
 
@@ -52,7 +52,9 @@ def build_kernel_library(folder: Path) -> None:
 def kernel_library() -> Path:
     if (PREBUILT / KERNEL_LIBRARY).exists():
         return PREBUILT / KERNEL_LIBRARY
-    parts = (f"kernels/{part}/**/*" for part in ("audit", "ops", "device", "tiling", "sim"))
+    parts = (
+        f"kernels/{part}/**/*" for part in ("audit", "baseline", "ops", "device", "tiling", "sim")
+    )
     key = (
         sources.fingerprint(sources.files(FLAGS_FILE, "kernels/runtime/*", *parts))
         + platform.machine()

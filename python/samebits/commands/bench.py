@@ -14,6 +14,7 @@ from samebits.runtime.semantics import RULE_SETS
 
 if TYPE_CHECKING:
     from samebits.bench.suite import Case
+    from samebits.bench.workload import Workload
 
 DEFAULT_MAX_MIB = 160  # MobileNetV2's largest tensor fits.
 
@@ -32,6 +33,13 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
         "bench",
         help="measure speed on the backend at hand",
         description="Times our kernels beside TensorFlow's (on the host) or CANN's (on a 950).",
+    )
+    parser.add_argument(
+        "run",
+        nargs="?",
+        type=Path,
+        metavar="AUDIT.json | RECORDING",
+        help="take the shapes of that run, and give its total (default: the suite)",
     )
     parser.add_argument("--op", help="only this op, such as Relu6Grad")
     parser.add_argument("--dtype", choices=native.DTYPES, help="only this type")
@@ -55,12 +63,16 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
     return parser
 
 
-def _choose(options: argparse.Namespace) -> list[Case]:
+def _choose(options: argparse.Namespace, of_a_run: Workload | None) -> list[Case]:
     from samebits.bench import suite
 
     if options.op is not None:
         options.op = native.op_named(options.op).name
-    if options.shapes is None:
+    if of_a_run is not None:
+        if options.shapes or options.group:
+            raise SamebitsError("A run has its own shapes. Leave --shapes and --group out.")
+        cases = sorted(of_a_run.calls, key=lambda case: -case.moved_bytes * of_a_run.calls[case])
+    elif options.shapes is None:
         cases = [*suite.eager_calls(), *suite.cases()]
         groups = {case.group.lower(): case.group for case in cases}
         group = options.group and groups.get(options.group.lower())
@@ -84,10 +96,12 @@ def _choose(options: argparse.Namespace) -> list[Case]:
 
 
 def main(options: argparse.Namespace) -> int:
-    from samebits.bench import plot, run
+    from samebits.bench import plot, run, workload
 
     figure = plot.new_figure(options.plot) if options.plot else None
-    report = run.bench(_choose(options))
+    of_a_run = workload.read(options.run) if options.run else None
+    report = run.bench(_choose(options, of_a_run))
+    report.workload = of_a_run
     print(json.dumps(report.as_dict()) if options.json else report, flush=True)
     if figure is not None:
         plot.draw(figure, report)

@@ -9,7 +9,7 @@ import traceback
 from typing import Sequence
 
 import samebits
-from samebits.commands import bench, check, compare, doctor, package, programs, run, scan
+from samebits.commands import bench, check, choosing, compare, doctor, package, programs, run, scan
 from samebits.errors import SamebitsError
 
 COMMANDS = (scan, run, compare, check, package, bench, doctor)
@@ -34,6 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options = own.parse_intermixed_args(words[1:])
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     try:
+        choosing.apply(options)
         return int(options.main(options))
     except (SamebitsError, OSError, MemoryError) as error:
         print(f"samebits: {str(error) or 'Out of memory.'}", file=sys.stderr)

@@ -10,6 +10,7 @@ from typing import Any
 
 from samebits.building import cann
 from samebits.building.export import export
+from samebits.commands import choosing
 from samebits.errors import SamebitsError
 from samebits.routes.adapter import package, project
 
@@ -23,6 +24,7 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
     parser.add_argument(
         "--source-only", action="store_true", help="write the CMake project, which needs no CANN"
     )
+    choosing.add_precision_option(parser)
     parser.add_argument("folder", type=Path, metavar="DIR")
     return parser
 

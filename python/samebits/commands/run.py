@@ -6,7 +6,7 @@ import argparse
 import os
 from typing import Any
 
-from samebits.commands import programs
+from samebits.commands import choosing, programs
 from samebits.launcher import auditing, program
 from samebits.launcher.run import run
 from samebits.runtime.semantics import RULE_SETS
@@ -41,6 +41,7 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
         default=RULE_SETS[0],
         help="the rules (default: %(default)s)",
     )
+    choosing.add_precision_option(parser)
     parser.add_argument(
         "--audit", action="store_true", help="report where CANN's built-in rules would differ"
     )

@@ -13,7 +13,7 @@ from samebits.runtime.child import ending
 from samebits.runtime.semantics import OWNERS
 
 _OUTCOMES = ("same", "different", "cannot tell")  # by exit status
-_VARIABLES_SHOWN, _GAPS_SHOWN, _ERROR_LINES = 5, 3, 6
+_VARIABLES_SHOWN, _GAPS_SHOWN, _ERROR_LINES, _ERROR_LENGTH = 5, 3, 5, 350
 _USUAL_CAUSES = (
     "Usual causes: it resumes from its own checkpoint or cache; it depends on the time or on "
     "os.urandom; it prints timings and has no variables; it reads data in several threads or "
@@ -164,7 +164,7 @@ class CompareReport(reports.Report):
         lines = run.errors.rpartition("samebits: route ")[0].splitlines() if run else []
         if not run or not lines:
             return []
-        shown = lines if full else [reports.shortened(line, 176) for line in lines[-_ERROR_LINES:]]
+        shown = lines if full else [line[:_ERROR_LENGTH] for line in lines[-_ERROR_LINES:]]
         return [f"Under {OWNERS[run.semantics]} rules its errors end:", *(f"  {s}" for s in shown)]
 
     def _blocks(self, full: bool) -> list[reports.Block]:

@@ -15,12 +15,14 @@ from samebits.runtime.semantics import validated
 def apply(op: str, x: Any, y: Any, name: str | None, semantics: str, is_raw: bool = True) -> Any:
     """`is_raw`: whether TensorFlow has the op only in tf.raw_ops, which converts in another way."""
     validated(semantics)
-    register_ops()
-    return _function(op, is_raw)(x, y, name=name, semantics=semantics)
+    return _function(op, is_raw)(x, y, name, semantics)
 
 
 @functools.lru_cache(maxsize=None)
 def _function(op: str, is_raw: bool) -> Callable[..., Any]:
+    register_ops()
+    from tensorflow.python.framework.ops import EagerTensor
+
     tf, emit = glue.load().tf, routes.started().emitters[op]
 
     def call(x: Any, y: Any, name: str | None = None, semantics: str = "tensorflow") -> Any:
@@ -35,7 +37,15 @@ def _function(op: str, is_raw: bool) -> Callable[..., Any]:
             raise
 
     call.__name__ = call.__qualname__ = native.snake_case(op)
-    return _dispatching(call, promotes=not is_raw)
+    dispatching = _dispatching(call, promotes=not is_raw)
+
+    def choose(x: Any, y: Any, name: str | None, semantics: str) -> Any:
+        # Dispatch has nothing to do for these, and would take as long as the op.
+        if type(x) is type(y) is EagerTensor and x._datatype_enum() == y._datatype_enum():
+            return call(x, y, name, semantics)
+        return dispatching(x, y, name=name, semantics=semantics)
+
+    return choose
 
 
 def _dispatching(function: Callable[..., Any], promotes: bool) -> Callable[..., Any]:

@@ -83,11 +83,13 @@ class Recorder:
             op, form = list(native.ops().values())[op_index], FORMATS[native.DTYPES[dtype]]
             x, y = (
                 np.frombuffer(file.read(element_count(dims) * form.size), form.bits).reshape(dims)
-                for dims in shapes
+                for dims in shapes[:2]
             )
             node = file.read().decode(errors="replace")
         self._reference.request(OpCall(op, form, "tensorflow", Case(node, x, y)))
-        call = recording.Call(op.name, form.name, node, number, _REASONS[rank], shape, start)
+        call = recording.Call(
+            op.name, form.name, node, number, _REASONS[rank], shape, start, shapes[2:]
+        )
         return recording.write(self._destination, rank, call, x, y, self._reference.result())
 
 

@@ -34,6 +34,7 @@ class Call(NamedTuple):
     # Of the whole output, and of the recorded part's first element in it.
     shape: list[int]
     start: list[int]
+    input_shapes: list[list[int]] | None = None  # of the whole call
 
 
 def write(folder: Path, rank: int, call: Call, x: Array, y: Array, expected: Expected) -> Path:
@@ -125,6 +126,22 @@ def read(path: Path) -> tuple[OpCall, Expected]:
         case = Case(f"{path.name} (node {meta['node']}, call {meta['call']})", x, y)
         result = Expected(expected, meta["reference"] == _STOCK, 0, str(meta["tensorflow"]))
     return OpCall(op, form, "tensorflow", case), result
+
+
+def described(path: Path) -> Call:
+    """The whole call that a file holds a part of."""
+    call, expected = read(path)
+    with errors_naming(path):
+        meta = _meta(npy.read_npz(path, MAX_FILE_BYTES))
+        whole, part = meta["shape"], expected.bits.shape
+
+        def guessed(piece: Array) -> list[int]:
+            """For the first release's files. A part that is one step thick hides a broadcast."""
+            axes = zip(piece.shape[::-1], part[::-1], whole[::-1])
+            return [1 if piece.size == 1 or own != cut else size for own, cut, size in axes][::-1]
+
+        shapes = meta.get("input_shapes") or [guessed(call.case.x), guessed(call.case.y)]
+        return Call(**{**{key: meta.get(key) for key in Call._fields}, "input_shapes": shapes})
 
 
 def calls(path: Path) -> Iterator[tuple[OpCall, Expected]]:

@@ -51,7 +51,7 @@ class Npu(ctypes.Structure):
 
 
 Conditions = ctypes.c_int32 * 3
-Prediction = ctypes.c_double * 4
+Prediction = ctypes.c_double * 5
 MIRRORS = (Error, Op, Input, Chip, Call, Npu, Conditions, Prediction)
 
 

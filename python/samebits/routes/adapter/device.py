@@ -14,7 +14,7 @@ import threading
 from typing import Any
 
 from samebits.errors import SamebitsError
-from samebits.routes.adapter import sessions
+from samebits.routes.adapter import node_log, sessions
 from samebits.routes.adapter.engine import DEVICE, Engine
 from samebits.takeover.kernels import started_eager_context
 
@@ -66,10 +66,11 @@ def _watch_opening(engine: Engine) -> None:
     open_device = backends.Open
 
     @functools.wraps(open_device)
-    def prepare_and_open(handle: Any, name: str, device: int, *options: Any) -> Any:
+    def prepare_and_open(handle: Any, name: str, device: int, options: Any, *others: Any) -> Any:
         sessions.refuse_if_ours_hold_the_engine(engine)
         engine.before_work(DEVICE, device)
-        return open_device(handle, name, device, *options)
+        node_log.note_precision(options)
+        return open_device(handle, name, device, options, *others)
 
     backends.Open = prepare_and_open
 

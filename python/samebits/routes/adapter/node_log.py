@@ -1,8 +1,9 @@
 """Where the nodes of our ops went on the adapter route, which has no launches to count.
 
 The package's parser plugin and the glue each add a line "PLACE OP NODE" for every node they see.
-The plugin also adds "rules OP NAME". A line
-"note TEXT" says why samebits itself left some work on the host.
+The plugin also adds "rules OP NAME", and "kept OP NODE" for a node that it holds to float32. A line
+"note TEXT" says why samebits itself left some work on the host, and "mode NAME" that the program
+has chosen a mode of lower precision.
 """
 
 from __future__ import annotations
@@ -12,15 +13,18 @@ import contextlib
 import os
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
+from typing import Mapping, NamedTuple
 
 from samebits import tables
+from samebits.reports import counted
 from samebits.runtime import native, run_folder
 
 VARIABLE = "SAMEBITS_NODE_LOG"
 FILE_NAME = "nodes"
 _NAMES_SHOWN = 5
-_NOTE = "note "
+_NOTE, _MODE = "note ", "mode "
+# Of precision_mode and precision_mode_v2, those that lower the type of a float32 node.
+_LOWERING_MODES = ("allow_mix_precision", "force_fp16", "force_lowerprecision", "mixed_", "fp16")
 _noted: set[str] = set()
 
 
@@ -92,19 +96,38 @@ def read(path: Path | None = None) -> Placement:
     return Placement(**places)
 
 
+def _add(line: str) -> None:
+    if line not in _noted:
+        _noted.add(line)
+        with contextlib.suppress(OSError), open(os.environ[VARIABLE], "a") as log:
+            log.write(f"{line}\n")
+
+
 def note(reason: str) -> None:
     """Keeps it for the report, once."""
-    if reason not in _noted:
-        _noted.add(reason)
-        with contextlib.suppress(OSError), open(os.environ[VARIABLE], "a") as log:
-            log.write(f"{_NOTE}{reason}\n")
+    _add(_NOTE + reason)
+
+
+def note_precision(options: Mapping[str, object]) -> None:
+    """Takes those with which a program starts the graph engine."""
+    for mode in (str(options.get(name)) for name in ("precision_mode", "precision_mode_v2")):
+        if mode.startswith(_LOWERING_MODES):
+            _add(_MODE + mode)
 
 
 def report(path: Path | None) -> list[str]:
-    placement = read(path)
-    notes = {line[len(_NOTE) :] for line in _lines(path) if line.startswith(_NOTE)}
-    reasons = sorted(notes) if any(placement.host.values()) else []
-    return placement.lines() + [f"note: {reason}." for reason in reasons]
+    def after(start: str) -> list[str]:
+        return sorted({line[len(start) :] for line in _lines(path) if line.startswith(start)})
+
+    placement, modes, kept = read(path), after(_MODE), after("kept ")
+    notes = after(_NOTE) if any(placement.host.values()) else []
+    if modes and kept:
+        notes.append(
+            f"under {modes[0]}, {counted(len(kept), 'node')} of ours stayed in float32. Casts to "
+            "and from 16-bit neighbours may cost several times the op. With --follow-precision "
+            "they take the mode's type, under the same rules"
+        )
+    return placement.lines() + [f"note: {text}." for text in notes]
 
 
 def rules(path: Path | None) -> set[str]:

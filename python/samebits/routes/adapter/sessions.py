@@ -8,7 +8,7 @@ import importlib
 from typing import Any
 
 from samebits.errors import SamebitsError
-from samebits.routes.adapter import installation
+from samebits.routes.adapter import installation, node_log
 from samebits.routes.adapter.engine import SESSIONS, Engine
 from samebits.runtime import installed
 
@@ -38,6 +38,9 @@ def _placed(engine: Engine, session: Any, config: Any) -> Any:
     options = _npu_options(config)
     if options:
         refuse_if_ours_hold_the_engine(engine)
+        node_log.note_precision(
+            {name: options[name].s.decode(errors="replace") for name in options}
+        )
     is_ours = engine.is_ours_to_start(SESSIONS)
     if is_ours or options is not None:
         has_device = options is not None and "session_device_id" in options

@@ -1,11 +1,12 @@
 // The tiling of the vendor's own MulNoNan and Relu6Grad, from the facts in opbase's
 // atvoss/broadcast.
-#ifndef BENCHMARKS_BASELINE_TILING_H_
-#define BENCHMARKS_BASELINE_TILING_H_
+#ifndef KERNELS_BASELINE_TILING_H_
+#define KERNELS_BASELINE_TILING_H_
 
 #include <algorithm>
 #include <cstdint>
 #include <stdexcept>
+#include <type_traits>
 #include <vector>
 
 #include "kernels/runtime/job.h"
@@ -28,6 +29,7 @@ struct Tiling {
   uint64_t tiles_per_core;
   uint32_t cores;
   uint32_t buffer_bytes;
+  uint32_t data_bytes;  // of the vendor's own struct for this path
 };
 
 inline Path ChoosePath(const std::vector<MergedAxis>& axes, uint32_t element_bytes) {
@@ -41,7 +43,8 @@ inline Path ChoosePath(const std::vector<MergedAxis>& axes, uint32_t element_byt
                                                                          : Path::kNdDma;
 }
 
-inline Tiling MakeTiling(const Job& job, const Chip& chip) {
+template <typename Op>
+Tiling MakeTiling(const Job& job, const Chip& chip) {
   // By path. Every buffer of theirs takes 4 bytes an element.
   constexpr uint32_t kMulNoNan32[] = {7040, 6912, 5632};
   constexpr uint32_t kRelu6Grad32[] = {6272, 6144, 5120};
@@ -50,14 +53,16 @@ inline Tiling MakeTiling(const Job& job, const Chip& chip) {
   Tiling tiling{};
   tiling.axes = MergeAxes(job.shapes[0], job.shapes[1]);
   tiling.path = ChoosePath(tiling.axes, job.element_bytes);
-  const uint32_t* tiles = job.element_bytes == 2 ? kEither16
-                          : job.op == 0          ? kMulNoNan32
-                                                 : kRelu6Grad32;
+  const uint32_t* tiles = job.element_bytes == 2         ? kEither16
+                          : std::is_same_v<Op, MulNoNan> ? kMulNoNan32
+                                                         : kRelu6Grad32;
   uint64_t tile = tiles[static_cast<size_t>(tiling.path)];
   tiling.buffer_bytes = static_cast<uint32_t>(4 * tile + 2 * kRegisterBytes);
-  if (tiling.path == Path::kOneAxis) {  // Only this path shrinks its tile to fill the cores.
-    tile = std::clamp<uint64_t>(CeilDiv(CeilDiv(tiling.axes[0].size, chip.vector_cores), 128) * 128,
-                                512, tile);
+  const bool is_flat = tiling.path == Path::kOneAxis;
+  // BroadcastOneDimTilingDataAdvance, or BroadcastBaseTilingData with two broadcasting loads.
+  tiling.data_bytes = is_flat ? 16 : 632;
+  if (is_flat) {  // Only this path shrinks its tile to fill the cores, and it rounds down.
+    tile = std::clamp<uint64_t>(tiling.axes[0].size / chip.vector_cores / 128 * 128, 512, tile);
   }
 
   uint64_t inner = 1;
@@ -74,11 +79,13 @@ inline Tiling MakeTiling(const Job& job, const Chip& chip) {
   for (uint32_t axis = 0; axis < tiling.split; ++axis) {
     tiling.tiles *= tiling.axes[axis].size;
   }
-  tiling.tiles_per_core = CeilDiv(tiling.tiles, chip.vector_cores);
+  // It would rather halve the cores than leave their second buffers idle.
+  tiling.tiles_per_core =
+      std::max<uint64_t>(CeilDiv(tiling.tiles, chip.vector_cores), is_flat ? 2 : 1);
   tiling.cores = static_cast<uint32_t>(CeilDiv(tiling.tiles, tiling.tiles_per_core));
   return tiling;
 }
 
 }  // namespace samebits::baseline
 
-#endif  // BENCHMARKS_BASELINE_TILING_H_
+#endif  // KERNELS_BASELINE_TILING_H_

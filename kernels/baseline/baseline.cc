@@ -3,11 +3,12 @@
 #define SAMEBITS_SIM_OBSERVED
 #include <array>
 #include <cstdint>
+#include <stdexcept>
+#include <string>
 
-#include "benchmarks/baseline_tiling.h"
-#include "benchmarks/baseline_vector.h"
 #include "kernel_operator.h"
-#include "kernels/ops/dispatch.h"
+#include "kernels/baseline/tiling.h"
+#include "kernels/baseline/vector.h"
 #include "kernels/runtime/errors.h"
 #include "kernels/runtime/prediction.h"
 #include "kernels/runtime/sim_backend.h"
@@ -181,37 +182,49 @@ class Kernel {
   Part held_[kInputs];
 };
 
-struct KernelChoice {
-  template <typename Op, typename T, Semantics>
-  void Visit() {
-    run = [](const Job& job, const Tiling& tiling) { Kernel<Op, T>(job, tiling).Run(); };
-  }
-  void (*run)(const Job&, const Tiling&) = nullptr;
-};
+template <typename Op>
+sim::Launch LaunchOf(const Job& job, const Chip& chip) {
+  const Tiling tiling = MakeTiling<Op>(job, chip);
+  const auto kernel = [=] {
+    if (job.dtype == DType::kFloat32) {
+      Kernel<Op, float>(job, tiling).Run();
+    } else if (job.dtype == DType::kFloat16) {
+      Kernel<Op, half>(job, tiling).Run();
+    } else if (job.dtype == DType::kBfloat16) {
+      Kernel<Op, bfloat16_t>(job, tiling).Run();
+    } else if constexpr (HasType(Op::kSpec, DType::kInt32)) {
+      Kernel<Op, int32_t>(job, tiling).Run();
+    }
+  };
+  return {tiling.cores, chip.ub_bytes, kernel, tiling.data_bytes};
+}
 
+// It covers only the ops whose design has been read in the vendor's source.
 sim::Launch BaselineLaunch(const Job& job, const Chip& chip) {
-  KernelChoice choice;
-  on_core::Dispatch(OpList<MulNoNan, Relu6Grad>{}, job.op, job.dtype, Semantics::kCann, choice);
-  const Tiling tiling = MakeTiling(job, chip);
-  return {tiling.cores, chip.ub_bytes, [=] { choice.run(job, tiling); }};
+  const std::string op = Ops::kSpecs[job.op].name;
+  if (op == MulNoNan::kSpec.name) {
+    return LaunchOf<MulNoNan>(job, chip);
+  }
+  if (op == Relu6Grad::kSpec.name) {
+    return LaunchOf<Relu6Grad>(job, chip);
+  }
+  throw std::invalid_argument("The vendor's " + op + " is not modelled.");
 }
 
 }  // namespace
+}  // namespace samebits::baseline
 
-// As samebits_predict, and as samebits_run on the checked simulator.
-extern "C" {
-
-SAMEBITS_API int baseline_predict(const SamebitsCall* call, const SamebitsConditions* conditions,
-                                  SamebitsPrediction* prediction, SamebitsError* error) {
-  return ReportErrors(error, [&] { *prediction = Predict(*call, *conditions, BaselineLaunch); });
-}
-
-SAMEBITS_API int baseline_run(const SamebitsCall* call, SamebitsError* error) {
-  return ReportErrors(error, [&] {
-    const Job job(*call);
-    RunChecked(job, BaselineLaunch(job, SimulatedChip(*call)));
+int samebits_predict_baseline(const SamebitsCall* call, const SamebitsConditions* conditions,
+                              SamebitsPrediction* prediction, SamebitsError* error) {
+  return samebits::ReportErrors(error, [&] {
+    *prediction = samebits::Predict(*call, *conditions, samebits::baseline::BaselineLaunch);
   });
 }
-}
 
-}  // namespace samebits::baseline
+int samebits_run_baseline(const SamebitsCall* call, SamebitsError* error) {
+  return samebits::ReportErrors(error, [&] {
+    const samebits::Job job(*call);
+    job.CheckBuffers();
+    RunChecked(job, samebits::baseline::BaselineLaunch(job, samebits::SimulatedChip(*call)));
+  });
+}

@@ -1,7 +1,7 @@
 // The vector work of the vendor's design. Its passes are fused into one here, and its fills and
 // its And are free: whether the vendor's compiler does as much is unknown.
-#ifndef BENCHMARKS_BASELINE_VECTOR_H_
-#define BENCHMARKS_BASELINE_VECTOR_H_
+#ifndef KERNELS_BASELINE_VECTOR_H_
+#define KERNELS_BASELINE_VECTOR_H_
 
 #include <cstdint>
 #include <type_traits>
@@ -109,4 +109,4 @@ __simd_vf__ inline void Expand(__ubuf__ T* to, __ubuf__ T* from, uint16_t planes
 
 }  // namespace samebits::baseline
 
-#endif  // BENCHMARKS_BASELINE_VECTOR_H_
+#endif  // KERNELS_BASELINE_VECTOR_H_

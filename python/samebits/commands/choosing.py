@@ -1,0 +1,21 @@
+"""The options that set what runtime/choices.py holds."""
+
+from __future__ import annotations
+
+import argparse
+
+from samebits.runtime import choices
+
+
+def add_precision_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--follow-precision",
+        action="store_true",
+        help="on an adapter, let mixed precision change the type of our nodes",
+    )
+
+
+def apply(options: argparse.Namespace) -> None:
+    """What the command line leaves out stays as the environment has it."""
+    if getattr(options, "follow_precision", False):
+        choices.follow_precision()
