@@ -21,6 +21,10 @@ constexpr int64_t kBytesPerCycle = 4;
 const pid_t kFirstProcess = getpid();
 
 void ParallelFor(void* pool, int64_t count, int64_t unit_bytes, SamebitsWork work, void* argument) {
+  if (getpid() != kFirstProcess) {
+    work(argument, 0, count);
+    return;
+  }
   static_cast<tf::thread::ThreadPool*>(pool)->ParallelFor(
       count, unit_bytes / kBytesPerCycle,
       [&](int64_t begin, int64_t end) { work(argument, begin, end); });
@@ -87,8 +91,7 @@ class Kernel : public tf::OpKernel {
       call.inputs[i] = {data, dims[i].data(), input.dims()};
     }
     tf::thread::ThreadPool* pool = context->device()->tensorflow_cpu_worker_threads()->workers;
-    call.threads = {pool->NumThreads() > 1 && getpid() == kFirstProcess ? ParallelFor : nullptr,
-                    pool};
+    call.threads = {pool->NumThreads() > 1 ? ParallelFor : nullptr, pool};
 
     std::vector<int64_t> output_dims;
     TF_RETURN_IF_ERROR(OutputDims(call, output_dims));

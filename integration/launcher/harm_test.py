@@ -12,6 +12,7 @@ from samebits.building import compiler, libraries, sources
 from samebits.runtime import installed
 from tests.support.programs import command, environment, project_file, script
 from tests.support.same_as_python import assert_same_as_python, in_namespaces
+from tests.support.screen import unwrapped
 
 WORK = """
 import multiprocessing, os, sys, threading, time
@@ -131,7 +132,7 @@ def test_a_run_of_another_installation_inside_works_and_is_said_to_be_missed(
     env = {**without_glue, "PYTHONPATH": environment()["PYTHONPATH"]}
     result = command("run", "--audit", script(tmp_path, text), cwd=tmp_path, env=env)
     assert result.stdout == "3.0\n"
-    assert "another installation's `samebits run` ran a part" in result.stderr.splitlines()[-1]
+    assert "another installation's `samebits run` ran a part" in unwrapped(result.stderr)
 
 
 def test_ctrl_c_while_the_recorder_drains_keeps_the_audit(tmp_path):
@@ -153,4 +154,4 @@ def test_ctrl_c_while_the_recorder_drains_keeps_the_audit(tmp_path):
         os.killpg(launcher.pid, signal.SIGINT)
         report = launcher.communicate(timeout=120)[1]
     assert "calls not recorded: 1. The recorder was interrupted." in report
-    assert "would give the same bits" in report.splitlines()[-1]
+    assert "Verdict: CANN's built-in rules would give the same bits" in report

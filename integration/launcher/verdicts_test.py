@@ -50,7 +50,7 @@ def test_nodes_that_escape_fail_the_gate_until_they_are_accepted(tmp_path):
         ("Relu6Grad", "Relu6Grad", "XLA compiled it"),
     }
     assert "same bits" not in errors
-    assert "INCOMPLETE: 3 nodes went unexamined" in errors.splitlines()[-1]
+    assert "INCOMPLETE: 3 nodes went unexamined" in errors
 
     accept = ["--accept", "*Relu6Grad", "--accept", "*in_a_graph"]
     report, _ = audit(tmp_path, START + ESCAPES, "--fail-on", "training", *accept)
@@ -95,8 +95,8 @@ def test_the_command_that_is_advised_for_a_notebook_works(tmp_path):
     env = {name: tmp_path / name for name in ("IPYTHONDIR", "JUPYTER_DATA_DIR")}
     refusal = command("run", "--fail-on=training", "book.ipynb", cwd=tmp_path, status=2)
     advice = refusal.stderr.splitlines()[-1].split()[1:]
-    verdict = command(*advice, cwd=tmp_path, env=env, status=1).stderr.splitlines()[-1]
-    assert "NaN or infinity hidden (1 element)" in verdict
+    verdict = command(*advice, cwd=tmp_path, env=env, status=1).stderr
+    assert "NaN or infinity hidden, in 1 node: 1 element" in verdict
     assert "INCOMPLETE" not in verdict
 
 

@@ -6,6 +6,7 @@
 #define KERNELS_OPS_ARITHMETIC_H_
 
 #include <cstdint>
+#include <type_traits>
 
 #include "kernel_operator.h"
 #include "kernels/ops/op_list.h"
@@ -52,6 +53,17 @@ __simd_callee__ inline void Multiply(Register<T>& product, Register<T>& a, Regis
                                      Reg::MaskReg& mask) {
   using Numbers = Reg::RegTensor<T>;
   Reg::Mul((Numbers&)product, (Numbers&)a, (Numbers&)b, mask);
+}
+
+// Where a magnitude is neither zero nor subnormal. Signed, because the chip does not care and AVX2
+// has no other comparison.
+template <typename T>
+__simd_callee__ inline void IsNormalOrBeyond(Reg::MaskReg& result, Register<T>& size,
+                                             Reg::MaskReg& mask) {
+  using Signed = typename std::make_signed<typename Format<T>::Bits>::type;
+  constexpr Signed kLargestSubnormal = Format<T>::kMinNormal - 1;
+  Reg::Compares<Signed, CMPMODE::GT>(result, (Reg::RegTensor<Signed>&)size, kLargestSubnormal,
+                                     mask);
 }
 
 // Each op specialises this with:

@@ -36,8 +36,8 @@ struct Underflow<float> {
     Reg::MaskReg x_counts;
     Reg::And(x_size, x, constants.magnitude, all);
     Reg::And(y_size, y, constants.magnitude, all);
-    Reg::Compares<uint32_t, CMPMODE::GE>(x_counts, x_size, F::kMinNormal, all);
-    Reg::Compares<uint32_t, CMPMODE::GE>(y_counts, y_size, F::kMinNormal, all);
+    IsNormalOrBeyond<float>(x_counts, x_size, all);
+    IsNormalOrBeyond<float>(y_counts, y_size, all);
     // Twice the product is normal at the boundary, so there it rounds to all 24 bits.
     Reg::Muls((Reg::RegTensor<float>&)twice, (Reg::RegTensor<float>&)x_size, 2.0F, all);
     Multiply<float>(twice, twice, y_size, all);

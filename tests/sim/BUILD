@@ -12,3 +12,11 @@ gtest(
         "//kernels/sim:checker",
     ],
 )
+
+gtest(
+    name = "forwarding_test",
+    deps = [
+        "//kernels/sim",
+        "//tests/kernels:calls",
+    ],
+)

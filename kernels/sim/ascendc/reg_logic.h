@@ -28,6 +28,15 @@ SAMEBITS_SIM_INLINE void Logic(Register& dst, const Register& a, const Register&
   }
 }
 
+// AVX2 has no "not equal". Left to itself, GCC negates with a second comparison, where the next
+// instruction could do it for nothing.
+SAMEBITS_SIM_INLINE Chunk Opaque(Chunk value) {
+#if defined(SAMEBITS_SIM_AVX2)
+  asm("" : "+x"(value));
+#endif
+  return value;
+}
+
 template <AscendC::CMPMODE kMode, bool kFlush>
 struct Comparison {
   template <typename V>
@@ -44,7 +53,7 @@ struct Comparison {
       case AscendC::CMPMODE::GE:
         return (Chunk)(a >= b);
       default:
-        return (Chunk)(a != b);
+        return ~Opaque((Chunk)(a == b));
     }
   }
 

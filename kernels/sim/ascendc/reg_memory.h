@@ -35,6 +35,17 @@ SAMEBITS_SIM_INLINE V Read(const void* memory, uint32_t index) {
   return value;
 }
 
+// A forwarded buffer lies in global memory, where the next registers and the next tile follow it.
+// This is only a hint to the host's cache: it reads nothing, and cannot fault.
+template <bool kForStore>
+SAMEBITS_SIM_INLINE void PrefetchAhead(const void* memory) {
+  constexpr uint32_t kDistance = 2048;
+  SAMEBITS_SIM_UNROLL
+  for (uint32_t line = 0; line < kVectorBytes; line += 64) {
+    __builtin_prefetch(static_cast<const uint8_t*>(memory) + kDistance + line, kForStore);
+  }
+}
+
 // How bytes in memory map to the lanes of a register.
 enum class Spread : uint8_t { kWhole, kOneElement, kLowHalves };
 
@@ -161,6 +172,9 @@ SAMEBITS_SIM_INLINE void LoadAlign(U& dstReg, __ubuf__ T* srcAddr, sim::Site sit
         kBroadcasts ? sizeof(T) : sim::kVectorBytes / (kSpread == sim::Spread::kWhole ? 1 : 2);
     sim::Touch(srcAddr, {0, kBytes}, kBroadcasts ? sizeof(T) : sim::kDataBlockBytes, nullptr, site);
   }
+  if constexpr (kSpread == sim::Spread::kWhole) {
+    sim::PrefetchAhead<false>(srcAddr);
+  }
   SAMEBITS_SIM_UNROLL
   for (uint32_t c = 0; c < sim::kChunks; ++c) {
     dstReg.Set(
@@ -188,6 +202,7 @@ SAMEBITS_SIM_INLINE void StoreAlign(__ubuf__ T* dstAddr, U& srcReg, MaskReg& mas
       return;
     }
   }
+  sim::PrefetchAhead<true>(dstAddr);
   SAMEBITS_SIM_UNROLL
   for (uint32_t c = 0; c < sim::kChunks; ++c) {
     sim::WriteChunk<kSpread>(dstAddr, c, srcReg.value.chunks[c], mask.Active<Lane>(c));

@@ -25,10 +25,7 @@ def _function(op: str, is_raw: bool) -> Callable[..., Any]:
 
     tf, emit = glue.load().tf, routes.started().emitters[op]
 
-    def call(x: Any, y: Any, name: str | None = None, semantics: str = "tensorflow") -> Any:
-        if not (isinstance(x, tf.Tensor) and isinstance(y, tf.Tensor)):
-            x = _convert(tf, x, like=y if is_raw else None)
-            y = _convert(tf, y, like=x)
+    def on_tensors(x: Any, y: Any, name: str | None, semantics: str) -> Any:
         try:
             return emit(x, y, semantics, name)
         except (TypeError, ValueError, tf.errors.OpError):
@@ -36,13 +33,19 @@ def _function(op: str, is_raw: bool) -> Callable[..., Any]:
             _check_types(op, x.dtype.base_dtype, y.dtype.base_dtype)
             raise
 
+    def call(x: Any, y: Any, name: str | None = None, semantics: str = "tensorflow") -> Any:
+        if not (isinstance(x, tf.Tensor) and isinstance(y, tf.Tensor)):
+            x = _convert(tf, x, like=y if is_raw else None)
+            y = _convert(tf, y, like=x)
+        return on_tensors(x, y, name, semantics)
+
     call.__name__ = call.__qualname__ = native.snake_case(op)
     dispatching = _dispatching(call, promotes=not is_raw)
 
     def choose(x: Any, y: Any, name: str | None, semantics: str) -> Any:
         # Dispatch has nothing to do for these, and would take as long as the op.
         if type(x) is type(y) is EagerTensor and x._datatype_enum() == y._datatype_enum():
-            return call(x, y, name, semantics)
+            return on_tensors(x, y, name, semantics)
         return dispatching(x, y, name=name, semantics=semantics)
 
     return choose

@@ -141,7 +141,7 @@ def described(path: Path) -> Call:
             return [1 if piece.size == 1 or own != cut else size for own, cut, size in axes][::-1]
 
         shapes = meta.get("input_shapes") or [guessed(call.case.x), guessed(call.case.y)]
-        return Call(**{**{key: meta.get(key) for key in Call._fields}, "input_shapes": shapes})
+        return Call(*(meta[key] for key in Call._fields[:-1]))._replace(input_shapes=shapes)
 
 
 def calls(path: Path) -> Iterator[tuple[OpCall, Expected]]:
