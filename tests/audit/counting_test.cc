@@ -230,7 +230,7 @@ TEST_F(Audit, SamplesCalls1And2And4WithinTheLimit) {
   }
   closedir(listing);
   std::sort(headers.begin(), headers.end());
-  const std::string shapes = ", 5], [2, 1000], [0, 0], [1, 261], [1, 261]]";
+  const std::string shapes = ", 5], [2, 1000], [0, 0], [1, 261], [1, 261], [2, 1000], [2, 1000]]";
   EXPECT_EQ(headers,
             (std::vector{"[[0, 0, 1" + shapes, "[[0, 0, 2" + shapes, "[[0, 0, 4" + shapes}));
 

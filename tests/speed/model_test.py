@@ -56,7 +56,7 @@ def test_the_model_follows_its_inputs():
     assert model.predict(case, model.Conditions(inputs_in_l2=True)).seconds < cold * 0.7
     assert model.predict(case, model.Conditions("950DT")).seconds < cold * 0.8
     assert (
-        model.predict(case, model.Conditions(part=structs.Chip(253952, 1 << 24, 8))).seconds
+        model.predict(case, model.Conditions(part=structs.Chip(253952, 1 << 24, 2))).seconds
         > 1.5 * cold
     )
     with pytest.raises(SamebitsError, match="128 GiB"):
