@@ -27,8 +27,9 @@ class HostWatch : public tf::GraphOptimizationPass {
       return tf::Status();
     }
     NodeWalk walk(options.flib_def, [](const tf::NodeDef& node) {
-      if (FindOp(node.op()) >= 0) {
-        LogHostNode(FindOp(node.op()), node.name());
+      const int32_t op = FindServedOp(node.op());
+      if (op >= 0) {
+        LogHostNode(op, node.name());
       }
       return !IsAdapterNode(node);
     });

@@ -97,9 +97,7 @@ void WatchKernelsOf(int32_t op) {
 }  // namespace
 }  // namespace samebits_tf
 
-// Call it once, after the takeover. It does not reach kernels that exist already.
-extern "C" SAMEBITS_API void samebits_tf_watch_other_kernels() {
-  for (size_t op = 0; op < samebits_tf::Ops().size(); ++op) {
-    samebits_tf::WatchKernelsOf(static_cast<int32_t>(op));
-  }
+// Call it once for an op, after its takeover. It does not reach kernels that exist already.
+extern "C" SAMEBITS_API void samebits_tf_watch_other_kernels(int32_t op) {
+  samebits_tf::WatchKernelsOf(op);
 }

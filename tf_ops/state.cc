@@ -6,6 +6,7 @@ namespace samebits_tf {
 namespace {
 
 std::atomic<uint64_t*> counters{nullptr};
+std::atomic<uint32_t> chosen_ops{0};
 
 }  // namespace
 
@@ -31,6 +32,13 @@ int32_t FindOp(const std::string& type) {
   return op == Ops().end() ? -1 : static_cast<int32_t>(op - Ops().begin());
 }
 
+bool IsChosen(int32_t op) { return (chosen_ops >> op & 1U) != 0; }
+
+int32_t FindServedOp(const std::string& type) {
+  const int32_t op = FindOp(type);
+  return op >= 0 && type == Ops()[op].name && !IsChosen(op) ? -1 : op;
+}
+
 void Count(int32_t op, Counter counter) {
   // The table may be a file that other processes count in too.
   if (uint64_t* table = counters) {
@@ -43,6 +51,9 @@ void Count(int32_t op, Counter counter) {
 extern "C" SAMEBITS_API void samebits_tf_set_counters(uint64_t* table) {
   samebits_tf::counters = table;
 }
+
+// Bit n stands for op n.
+extern "C" SAMEBITS_API void samebits_tf_choose(uint32_t ops) { samebits_tf::chosen_ops = ops; }
 
 extern "C" SAMEBITS_API void samebits_tf_set_backend(int32_t backend) {
   samebits_tf::backend = backend;

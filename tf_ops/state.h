@@ -13,7 +13,13 @@ namespace samebits_tf {
 
 // The columns of the table of counters, which has a row for each op. The first two are in the
 // order of SamebitsSemantics.
-enum Counter : uint8_t { kTensorFlowLaunches, kCannLaunches, kCompiledByXla, kCountersPerOp };
+enum Counter : uint8_t {
+  kTensorFlowLaunches,
+  kCannLaunches,
+  kCompiledByXla,
+  kTakeovers,
+  kCountersPerOp
+};
 
 const std::vector<SamebitsOp>& Ops();
 
@@ -22,6 +28,12 @@ constexpr char kOwnPrefix[] = "Samebits";
 
 // The index of the op that a node of this type is, as TensorFlow's op or as our own, or else -1.
 int32_t FindOp(const std::string& type);
+
+// Whether the user has chosen to have TensorFlow's own op served by this one.
+bool IsChosen(int32_t op);
+
+// As FindOp, but -1 for an op of TensorFlow's that was not chosen.
+int32_t FindServedOp(const std::string& type);
 
 void Count(int32_t op, Counter counter);
 

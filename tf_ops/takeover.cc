@@ -1,6 +1,7 @@
 // Puts our kernel behind TensorFlow's own ops, for the types that both have. Graphs stay as they
 // are.
 #include <mutex>
+#include <set>
 
 #include "tensorflow/core/framework/kernel_def.pb.h"
 #include "tensorflow/core/framework/node_def.pb.h"
@@ -37,17 +38,22 @@ void TakeOver(const char* op_name, tf::DataType type, bool priority_works) {
 }  // namespace
 }  // namespace samebits_tf
 
-// Later calls change only the rule set, because registering twice is fatal.
+// Takes the chosen ops, each only once, because registering twice is fatal.
 extern "C" SAMEBITS_API void samebits_tf_take_over(int32_t semantics, int32_t priority_works) {
   samebits_tf::stock_semantics = semantics;
-  static std::once_flag once;
-  std::call_once(once, [priority_works] {
-    for (const SamebitsOp& op : samebits_tf::Ops()) {
-      for (int32_t dtype = 0; dtype < samebits_tf::kTypeCount; ++dtype) {
-        if ((op.dtypes >> dtype & 1) != 0) {
-          samebits_tf::TakeOver(op.name, samebits_tf::kTypes[dtype], priority_works != 0);
-        }
+  static std::mutex mutex;
+  static std::set<int32_t> taken;
+  const std::lock_guard<std::mutex> lock(mutex);  // NOLINT(modernize-use-scoped-lock): C++14
+  for (int32_t index = 0; index < static_cast<int32_t>(samebits_tf::Ops().size()); ++index) {
+    if (!samebits_tf::IsChosen(index) || !taken.insert(index).second) {
+      continue;
+    }
+    const SamebitsOp& op = samebits_tf::Ops()[index];
+    for (int32_t dtype = 0; dtype < samebits_tf::kTypeCount; ++dtype) {
+      if ((op.dtypes >> dtype & 1) != 0) {
+        samebits_tf::TakeOver(op.name, samebits_tf::kTypes[dtype], priority_works != 0);
       }
     }
-  });
+    samebits_tf::Count(index, samebits_tf::kTakeovers);
+  }
 }

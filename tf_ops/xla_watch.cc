@@ -16,9 +16,10 @@ class XlaWatch : public tf::GraphOptimizationPass {
       return tf::Status();
     }
     NodeWalk walk(options.flib_def, [](const tf::NodeDef& node) {
-      if (FindOp(node.op()) >= 0) {
-        Count(FindOp(node.op()), kCompiledByXla);
-        samebits_audit_escape(FindOp(node.op()), node.name().c_str(), "XLA");
+      const int32_t op = FindServedOp(node.op());
+      if (op >= 0) {
+        Count(op, kCompiledByXla);
+        samebits_audit_escape(op, node.name().c_str(), "XLA");
       }
       return true;
     });

@@ -3,7 +3,12 @@
 #ifndef KERNELS_CANN_CHOICES_H_
 #define KERNELS_CANN_CHOICES_H_
 
+#include <cstdint>
+
 namespace samebits::cann {
+
+// Bit n is set if TensorFlow's own op goes to op n of the list. Our own TensorFlow ops always do.
+constexpr uint32_t kChosenOps = UINT32_MAX;
 
 // Whether GE's precision mode may change the type of our nodes, as it may that of CANN's own.
 constexpr bool kFollowsPrecision = false;

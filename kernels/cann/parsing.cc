@@ -5,6 +5,7 @@
 
 #include "kernels/cann/choices.h"
 #include "kernels/cann/node.h"
+#include "kernels/ops/op_list.h"
 
 namespace samebits::cann {
 namespace {
@@ -23,6 +24,14 @@ void Log(const char* place, const OpSpec& spec, const std::string& name) {
 }
 
 }  // namespace
+
+std::vector<std::string> ClaimedTypes(uint32_t op) {
+  const OpSpec& spec = Ops::kSpecs[op];
+  if ((kChosenOps >> op & 1U) == 0) {
+    return {OwnType(spec)};
+  }
+  return {spec.name, OwnType(spec)};
+}
 
 std::optional<Semantics> ParseNode(const OpSpec& spec, const TfNode& node) {
   if (!node.dtype || !HasType(spec, *node.dtype)) {

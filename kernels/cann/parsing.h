@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "kernels/ops/op_spec.h"
 
@@ -19,6 +20,10 @@ struct TfNode {
   std::optional<DType> dtype;            // empty for a type that no op of ours has
   std::optional<std::string> semantics;  // only our own ops carry it
 };
+
+// The TensorFlow types that the plugin claims for this op of the list. GE never shows it any other
+// node, so an op that was not chosen keeps CANN's own mapping, and with that its fusions.
+std::vector<std::string> ClaimedTypes(uint32_t op);
 
 // The rule set for our kernel, or nothing if the node must go to CANN's built-in op.
 // Also adds the node to the launcher's log, since GE offers no count of launches.

@@ -1,7 +1,7 @@
 // What the op headers share: number formats and the contract with the driver.
 //
 // Registers hold raw bits, and every test is an integer comparison, because the vendor does not
-// document what Compare does with subnormals. Only Mul sees the bits as numbers.
+// document what Compare does with subnormals. Only arithmetic sees the bits as numbers.
 #ifndef KERNELS_OPS_ARITHMETIC_H_
 #define KERNELS_OPS_ARITHMETIC_H_
 
@@ -24,6 +24,7 @@ struct FloatFormat {
   static constexpr Bits kSign = Bits{1} << (sizeof(Bits) * 8 - 1);
   static constexpr Bits kMagnitude = kSign - 1;
   static constexpr Bits kMinNormal = Bits{1} << kFraction;
+  static constexpr Bits kFractionMask = kMinNormal - 1;
   static constexpr Bits kExponent = kSign - kMinNormal;
   static constexpr Bits kOne = kSign / 2 - kMinNormal;
   static constexpr Bits kSix = kOne + 2 * kMinNormal + kMinNormal / 2;
@@ -47,6 +48,13 @@ struct Format<int32_t> {
 template <typename T>
 using Register = Reg::RegTensor<typename Format<T>::Bits>;
 
+template <typename T>
+using Signed = typename std::make_signed<typename Format<T>::Bits>::type;
+
+// Whether this rule set reads the type's subnormals as zero.
+template <typename T, Semantics kSemantics>
+constexpr bool kFlushes = kSemantics == Semantics::kTensorFlow && Format<T>::kTensorFlowFlushes;
+
 // product = a * b as numbers of type T, and +0 in the lanes that `mask` leaves out.
 template <typename T>
 __simd_callee__ inline void Multiply(Register<T>& product, Register<T>& a, Register<T>& b,
@@ -55,15 +63,13 @@ __simd_callee__ inline void Multiply(Register<T>& product, Register<T>& a, Regis
   Reg::Mul((Numbers&)product, (Numbers&)a, (Numbers&)b, mask);
 }
 
-// Where a magnitude is neither zero nor subnormal. Signed, because the chip does not care and AVX2
-// has no other comparison.
-template <typename T>
-__simd_callee__ inline void IsNormalOrBeyond(Reg::MaskReg& result, Register<T>& size,
-                                             Reg::MaskReg& mask) {
-  using Signed = typename std::make_signed<typename Format<T>::Bits>::type;
-  constexpr Signed kLargestSubnormal = Format<T>::kMinNormal - 1;
-  Reg::Compares<Signed, CMPMODE::GT>(result, (Reg::RegTensor<Signed>&)size, kLargestSubnormal,
-                                     mask);
+// Compares bits that are a magnitude, or a difference of two, with a limit. As signed numbers,
+// because the chip does not care, and AVX2 has no other comparison.
+template <typename T, CMPMODE kMode, int32_t kLimit>
+__simd_callee__ inline void CompareSize(Reg::MaskReg& result, Register<T>& size,
+                                        Reg::MaskReg& mask) {
+  Reg::Compares<Signed<T>, kMode>(result, (Reg::RegTensor<Signed<T>>&)size,
+                                  static_cast<Signed<T>>(kLimit), mask);
 }
 
 // Each op specialises this with:

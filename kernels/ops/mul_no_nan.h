@@ -11,7 +11,7 @@ template <typename T, Semantics kSemantics>
 struct Arithmetic<MulNoNan, T, kSemantics> {
   using F = Format<T>;
   using Bits = typename F::Bits;
-  static constexpr bool kFlush = kSemantics == Semantics::kTensorFlow && F::kTensorFlowFlushes;
+  static constexpr bool kFlush = kFlushes<T, kSemantics>;
 
   struct Constants {
     Register<T> mask;  // the sign if kFlush, or else all but the sign

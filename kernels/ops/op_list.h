@@ -8,15 +8,28 @@ namespace samebits {
 
 struct MulNoNan {
   static constexpr OpSpec kSpec{
-      "MulNoNan", {"x", "y"}, "z", kFloatTypes | kInt32Type, ShapeRule::kBroadcast, {5, 1.5, 9, 2}};
+      "MulNoNan",     {"x", "y"}, "z", kFloatTypes | kInt32Type, ShapeRule::kBroadcast,
+      {5, 1.5, 9, 2}, kByDefault};
 };
 
 struct Relu6Grad {
   static constexpr OpSpec kSpec{"Relu6Grad", {"gradients", "features"},    "backprops",
-                                kFloatTypes, ShapeRule::kSameOrOneElement, {3, 2, 3}};
+                                kFloatTypes, ShapeRule::kSameOrOneElement, {3, 2, 3},
+                                kByDefault};
 };
 
-using Ops = OpList<MulNoNan, Relu6Grad>;
+struct DivNoNan {
+  static constexpr OpSpec kSpec{"DivNoNan",   {"x", "y"}, "z", kFloatTypes, ShapeRule::kBroadcast,
+                                {20, 28, 23}, kOnRequest};
+};
+
+struct ReluGrad {
+  static constexpr OpSpec kSpec{"ReluGrad",  {"gradients", "features"},    "backprops",
+                                kFloatTypes, ShapeRule::kSameOrOneElement, {3, 2, 3},
+                                kOnRequest};
+};
+
+using Ops = OpList<MulNoNan, Relu6Grad, DivNoNan, ReluGrad>;
 
 }  // namespace samebits
 

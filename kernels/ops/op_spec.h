@@ -24,6 +24,10 @@ constexpr const char* kSemanticsNames[kSemanticsCount] = {"tensorflow", "cann"};
 constexpr uint32_t kFloatTypes = 0b0111;
 constexpr uint32_t kInt32Type = 0b1000;
 
+// When TensorFlow's own op is taken over. A new op comes on request, or programs would change.
+constexpr bool kByDefault = true;
+constexpr bool kOnRequest = false;
+
 // Names are TensorFlow's.
 struct OpSpec {
   const char* name;
@@ -34,6 +38,7 @@ struct OpSpec {
   // By type, under TensorFlow's rules: half a cycle for each instruction of Apply, one for integer
   // arithmetic and two for Div. Tiling gives slow arithmetic more cores.
   float register_cycles[kDTypeCount];
+  bool is_default;
 };
 
 constexpr bool HasType(const OpSpec& spec, DType dtype) {

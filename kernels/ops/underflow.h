@@ -36,8 +36,8 @@ struct Underflow<float> {
     Reg::MaskReg x_counts;
     Reg::And(x_size, x, constants.magnitude, all);
     Reg::And(y_size, y, constants.magnitude, all);
-    IsNormalOrBeyond<float>(x_counts, x_size, all);
-    IsNormalOrBeyond<float>(y_counts, y_size, all);
+    CompareSize<float, CMPMODE::GT, F::kFractionMask>(x_counts, x_size, all);
+    CompareSize<float, CMPMODE::GT, F::kFractionMask>(y_counts, y_size, all);
     // Twice the product is normal at the boundary, so there it rounds to all 24 bits.
     Reg::Muls((Reg::RegTensor<float>&)twice, (Reg::RegTensor<float>&)x_size, 2.0F, all);
     Multiply<float>(twice, twice, y_size, all);
@@ -62,7 +62,7 @@ struct Underflow<bfloat16_t> {
 
   __simd_callee__ inline static void Prepare(Constants& constants) {
     Reg::Duplicate(constants.exponent, F::kExponent);
-    Reg::Duplicate(constants.fraction, static_cast<uint16_t>(F::kMinNormal - 1));
+    Reg::Duplicate(constants.fraction, F::kFractionMask);
     Reg::Duplicate(constants.hidden_bit, F::kMinNormal);
     Reg::Duplicate(constants.sum_127, static_cast<uint16_t>(127 * F::kMinNormal));
     Reg::Duplicate(constants.sum_128, static_cast<uint16_t>(128 * F::kMinNormal));

@@ -23,7 +23,8 @@ int samebits_op(int32_t index, SamebitsOp* op) {
          {spec.inputs[0], spec.inputs[1]},
          spec.output,
          spec.dtypes,
-         spec.shapes == samebits::ShapeRule::kBroadcast ? 1 : 0};
+         spec.shapes == samebits::ShapeRule::kBroadcast ? 1 : 0,
+         spec.is_default ? 1 : 0};
   return 1;
 }
 

@@ -34,6 +34,7 @@ typedef struct SamebitsOp {
   const char* output;
   uint32_t dtypes;    /* bit n stands for SamebitsDType n */
   int32_t broadcasts; /* 0: the second input is shaped as the first, or as [1] or [] */
+  int32_t is_default; /* 0: TensorFlow's op is taken over only on request */
 } SamebitsOp;
 
 typedef struct SamebitsInput {

@@ -29,8 +29,8 @@ std::vector<Isa> DetectIsas() {
 #if defined(__x86_64__)
   __builtin_cpu_init();
   unsigned a = 0, b = 0, c = 0, d = 0;  // NOLINT(readability-isolate-declaration)
-  if (__builtin_cpu_supports("avx2") && __get_cpuid(1, &a, &b, &c, &d) != 0 &&
-      (c & bit_F16C) != 0) {
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+      __get_cpuid(1, &a, &b, &c, &d) != 0 && (c & bit_F16C) != 0) {
     isas.push_back({"avx2", avx2::FindKernel});
   }
   if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&

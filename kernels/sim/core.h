@@ -21,7 +21,7 @@ struct Core {
   Forwarding* forwarding;  // fast builds only, and then only if the launch asks for it
   Observer* observer;
   bool has_data;
-  uint8_t* uninitialized;  // observed runs only: 0xFF for each byte of ub that holds no data
+  uint8_t* uninitialized;  // observed runs only: set for each bit of ub that holds no data
 };
 
 inline thread_local Core current_core{};

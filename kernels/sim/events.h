@@ -116,11 +116,12 @@ enum class Unknown : uint8_t {
   kSaturationDefault,
   kSubnormalInputs,
   kNanPayload,
+  kLastBitIsLow,  // or else high, if it is off at all
   kLastBit,
   kPadding,
   kFreshBuffer,
 };
-constexpr uint32_t kUnknowns = 6;
+constexpr uint32_t kUnknowns = 7;
 
 // Gets every call of a kernel that was compiled with SAMEBITS_SIM_OBSERVED, one core after another.
 class Observer {

@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Sequence
 
 from samebits import direct as direct
 from samebits.errors import SamebitsError
+from samebits.ops.div_no_nan import divide_no_nan
 from samebits.ops.enabling import enable, register_ops
 from samebits.ops.mul_no_nan import multiply_no_nan
 from samebits.ops.relu6_grad import relu6_grad
+from samebits.ops.relu_grad import relu_grad
 from samebits.routes.adapter.node_log import read as placement
 from samebits.runtime.counters import launches
 
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from samebits.parity.arrays_report import ArraysReport
     from samebits.parity.audit_report import AuditReport
     from samebits.parity.report import CheckReport
+    from samebits.runtime.choices import OpNames
     from samebits.scanning.report import ScanReport
 
 __version__ = "0.1.0"
@@ -35,6 +38,7 @@ __all__ = [
     "check_arrays",
     "check_dumps",
     "compare",
+    "divide_no_nan",
     "enable",
     "launches",
     "load_audit",
@@ -42,6 +46,7 @@ __all__ = [
     "placement",
     "register_ops",
     "relu6_grad",
+    "relu_grad",
     "replay",
     "scan",
 ]
@@ -64,11 +69,12 @@ def assert_same_bits(actual: object, expected: object) -> None:
     assert_same_bits(actual, expected)
 
 
-def scan(model: str | PathLike[str]) -> ScanReport:
+def scan(model: str | PathLike[str], *, ops: OpNames | None = None) -> ScanReport:
     """Lists what in a saved model could differ on the 950. It only parses the file.
 
     Args:
         model: A SavedModel's folder or its .pb, a frozen .pb, a .pbtxt or a .meta.
+        ops: Those that would be taken over, as for `enable()`.
 
     Returns:
         A report that renders in a notebook.
@@ -78,7 +84,7 @@ def scan(model: str | PathLike[str]) -> ScanReport:
     """
     from samebits.scanning.scan import scan
 
-    return scan(model)
+    return scan(model, ops)
 
 
 def auditing() -> Audit:
@@ -94,11 +100,12 @@ def auditing() -> Audit:
     return Audit()
 
 
-def compare(program: Sequence[str | PathLike[str]]) -> CompareReport:
+def compare(program: Sequence[str | PathLike[str]], *, ops: OpNames | None = None) -> CompareReport:
     """Runs a program under both rule sets, up to three times in all, and compares the outcome.
 
     Args:
         program: What would follow `python`, such as ["train.py", "--steps", "8"].
+        ops: Those to take over, as for `enable()`.
 
     Returns:
         A report that is true if the outcome is the same. It renders in a notebook.
@@ -108,14 +115,15 @@ def compare(program: Sequence[str | PathLike[str]]) -> CompareReport:
     """
     from samebits.comparing.compare import compare
 
-    return compare(program)
+    return compare(program, ops)
 
 
-def check(*, exhaustive: bool = False) -> CheckReport:
+def check(*, exhaustive: bool = False, ops: OpNames | None = None) -> CheckReport:
     """Compares every op, type and rule set with its reference, on the backend at hand.
 
     Args:
         exhaustive: Adds every pair of 16-bit operands, which takes minutes.
+        ops: Only these, by name.
 
     Returns:
         A report that is true if all the bits were the same. It renders in a notebook.
@@ -125,7 +133,7 @@ def check(*, exhaustive: bool = False) -> CheckReport:
     """
     from samebits.parity.check import check
 
-    return check(exhaustive=exhaustive)
+    return check(exhaustive=exhaustive, ops=ops)
 
 
 def check_arrays(
@@ -159,7 +167,11 @@ def check_arrays(
 
 
 def check_dumps(
-    dumps: str | PathLike[str], *, expect: str = "tensorflow", dtype: str | None = None
+    dumps: str | PathLike[str],
+    *,
+    expect: str = "tensorflow",
+    dtype: str | None = None,
+    ops: OpNames | None = None,
 ) -> DumpsReport:
     """Says which rules each dumped node of our ops follows.
 
@@ -167,6 +179,7 @@ def check_dumps(
         dumps: A folder of CANN's dumps, native or converted, or one such file.
         expect: The rule set that all must follow for the report to be true.
         dtype: "bfloat16" if the vendor's converter has widened such tensors to float32.
+        ops: Only these, by name.
 
     Returns:
         A report that renders in a notebook.
@@ -176,7 +189,7 @@ def check_dumps(
     """
     from samebits.dumps.check import check
 
-    return check(dumps, expect, dtype)
+    return check(dumps, expect, dtype, ops)
 
 
 def replay(recording: str | PathLike[str]) -> CheckReport:

@@ -30,10 +30,8 @@ _KEPT = "keeps the subnormal numbers that TensorFlow flushes"
 NEIGHBOURS = (
     Neighbour("Xlog1py", VALUE, "takes ln(1 + y): 19% off at y = 1e-7, 0 at 1e-8; NaN at (0, NaN)", _MATH + "xlog1py"),
     Neighbour("Sign", HIDES, "gives 0 for NaN, and so does the gradient of Abs", _MATH + "sign"),
-    Neighbour("ReluGrad", HIDES, "may be fused into a form that hides NaN; passes g at a NaN feature", _NN + "relu_grad"),
     Neighbour("Xlogy", CREATES, "gives NaN at (0, NaN), where TensorFlow gives 0", _MATH + "xlogy"),
     Neighbour("RsqrtGrad", CREATES, "gives NaN at (inf, 0), where TensorFlow gives 0", _MATH + "rsqrt_grad"),
-    Neighbour("DivNoNan", CREATES, "can be off in the last bit, and not finite for a subnormal y", _MATH + "div_no_nan"),
     Neighbour("ClipByValue", CREATES, "gives NaN for a NaN limit, which TensorFlow ignores", "ops-math/conversion/clip_by_value"),
     Neighbour("Relu", CREATES, _FUSED, _NN + "relu"),
     Neighbour("Relu6", CREATES, _FUSED, _NN + "relu6"),
@@ -57,13 +55,23 @@ def among(ops: Iterable[str]) -> list[Neighbour]:
     return [neighbour for neighbour in NEIGHBOURS if neighbour.op in present]
 
 
+def _with_count(op: str, nodes: int | None) -> str:
+    return op if nodes is None else f"{op} ({nodes:,})"
+
+
+def not_chosen_lines(nodes: Mapping[str, int | None]) -> list[str]:
+    """For ops that we would serve on request. It takes what `lines` does."""
+    names = [_with_count(*pair) for pair in nodes.items()]
+    return [f"With --ops all, samebits would also take {reports.listed(names)}."] if names else []
+
+
 def lines(nodes: Mapping[str, int | None], shown: int | None) -> list[str]:
     """For a report on graphs that have so many nodes of each op, or None if nobody counted. Only
     the first `shown` ops get a line of their own."""
     found = among(nodes)
     if not found:
         return []
-    names = [n.op if nodes[n.op] is None else f"{n.op} ({nodes[n.op]:,})" for n in found]
+    names = [_with_count(neighbour.op, nodes[neighbour.op]) for neighbour in found]
     own_lines = [f"  {name}: {neighbour.how}" for name, neighbour in zip(names, found[:shown])]
     rest = names[len(own_lines) :]
     return [

@@ -28,6 +28,13 @@ uint32_t Expected(const SamebitsCall& call, uint32_t x, uint32_t y) {
     const bool inside = 0 < b && b < 6;
     return format.Encode(cpu ? a * (inside ? 1 : 0) : inside ? a : 0);
   }
+  if (call.op == IndexOf<DivNoNan>()) {
+    const Scalars flushing = ScalarsOf(call.dtype, true);
+    return b == 0 ? 0 : flushing.Encode(flushing.Decode(x) / flushing.Decode(y));
+  }
+  if (call.op == IndexOf<ReluGrad>()) {
+    return format.Encode(a * (b > 0 || (!cpu && std::isnan(b)) ? 1 : 0));
+  }
   throw std::logic_error("State the rules of " + Describe(call) + " here.");
 }
 

@@ -93,9 +93,12 @@ domi::Status OnExpand(const ge::Operator& node, ge::Graph& graph) {
 }
 
 template <typename Op>
-void Register() {
+void Register(uint32_t index) {
   const std::string own_type = OwnType(Op::kSpec);
-  const std::vector<ge::AscendString> tf_types{Op::kSpec.name, own_type.c_str()};
+  std::vector<ge::AscendString> tf_types;
+  for (const std::string& type : ClaimedTypes(index)) {
+    tf_types.emplace_back(type.c_str());
+  }
   REGISTER_CUSTOM_OP(own_type.c_str())
       .FrameworkType(domi::TENSORFLOW)
       .OriginOpType(tf_types)
@@ -105,7 +108,8 @@ void Register() {
 
 template <typename... Op>
 bool RegisterAll(OpList<Op...> /*ops*/) {
-  (Register<Op>(), ...);
+  uint32_t index = 0;
+  (Register<Op>(index++), ...);
   return true;
 }
 

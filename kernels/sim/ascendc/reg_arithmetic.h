@@ -14,6 +14,13 @@ struct Sum {
   }
 };
 
+struct Difference {
+  template <typename V>
+  SAMEBITS_SIM_INLINE static V Of(V a, V b) {
+    return a - b;
+  }
+};
+
 struct Product {
   template <typename V>
   SAMEBITS_SIM_INLINE static V Of(V a, V b) {
@@ -62,7 +69,8 @@ SAMEBITS_SIM_INLINE void Arithmetic(Register& dst, const Register& a, const Regi
   }
 }
 
-// The vendor promises these to one unit in the last place, so that bit is a guess.
+// The vendor promises these to one unit in the last place, so the checker tries it low, right and
+// high.
 template <typename T, typename Operation>
 SAMEBITS_SIM_INLINE void WithinOneUlp(Register& dst, const Register& a, const Register& b,
                                       const Mask& mask, Site site) {
@@ -72,12 +80,26 @@ SAMEBITS_SIM_INLINE void WithinOneUlp(Register& dst, const Register& a, const Re
   }
   Lanewise<T, WithoutSubnormals<Operation>>(dst, a, b, mask);
   if (Guess(Unknown::kLastBit, site)) {
+    const Chunk step = Splat(Guess(Unknown::kLastBitIsLow, site) ? -1 : 1);
     for (Chunk& chunk : dst.value.chunks) {
       const Chunk exponent = chunk & kInfinityBits<T>;
-      chunk ^= (Chunk)(exponent != 0) & (Chunk)(exponent != kInfinityBits<T>)&1;
+      const Chunk is_normal = (Chunk)(exponent != 0) & (Chunk)(exponent != kInfinityBits<T>);
+      chunk = FlushSubnormals<T>(chunk + (is_normal & step));
     }
   }
   FinishFloats<T, false>(dst, site);
+}
+
+// a * b + c, rounded once.
+SAMEBITS_SIM_INLINE Floats Fused(Floats a, Floats b, Floats c) {
+#if defined(SAMEBITS_SIM_AVX512)
+  return _mm512_fmadd_ps(a, b, c);
+#elif defined(SAMEBITS_SIM_AVX2)
+  return _mm256_fmadd_ps(a, b, c);
+#else
+  return Floats{std::fma(a[0], b[0], c[0]), std::fma(a[1], b[1], c[1]), std::fma(a[2], b[2], c[2]),
+                std::fma(a[3], b[3], c[3])};
+#endif
 }
 
 }  // namespace SAMEBITS_SIM_TARGET
@@ -90,6 +112,34 @@ template <typename T = DefaultType, MaskMergeMode mode = MaskMergeMode::ZEROING,
 SAMEBITS_SIM_INLINE void Add(U& dstReg, U& srcReg0, U& srcReg1, MaskReg& mask,
                              sim::Site site = {}) {
   sim::Arithmetic<Element<T, U, mode>, sim::Sum>(dstReg, srcReg0, srcReg1, mask, site);
+}
+
+template <typename T = DefaultType, MaskMergeMode mode = MaskMergeMode::ZEROING, typename U>
+SAMEBITS_SIM_INLINE void Sub(U& dstReg, U& srcReg0, U& srcReg1, MaskReg& mask,
+                             sim::Site site = {}) {
+  // For floats, the vendor's table gives -0 - -0 another sign than its formula does.
+  static_assert(std::is_integral_v<Element<T, U>>, "The simulator has Sub for integers only");
+  sim::Arithmetic<Element<T, U, mode>, sim::Difference>(dstReg, srcReg0, srcReg1, mask, site);
+}
+
+template <typename T = DefaultType, MaskMergeMode mode = MaskMergeMode::ZEROING, typename U>
+SAMEBITS_SIM_INLINE void MulAddDst(U& dstReg, U& srcReg0, U& srcReg1, MaskReg& mask,
+                                   sim::Site site = {}) {
+  static_assert(std::is_same_v<Element<T, U, mode>, float>,
+                "The simulator has MulAddDst for float only");
+  if (!sim::Issue(sim::Instruction::kFullRate, site)) {
+    return;
+  }
+  SAMEBITS_SIM_UNROLL
+  for (uint32_t c = 0; c < sim::kChunks; ++c) {
+    const sim::Floats sum =
+        sim::Fused((sim::Floats)srcReg0.value.chunks[c], (sim::Floats)srcReg1.value.chunks[c],
+                   (sim::Floats)dstReg.value.chunks[c]);
+    sim::SetMasked<float>(
+        dstReg, c, (sim::Chunk)sum,
+        srcReg0.Uninitialized(c) | srcReg1.Uninitialized(c) | dstReg.Uninitialized(c), mask);
+  }
+  sim::FinishFloats<float, false>(dstReg, site);
 }
 
 template <typename T = DefaultType, MaskMergeMode mode = MaskMergeMode::ZEROING, typename U>

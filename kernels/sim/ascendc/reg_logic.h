@@ -11,20 +11,59 @@ enum class CMPMODE : uint8_t { LT, GT, EQ, LE, GE, NE };
 namespace samebits::sim {
 inline namespace SAMEBITS_SIM_TARGET {
 
-template <char kSymbol>
-struct Bitwise {
-  template <typename T>
-  SAMEBITS_SIM_INLINE static Chunk On(Chunk a, Chunk b) {
-    static_assert(std::is_integral_v<T>, "And, Or and Xor take integer registers on the 950");
-    return kSymbol == '&' ? a & b : kSymbol == '|' ? a | b : a ^ b;
-  }
-};
+// Logic and shifts follow undefined data bit by bit, since a kernel may hold two numbers in a lane.
+template <typename T>
+SAMEBITS_SIM_INLINE void SetBits(Register& dst, uint32_t chunk, Chunk bits, Chunk undefined,
+                                 const Mask& mask) {
+  static_assert(std::is_integral_v<T>, "Logic and shifts take integer registers on the 950");
+  const Chunk active = mask.Active<T>(chunk);
+  dst.Set(chunk, bits & active, (undefined & active) | mask.Unsure<T>(chunk));
+}
 
 template <typename T, char kSymbol>
-SAMEBITS_SIM_INLINE void Logic(Register& dst, const Register& a, const Register& b,
+SAMEBITS_SIM_INLINE void Logic(Register& dst, const Register& first, const Register& second,
                                const Mask& mask, Site site) {
-  if (Issue(Instruction::kFullRate, site)) {
-    Lanewise<T, Bitwise<kSymbol>>(dst, a, b, mask);
+  if (!Issue(Instruction::kFullRate, site)) {
+    return;
+  }
+  SAMEBITS_SIM_UNROLL
+  for (uint32_t c = 0; c < kChunks; ++c) {
+    const Chunk a = first.value.chunks[c];
+    const Chunk b = second.value.chunks[c];
+    const Chunk undefined = first.Uninitialized(c) | second.Uninitialized(c);
+    if constexpr (kSymbol == '&') {
+      const Chunk could_be_set = (a | first.Uninitialized(c)) & (b | second.Uninitialized(c));
+      SetBits<T>(dst, c, a & b, undefined & could_be_set, mask);
+    } else {
+      SetBits<T>(dst, c, kSymbol == '|' ? a | b : a ^ b, undefined, mask);
+    }
+  }
+}
+
+// To the right it is logical for unsigned types and arithmetic for signed ones. Past the width,
+// every bit is gone.
+template <typename T, bool kLeft>
+SAMEBITS_SIM_INLINE Chunk Shifted(Chunk bits, uint16_t count) {
+  constexpr uint16_t kWidth = sizeof(T) * 8;
+  if constexpr (kLeft) {
+    return count < kWidth ? (Chunk)((Vector<BitsOf<T>>)bits << count) : Chunk{};
+  } else {
+    const auto value = (Vector<T>)bits;
+    return (Chunk)(count < kWidth ? value >> count : value >> (kWidth - 1) >> 1);
+  }
+}
+
+template <typename T, bool kLeft, typename Count>
+SAMEBITS_SIM_INLINE void Shift(Register& dst, const Register& source, Count count, const Mask& mask,
+                               Site site) {
+  static_assert(std::is_same_v<Count, int16_t>, "ShiftLefts and ShiftRights shift by an int16_t");
+  if (!Issue(Instruction::kFullRate, site)) {
+    return;
+  }
+  SAMEBITS_SIM_UNROLL
+  for (uint32_t c = 0; c < kChunks; ++c) {
+    SetBits<T>(dst, c, Shifted<T, kLeft>(source.value.chunks[c], count),
+               Shifted<T, kLeft>(source.Uninitialized(c), count), mask);
   }
 }
 
@@ -93,25 +132,18 @@ SAMEBITS_SIM_INLINE void Xor(U& dstReg, U& srcReg0, U& srcReg1, MaskReg& mask,
   sim::Logic<Element<T, U, mode>, '^'>(dstReg, srcReg0, srcReg1, mask, site);
 }
 
-// Logical for unsigned types and arithmetic for signed ones. Past the width, every bit is gone.
+template <typename T = DefaultType, typename U, MaskMergeMode mode = MaskMergeMode::ZEROING,
+          typename S>
+SAMEBITS_SIM_INLINE void ShiftLefts(S& dstReg, S& srcReg, U scalarValue, MaskReg& mask,
+                                    sim::Site site = {}) {
+  sim::Shift<Element<T, S, mode>, true>(dstReg, srcReg, scalarValue, mask, site);
+}
+
 template <typename T = DefaultType, typename U, MaskMergeMode mode = MaskMergeMode::ZEROING,
           typename S>
 SAMEBITS_SIM_INLINE void ShiftRights(S& dstReg, S& srcReg, U scalarValue, MaskReg& mask,
                                      sim::Site site = {}) {
-  using E = Element<T, S, mode>;
-  static_assert(std::is_integral_v<E> && std::is_same_v<U, int16_t>,
-                "ShiftRights shifts integers by an int16_t");
-  constexpr uint16_t kWidth = sizeof(E) * 8;
-  const auto count = static_cast<uint16_t>(scalarValue);
-  if (!sim::Issue(sim::Instruction::kFullRate, site)) {
-    return;
-  }
-  SAMEBITS_SIM_UNROLL
-  for (uint32_t c = 0; c < sim::kChunks; ++c) {
-    const auto value = (sim::Vector<E>)srcReg.value.chunks[c];
-    const sim::Vector<E> shifted = count < kWidth ? value >> count : value >> (kWidth - 1) >> 1;
-    sim::SetMasked<E>(dstReg, c, (sim::Chunk)shifted, srcReg.Uninitialized(c), mask);
-  }
+  sim::Shift<Element<T, S, mode>, false>(dstReg, srcReg, scalarValue, mask, site);
 }
 
 template <typename T = DefaultType, CMPMODE mode = CMPMODE::EQ, typename U>

@@ -93,7 +93,7 @@ inline Span ActiveLanes(const Mask& mask) {
 // Inactive lanes read element 0, and the caller drops them.
 template <typename Bits>
 SAMEBITS_SIM_INLINE Chunk GatherChunk(const void* base, Chunk indices,
-                                      [[maybe_unused]] bool has_slack = false) {
+                                      [[maybe_unused]] bool has_slack) {
   const auto index = (Vector<Bits>)indices;
 #if defined(SAMEBITS_SIM_AVX512)
   // Broadcast patterns mostly stay within two host vectors, which one permutation can read.
@@ -116,6 +116,14 @@ SAMEBITS_SIM_INLINE Chunk GatherChunk(const void* base, Chunk indices,
     place = Read<Bits>(base, place);
   }
   return Read<Chunk>(places, 0);
+}
+
+// In place. Never inlined: unrolled in every kernel, it would be a third of the time to compile.
+template <typename Bits>
+__attribute__((noinline)) void GatherLanes(Lanes& indices, const void* base, bool has_slack) {
+  for (Chunk& chunk : indices.chunks) {
+    chunk = GatherChunk<Bits>(base, chunk, has_slack);
+  }
 }
 
 template <typename Bits>
@@ -227,14 +235,20 @@ SAMEBITS_SIM_INLINE void Gather(T3& dstReg, __ubuf__ T1* baseAddr, T4& index, Ma
   if constexpr (sim::kObserved) {
     sim::TouchGathered<Bits>(baseAddr, index, mask, site);
   }
-  const bool is_local = sim::UbAddress(baseAddr) < sim::current_core.ub_bytes;  // not forwarded
+  sim::Lanes values;
   SAMEBITS_SIM_UNROLL
   for (uint32_t c = 0; c < sim::kChunks; ++c) {
-    const sim::Chunk indices = index.value.chunks[c] & mask.Active<Bits>(c);
-    const sim::Chunk undefined =
-        sim::kObserved ? sim::GatherChunk<Bits>(sim::ShadowOf(baseAddr), indices) : sim::Chunk{};
-    sim::SetMasked<Bits>(dstReg, c, sim::GatherChunk<Bits>(baseAddr, indices, is_local), undefined,
-                         mask);
+    values.chunks[c] = index.value.chunks[c] & mask.Active<Bits>(c);
+  }
+  sim::Lanes undefined = sim::kObserved ? values : sim::Lanes{};
+  if constexpr (sim::kObserved) {
+    sim::GatherLanes<Bits>(undefined, sim::ShadowOf(baseAddr), false);
+  }
+  const bool is_local = sim::UbAddress(baseAddr) < sim::current_core.ub_bytes;  // not forwarded
+  sim::GatherLanes<Bits>(values, baseAddr, is_local);
+  SAMEBITS_SIM_UNROLL
+  for (uint32_t c = 0; c < sim::kChunks; ++c) {
+    sim::SetMasked<Bits>(dstReg, c, values.chunks[c], undefined.chunks[c], mask);
   }
 }
 

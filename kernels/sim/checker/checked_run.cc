@@ -16,6 +16,7 @@ constexpr const char* kUnknownNames[kUnknowns] = {
     "the default of CTRL bit 48, which switches saturation off",
     "whether Compare and Cast flush subnormal inputs",
     "the sign and payload of a NaN",
+    "which way the last bit of Div or Exp falls",
     "the last bit of Div or Exp",
     "the contents of a transfer's padding",
     "the contents of a fresh buffer",
@@ -60,10 +61,14 @@ void RunChecked(const Launch& launch, const std::vector<Buffer>& inputs, Buffer 
     return checker;
   };
 
-  run(Guesses().set());
+  const bool has_a_last_bit = run(Guesses().set())->HasMet(Unknown::kLastBit);
   const std::vector<uint8_t> expected(output.data, output.data + output.bytes);
-  run(Guesses());
-  if (!FirstDifference(expected, output, format)) {
+  const auto agrees = [&](Guesses guesses) {
+    run(guesses);
+    return !FirstDifference(expected, output, format);
+  };
+  const Guesses high = Guesses().set(static_cast<size_t>(Unknown::kLastBit));
+  if ((!has_a_last_bit || agrees(high)) && agrees(Guesses())) {
     return;
   }
   // Take the guesses back one at a time: the step that changes the result names the cause.

@@ -43,6 +43,12 @@ Site Checker::FirstUse(uint32_t core, Unknown unknown) const {
   return first_uses_.at(core)[static_cast<size_t>(unknown)].value_or(Site{"the kernel's entry", 0});
 }
 
+bool Checker::HasMet(Unknown unknown) const {
+  return std::any_of(first_uses_.begin(), first_uses_.end(), [&](const auto& uses) {
+    return uses[static_cast<size_t>(unknown)].has_value();
+  });
+}
+
 bool Checker::Guess(Unknown unknown, Site site) {
   std::optional<Site>& first_use = first_uses_.back()[static_cast<size_t>(unknown)];
   if (!first_use) {
@@ -102,9 +108,10 @@ void Checker::OnTransfer(const Transfer& transfer, Site site) {
     }
     global_.Write(global, ends.global_tensor, operation, core_->order);
     const uint8_t* shadow = current_core.uninitialized + local;
-    if (const void* first = std::memchr(shadow, 0xFF, transfer.block_bytes)) {
-      const uint64_t address =
-          local + static_cast<uint64_t>(static_cast<const uint8_t*>(first) - shadow);
+    const uint8_t* end = shadow + transfer.block_bytes;
+    const uint8_t* first = std::find_if(shadow, end, [](uint8_t bits) { return bits != 0; });
+    if (first != end) {
+      const uint64_t address = local + static_cast<uint64_t>(first - shadow);
       throw Violation("uninitialized", site,
                       "byte " + std::to_string(address) +
                           " of the unified buffer reaches the output, but comes from padding, a "

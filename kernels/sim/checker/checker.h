@@ -22,6 +22,7 @@ class Checker : public Observer {
       : global_(std::move(inputs), output), guesses_(guesses) {}
 
   const GlobalMemory& global_memory() const { return global_; }
+  bool HasMet(Unknown unknown) const;
   // The first line on that core that met this unknown.
   Site FirstUse(uint32_t core, Unknown unknown) const;
 

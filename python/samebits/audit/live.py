@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import sys
+
 from samebits import routes
 from samebits.audit import reading, table
-from samebits.audit.report import AuditReport, Omission
+from samebits.audit.report import PORTED_REASON, AuditReport, Omission
 from samebits.errors import SamebitsError
 from samebits.ops.enabling import enable
+from samebits.routes.adapter.installation import BRIDGE, DEVICE
 from samebits.runtime import counters
 from samebits.runtime.semantics import RULE_SETS
 from samebits.takeover import kernels
@@ -31,10 +34,11 @@ class Audit:
                 "An audit needs the tensors, and on the adapter route they never reach this "
                 "process. Restart with SAMEBITS_BACKEND=sim."
             )
-        if not kernels.is_taken_over():
+        if not kernels.taken_over():
             enable()
         kernels.watch_other_kernels()
         self._table, self._before = table.private(), _launches_by_rules()
+        self._ops = kernels.taken_over()  # One that the block adds is not examined throughout.
         table.attach(self._table)
         return self
 
@@ -44,7 +48,10 @@ class Audit:
         counts = zip(RULE_SETS, self._before, _launches_by_rules())
         rules = {semantics for semantics, before, after in counts if after > before}
         gaps = [Omission(None, None, f"the block ended with {kind.__name__}")] if kind else []
-        self._report = reading.from_table(self._table, str(routes.started().info), rules, gaps, [])
+        if BRIDGE in sys.modules or DEVICE in sys.modules:
+            gaps.append(Omission(None, None, PORTED_REASON))
+        route = str(routes.started().info)
+        self._report = reading.from_table(self._table, route, self._ops, rules, gaps, [])
 
     @property
     def report(self) -> AuditReport:

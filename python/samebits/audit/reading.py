@@ -6,6 +6,7 @@ import json
 import os
 from pathlib import Path
 
+from samebits import ops
 from samebits.audit import table
 from samebits.audit.report import FORMAT, VERSION, AuditReport, Example, Finding, Node, Omission
 from samebits.bits.causes import CAUSES
@@ -43,9 +44,15 @@ def _omission(row: table.Row) -> Omission:
 
 
 def from_table(
-    shared: table.Table, route: str, rules: set[str], gaps: list[Omission], accept: list[str]
+    shared: table.Table,
+    route: str,
+    taken: list[str],
+    rules: set[str],
+    gaps: list[Omission],
+    accept: list[str],
 ) -> AuditReport:
-    """`rules` are those that ran, and `gaps` is what else the run is known to have missed."""
+    """`taken` are the ops taken over, `rules` those that ran, and `gaps` is what else the run is
+    known to have missed."""
     counted = table.Table.from_buffer_copy(shared)  # A process that is still running may write.
     rows = [row for row in counted.rows if row.calls]
     nodes = sorted((_node(row) for row in rows if not row.escape), key=Node.rank)
@@ -54,10 +61,21 @@ def from_table(
         omissions.insert(0, Omission(None, None, f"{counted.failed_calls:,} of the calls failed"))
     if not nodes:
         omissions.insert(0, Omission(None, None, "no call reached samebits"))
-    others = [watched.name.decode() for watched in counted.watched_types if watched.sightings]
+    seen = [watched.name.decode() for watched in counted.watched_types if watched.sightings]
     ran = [semantics for semantics in RULE_SETS if semantics in rules]
-    ops, failed = list(native.ops()), counted.failed_calls
-    return AuditReport(route, ops, nodes, failed, omissions, accept, others, ran)
+    examined = native.in_order([*taken, *(node.op for node in nodes)])
+    return AuditReport(
+        route,
+        examined,
+        nodes,
+        counted.failed_calls,
+        omissions,
+        accept,
+        other_ops=[op for op in seen if op not in native.ops()],
+        rules=ran,
+        not_chosen=native.in_order(set(seen) - set(taken)),
+        caveats=ops.caveats(examined),
+    )
 
 
 def load(path: str | os.PathLike[str]) -> AuditReport:

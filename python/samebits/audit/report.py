@@ -12,6 +12,7 @@ from samebits.bits.causes import CAUSES, CREATED, HIDDEN, SIGN_OF_ZERO, SUBNORMA
 from samebits.reports import counted
 
 FORMAT, VERSION = "samebits-audit", 1
+PORTED_REASON = "the program imports an adapter, which can send its graphs to CANN unseen"
 _NO_DIFFERENCE = "no difference"
 _GRAVE = (HIDDEN, CREATED, VALUE)
 # How many nodes are shown, on a terminal and in a notebook.
@@ -97,6 +98,8 @@ class AuditReport(reports.Report):
     accept: list[str] = field(default_factory=list)  # globs over the names of nodes
     other_ops: list[str] = field(default_factory=list)  # the neighbours in the graphs that ran
     rules: list[str] = field(default_factory=list)  # those under which the program's calls ran
+    not_chosen: list[str] = field(default_factory=list)  # ops there too, that --ops would bring in
+    caveats: list[str] = field(default_factory=list)  # what the cann rules cannot know of `ops`
 
     @property
     def calls(self) -> int:
@@ -149,7 +152,15 @@ class AuditReport(reports.Report):
     @property
     def verdict(self) -> str:
         *limits, verdict = self._conclusion()
-        return " ".join([verdict, *limits])
+        return " ".join([verdict, *limits, *self.caveats])
+
+    @property
+    def scope(self) -> str:
+        return f"Only {reports.listed(self.ops)} {'were' if self.ops[1:] else 'was'} examined."
+
+    def remarks(self) -> list[str]:
+        """On what the cann rules cannot know, and on ops that could have been examined too."""
+        return [*self.caveats, *neighbours.not_chosen_lines(dict.fromkeys(self.not_chosen))]
 
     def earliest(self) -> tuple[Node, Finding] | None:
         """The first grave difference in time, or else the first of the gravest cause."""
@@ -174,7 +185,8 @@ class AuditReport(reports.Report):
         ]
         unknown = {"name": None, "op": None, "reason": "its release did not note what it missed"}
         omissions = [Omission(**omission) for omission in stored.get("not_examined", [unknown])]
-        later = {key: stored.get(key, []) for key in ("accept", "other_ops", "rules")}
+        later_keys = ("accept", "other_ops", "rules", "not_chosen", "caveats")
+        later = {key: stored.get(key, []) for key in later_keys}
         return AuditReport(
             stored["route"], stored["ops"], nodes, stored["failed_calls"], omissions, **later
         )
@@ -201,7 +213,7 @@ class AuditReport(reports.Report):
             finding = "CANN's rules change only the sign of zero, which seldom changes training"
         else:
             finding = "CANN's built-in rules would give the same bits in this run"
-        sentences = [f"Only {reports.listed(self.ops)} were examined."]
+        sentences = [self.scope]
         if not self.complete:
             missed = self._unaccepted(self.not_examined)
             reasons = [omission.reason for omission in missed if omission.name is None]
@@ -245,7 +257,8 @@ class AuditReport(reports.Report):
         title = [f"not examined, in {counted(len(nodes), 'node')}:"] if nodes else []
         others = neighbours.lines(dict.fromkeys(self.other_ops), None if full else _OTHER_OPS_SHOWN)
         *limits, verdict = self._conclusion()
-        return [*title, *(f"  {one}" for one in shown), *more, " ".join(limits), verdict, *others]
+        omitted = [*title, *(f"  {one}" for one in shown), *more]
+        return [*omitted, " ".join(limits), *self.remarks(), verdict, *others]
 
     def _blocks(self, full: bool) -> list[reports.Block]:
         lines, sections = [self._summary()], self._sections()

@@ -53,8 +53,8 @@ class Table(ctypes.Structure):
 
 
 def _prepared(table: Table) -> Table:
-    for watched, neighbour in zip(table.watched_types, NEIGHBOURS):
-        watched.name = neighbour.op.encode()
+    for watched, op in zip(table.watched_types, [*native.ops(), *(n.op for n in NEIGHBOURS)]):
+        watched.name = op.encode()
     return table
 
 

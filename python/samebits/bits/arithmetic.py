@@ -19,9 +19,10 @@ FLUSHED_BELOW = 2.0**-126 * (1 - 2.0**-25)
 class Arithmetic(NamedTuple):
     form: Format
     semantics: str
-    # These two state the rule. parity/departures.py changes them.
+    # These three state the rule. parity/departures.py changes them.
     flushed_below: float = FLUSHED_BELOW
     reads_subnormals: bool = False
+    quotient_error: int = 0  # in float32's last places
 
     @property
     def flushes(self) -> bool:
@@ -42,6 +43,16 @@ class Arithmetic(NamedTuple):
         return self.form.encode(
             np.where(abs(exact) < self.flushed_below, np.copysign(0.0, exact), exact)
         )
+
+    def divide(self, a: Array, b: Array) -> Array:
+        """From numbers to the bits of their quotient. Every type divides in float32."""
+        fraction, exponent = np.frexp(a.astype(np.float64) / b.astype(np.float64))
+        rounded = np.asarray(fraction, np.float32)  # to 24 bits, whatever the exponent
+        off = (rounded.view(np.int32) + np.int32(self.quotient_error)).view(np.float32)
+        rounded = np.where(np.isfinite(rounded) & (rounded != 0), off, rounded)
+        quotient = np.ldexp(rounded.astype(np.float64), exponent)
+        is_flushed = self.flushes & (abs(quotient) < 2.0**-126)
+        return self.form.encode(np.where(is_flushed, np.copysign(0.0, quotient), quotient))
 
     def zero_unless(self, condition: Array, bits: Array) -> Array:
         """The bits where the condition holds, and +0 elsewhere."""

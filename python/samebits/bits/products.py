@@ -41,11 +41,16 @@ def edges(random: np.random.RandomState, form: Format) -> Iterator[Case]:
     yield crossed("rounding ties", near_one, form.encode([1.5, -1.5, 1.25, 0.75]))
 
 
-def sweep(form: Format) -> Iterator[Case]:
-    """For an exhaustive check of float32, whose pairs are too many to try them all."""
+def all_exponent_pairs() -> list[Case]:
+    """Of float32, with both signs, and fractions from both ends."""
     signs_and_exponents = np.arange(512, dtype=np.uint32) << np.uint32(23)
     values = np.ravel(signs_and_exponents[:, None] | np.array(_EDGE_FRACTIONS, np.uint32))
-    yield from all_pairs("all exponent pairs", values)
+    return all_pairs("all exponent pairs", values)
+
+
+def sweep(form: Format) -> Iterator[Case]:
+    """For an exhaustive check of float32, whose pairs are too many to try them all."""
+    yield from all_exponent_pairs()
     # Every significand of x, with each y that puts the product next to 2^-126.
     for exponent in _BOUNDARY_EXPONENTS:
         for start in range(exponent << 23, (exponent + 1) << 23, _SIGNIFICANDS):

@@ -38,7 +38,9 @@ def build_kernel_library(folder: Path) -> None:
     # Not above: its import fails in a thread that has outlived the main one.
     from concurrent.futures import ThreadPoolExecutor
 
-    cxx, flags, units = compiler.find(), kernel_flags(), kernel_units()
+    cxx, flags = compiler.find(), kernel_flags()
+    # The long ones first, so that none is left to run alone.
+    units = sorted(kernel_units(), key=lambda unit: not unit.name.startswith("host_kernels"))
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
         objects = [Path(scratch) / f"{number}.o" for number in range(len(units))]
 

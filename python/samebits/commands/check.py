@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import samebits
 from samebits.commands import output
 from samebits.errors import SamebitsError
-from samebits.runtime import native
+from samebits.runtime import choices, native
 from samebits.runtime.semantics import RULE_SETS
 
 if TYPE_CHECKING:
@@ -27,6 +27,12 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
     output.add_options(parser)
     parser.add_argument(
         "--exhaustive", action="store_true", help="add all 2^32 pairs of each 16-bit type (minutes)"
+    )
+    parser.add_argument(
+        "--ops",
+        dest="only",
+        metavar="NAMES",
+        help="check only these ops, with commas between them (default: all)",
     )
     parser.add_argument(
         "--built-in",
@@ -69,7 +75,9 @@ def _built_in(options: argparse.Namespace) -> CheckReport:
         raise SamebitsError("--built-in takes only a recording: samebits check --built-in [DIR]")
     if options.what:
         return built_in.check(recording.calls(Path(options.what[0])))
-    return built_in.check(built_in.standard_calls())
+    return built_in.check(
+        built_in.standard_calls(choices.ops(choices.ALL if options.only is None else options.only))
+    )
 
 
 def _has_dumps(path: Path) -> bool:
@@ -82,6 +90,11 @@ def _has_dumps(path: Path) -> bool:
 def _report(options: argparse.Namespace) -> CheckReport | DumpsReport:
     if options.what and options.exhaustive:
         raise SamebitsError("--exhaustive is for the built-in cases. Leave it out, or the files.")
+    has_dumps = (
+        len(options.what) == 1 and not options.built_in and _has_dumps(Path(options.what[0]))
+    )
+    if options.what and options.only is not None and not has_dumps:
+        raise SamebitsError("--ops is for the built-in cases and for dumps. Leave it out.")
     if options.built_in:
         return _built_in(options)
     if len(options.what) > 1:
@@ -90,9 +103,11 @@ def _report(options: argparse.Namespace) -> CheckReport | DumpsReport:
         op, *files = options.what
         paths = [Path(file) for file in files]
         return check_files(op, paths, options.result, options.dtype, options.expect)
-    if options.what and not options.result and _has_dumps(Path(options.what[0])):
+    if has_dumps and not options.result:
         expect = options.expect or RULE_SETS[0]
-        return samebits.check_dumps(options.what[0], expect=expect, dtype=options.dtype)
+        return samebits.check_dumps(
+            options.what[0], expect=expect, dtype=options.dtype, ops=options.only
+        )
     if options.result or options.dtype or options.expect:
         raise SamebitsError(
             "--result, --dtype and --expect need inputs: samebits check OP X.npy Y.npy. The last "
@@ -100,7 +115,7 @@ def _report(options: argparse.Namespace) -> CheckReport | DumpsReport:
         )
     if options.what:
         return samebits.replay(options.what[0])
-    return samebits.check(exhaustive=options.exhaustive)
+    return samebits.check(exhaustive=options.exhaustive, ops=options.only)
 
 
 def main(options: argparse.Namespace) -> int:

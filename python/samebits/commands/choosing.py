@@ -7,6 +7,15 @@ import argparse
 from samebits.runtime import choices
 
 
+def add_ops_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--ops",
+        metavar="NAMES",
+        help="which of TensorFlow's ops to take over, with commas between them, or all "
+        "(default: MulNoNan,Relu6Grad)",
+    )
+
+
 def add_precision_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--follow-precision",
@@ -19,3 +28,5 @@ def apply(options: argparse.Namespace) -> None:
     """What the command line leaves out stays as the environment has it."""
     if getattr(options, "follow_precision", False):
         choices.follow_precision()
+    if getattr(options, "ops", None) is not None:
+        choices.choose_ops(options.ops)

@@ -8,7 +8,7 @@ import sys
 from typing import Any
 
 import samebits
-from samebits.commands import output, programs
+from samebits.commands import choosing, output, programs
 
 
 def add_parser(commands: Any) -> argparse.ArgumentParser:
@@ -22,6 +22,7 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
         "1 if the rules change it, and 2 if it cannot tell.",
         allow_abbrev=False,
     )
+    choosing.add_ops_option(parser)
     output.add_options(parser)
     return parser
 

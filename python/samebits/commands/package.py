@@ -24,6 +24,7 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
     parser.add_argument(
         "--source-only", action="store_true", help="write the CMake project, which needs no CANN"
     )
+    choosing.add_ops_option(parser)
     choosing.add_precision_option(parser)
     parser.add_argument("folder", type=Path, metavar="DIR")
     return parser

@@ -41,6 +41,7 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
         default=RULE_SETS[0],
         help="the rules (default: %(default)s)",
     )
+    choosing.add_ops_option(parser)
     choosing.add_precision_option(parser)
     parser.add_argument(
         "--audit", action="store_true", help="report where CANN's built-in rules would differ"

@@ -6,7 +6,7 @@ import argparse
 from typing import Any
 
 import samebits
-from samebits.commands import output
+from samebits.commands import choosing, output
 
 
 def add_parser(commands: Any) -> argparse.ArgumentParser:
@@ -16,6 +16,7 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
         description="Only parses the model: nothing in it is loaded or run. Exits with 0 if it "
         "could read it, and else with 2.",
     )
+    choosing.add_ops_option(parser)
     output.add_options(parser)
     parser.add_argument(
         "model", metavar="MODEL", help="a SavedModel, a frozen .pb, a .pbtxt or a .meta"

@@ -12,6 +12,7 @@ from samebits.comparing import outcome
 from samebits.comparing.report import CompareReport, Differences
 from samebits.comparing.trial import DETERMINISM_VARIABLE, Trial, Trials
 from samebits.launcher.program import refuse_what_would_run_nothing
+from samebits.runtime import choices
 
 
 def _between(a: Trial, b: Trial) -> Differences:
@@ -68,11 +69,13 @@ def _judge(trials: Trials) -> CompareReport:
     return report
 
 
-def compare(program: Sequence[str | os.PathLike[str]]) -> CompareReport:
+def compare(
+    program: Sequence[str | os.PathLike[str]], ops: choices.OpNames | None
+) -> CompareReport:
     """As `samebits.compare`."""
     if isinstance(program, (str, os.PathLike)):
         program = [os.fspath(program)]
     words = [str(word) for word in program]
     refuse_what_would_run_nothing(words, ["samebits", "compare"])
     with tempfile.TemporaryDirectory(prefix="samebits-compare-") as scratch:
-        return _judge(Trials(words, Path(scratch).absolute()))
+        return _judge(Trials(words, choices.ops(ops), Path(scratch).absolute()))

@@ -143,7 +143,7 @@ class CompareReport(reports.Report):
                 key: getattr(self, key) for key in ("outcome", "verdict", "repeats", "not_examined")
             },
             "route": audit.route,
-            "ops": audit.ops,
+            **{key: getattr(audit, key) for key in ("ops", "not_chosen", "caveats")},
             "runs": [{"semantics": run.semantics, "status": run.status} for run in self.runs],
             "differences": self.differences and asdict(self.differences),
             "control": self.control and asdict(self.control),
@@ -190,4 +190,4 @@ class CompareReport(reports.Report):
         if self.not_examined and self.exit_status != 1:
             shown, more = reports.first(self.not_examined, _GAPS_SHOWN, full)
             blocks += ["Not examined:", *(f"  {gap}" for gap in shown), *more]
-        return [*blocks, f"Only {reports.listed(audit.ops)} were examined.", self.verdict]
+        return [*blocks, audit.scope, *audit.remarks(), self.verdict]

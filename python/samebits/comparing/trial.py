@@ -18,7 +18,7 @@ from samebits.comparing import outcome
 from samebits.errors import SamebitsError
 from samebits.launcher import auditing, supervisor
 from samebits.launcher.run import run
-from samebits.runtime import child, environment
+from samebits.runtime import child, choices, environment
 
 DETERMINISM_VARIABLE = "TF_DETERMINISTIC_OPS"
 _KEPT_BYTES = 1 << 20
@@ -55,9 +55,10 @@ def _end_of(path: Path) -> str:
 class Trials:
     """Runs a program again and again, each time on the same standard input."""
 
-    def __init__(self, program: list[str], scratch: Path) -> None:
+    def __init__(self, program: list[str], ops: list[str], scratch: Path) -> None:
         self._program, self._scratch, self._count = program, scratch, 0
         self.variables = {"PYTHONHASHSEED": "0", DETERMINISM_VARIABLE: "1", **os.environ}
+        self.variables[choices.OPS_VARIABLE] = ",".join(ops)
         # With more, the order in which gradients arrive, and so their sum, changes between runs.
         self.variables["TF_NUM_INTEROP_THREADS"] = "1"
         if not routes.choose().sees_tensors:

@@ -16,21 +16,23 @@ from samebits.files.opening import errors_naming
 from samebits.parity.check import start_reference
 from samebits.parity.operands import Operands, could_be_widened
 from samebits.parity.reference import OpCall, Reference
-from samebits.runtime import native
+from samebits.runtime import choices
 from samebits.runtime.semantics import RULE_SETS, validated
 
 
 def _differences(
-    reference: Reference, op: native.Op, operands: Operands
+    reference: Reference, dump: finding.Dump, operands: Operands
 ) -> tuple[dict[str, Difference | None], str]:
     """By rule set, and whose results stood for TensorFlow's rules."""
     comparisons = {rules: Comparison(operands.form, operands.shape) for rules in RULE_SETS}
     sources = {}
     for _, (x, y, result) in operands.in_pieces():
         for rules, comparison in comparisons.items():
-            reference.request(OpCall(op, operands.form, rules, Case("", x, y)))
+            call = OpCall(dump.op, operands.form, rules, Case("", x, y))
+            reference.request(call)
             expected = reference.result()
-            comparison.add(result, expected.bits, dict(zip(op.inputs, (x, y))))
+            judged = result if dump.is_ours else call.allowing_for_cann(result, expected.bits)
+            comparison.add(judged, expected.bits, dict(zip(dump.op.inputs, (x, y))))
             sources[rules] = expected.source
     return {rules: one.difference() for rules, one in comparisons.items()}, sources[RULE_SETS[0]]
 
@@ -50,21 +52,26 @@ def _judge(
     except SamebitsError as error:
         report.add_unexamined(str(error))
         return
-    differences, source = _differences(reference, dump.op, operands)
+    differences, source = _differences(reference, dump, operands)
     report.add(dump, name, operands, differences, source)
     report.could_be_widened |= bool(fits and not applies and differences[report.expect])
 
 
-def check(dumps: str | os.PathLike[str], expect: str, dtype: str | None) -> DumpsReport:
+def check(
+    dumps: str | os.PathLike[str], expect: str, dtype: str | None, ops: choices.OpNames | None
+) -> DumpsReport:
     """As `samebits.check_dumps`."""
-    path, report = Path(dumps), DumpsReport(validated(expect), list(native.ops()))
+    wanted = choices.ops(choices.ALL if ops is None else ops)
+    path, report = Path(dumps), DumpsReport(validated(expect), wanted)
     if not finding.has_any(path):
         raise SamebitsError(
             f"{path} has none of CANN's dumps, which are named TYPE.NODE.TASK.STREAM.TIME."
         )
     with start_reference() as reference:
         for found in tqdm(finding.find(path), unit=" dumps", disable=None, leave=False):
-            if isinstance(found, finding.Dump):
+            if isinstance(found, finding.Dump) and found.op.name not in wanted:
+                report.files_of_other_ops += len(found.converted) or 1
+            elif isinstance(found, finding.Dump):
                 _judge(reference, found, dtype, report)
             elif isinstance(found, finding.Unreadable):
                 report.add_unexamined(found.reason)

@@ -34,6 +34,7 @@ class Dump(NamedTuple):
     node: str
     path: Path  # of the native file, or of one of the converted ones
     converted: dict[str, Converted]  # by role, as "input.0". Empty for a native file.
+    is_ours: bool  # by its type, or else from CANN's own kernel
 
 
 class Skipped(NamedTuple):
@@ -90,7 +91,7 @@ def _in_folder(folder: Path, names: list[str]) -> Iterator[Found]:
         if op is None:
             yield Skipped(parts["type"])
         elif not parts["rest"]:
-            yield Dump(op, parts["node"], path, {})
+            yield Dump(op, parts["node"], path, {}, parts["type"] != op.name)
         elif tensor is None:
             yield Unreadable(f"{path}: It is neither a native dump, nor .npy, nor .bin.")
         else:
@@ -98,7 +99,8 @@ def _in_folder(folder: Path, names: list[str]) -> Iterator[Found]:
                 yield from ways.values()
                 stem, ways = parts["stem"], {}
             kind, notes = tensor["kind"], (tensor["notes"] or "").split(".")[1:]
-            dump = ways.setdefault((kind, len(notes)), Dump(op, parts["node"], path, {}))
+            new = Dump(op, parts["node"], path, {}, parts["type"] != op.name)
+            dump = ways.setdefault((kind, len(notes)), new)
             dump.converted[tensor["role"]] = Converted(path, kind, notes)
     yield from ways.values()
 

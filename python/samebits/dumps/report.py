@@ -5,12 +5,14 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 from typing import Any, Mapping
 
+from samebits import ops as op_modules
 from samebits import reports
 from samebits.bits.compare import Difference
 from samebits.bits.formats import element_count
 from samebits.dumps.finding import Dump
 from samebits.parity.operands import WIDENED_HINT, Operands
 from samebits.reports import counted
+from samebits.runtime import choices
 from samebits.runtime.semantics import OWNERS, RULE_SETS
 
 _NODES_SHOWN, _REASONS_SHOWN, _REASONS_KEPT, _EXAMPLES_SHOWN = 6, 2, 1000, 1
@@ -92,6 +94,10 @@ class DumpsReport(reports.Report):
     def ok(self) -> bool:
         return self.is_complete and not self.mismatches
 
+    @property
+    def caveats(self) -> list[str]:
+        return op_modules.caveats(sorted({node.op for node in self._nodes.values()}))
+
     def __bool__(self) -> bool:
         return self.ok
 
@@ -110,7 +116,7 @@ class DumpsReport(reports.Report):
     def as_dict(self) -> dict[str, Any]:
         """What `samebits check --json DUMPS` prints."""
         keys = ["ok", "verdict", "expect", "ops", "elements", "mismatches", "unexamined"]
-        keys += ["not_examined", "files_of_other_ops", "other_files", "could_be_widened"]
+        keys += ["not_examined", "files_of_other_ops", "other_files", "could_be_widened", "caveats"]
         nodes = [{**asdict(node), "follows": node.follows} for node in self.nodes]
         return {**{k: getattr(self, k) for k in keys}, "complete": self.is_complete, "nodes": nodes}
 
@@ -128,6 +134,9 @@ class DumpsReport(reports.Report):
             )
         elif self.could_be_widened:
             lines.append(WIDENED_HINT)
+        default = choices.default_ops()
+        if wrong and all(node.op not in default and other in node.follows for node in wrong):
+            lines.append(f"If the run had the default ops, add --ops {','.join(default)}.")
         if self.unexamined:
             shown, more = reports.first(self.not_examined, _REASONS_SHOWN, full)
             reasons = [reason if full else reports.shortened(reason, 170) for reason in shown]
@@ -147,7 +156,7 @@ class DumpsReport(reports.Report):
             shown, more = reports.first(nodes, _NODES_SHOWN, full)
             rows = [(n.name, n.op, n.dtype, n.dumps, _followed(n)) for n in shown]
             blocks += [reports.Table(("node", "op", "type", "dumps", "follows"), rows), *more]
-        return [*blocks, *self._details(full), self.verdict]
+        return [*blocks, *self._details(full), *self.caveats, self.verdict]
 
 
 def _followed(node: DumpedNode) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import shlex
 import sys
 import tempfile
@@ -10,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from samebits.audit import table
 from samebits.audit.json_file import JsonFile
-from samebits.audit.report import Omission
+from samebits.audit.report import PORTED_REASON, Omission
 from samebits.errors import SamebitsError
 from samebits.routes.route import Route, RouteInfo
 from samebits.runtime import child, counters, run_folder
@@ -20,8 +21,9 @@ if TYPE_CHECKING:
     from samebits.launcher.supervisor import Supervisor
     from samebits.recordings.recorder import Recorder
 
-# In the run's folder. The first is there if another installation's `samebits run` ran inside it.
-FOREIGN_RUN, _SAMPLES = "foreign-run", "samples"
+# In the run's folder. The first is there if another installation's `samebits run` ran inside it,
+# and the second if the program imported an adapter.
+FOREIGN_RUN, _PORTED, _SAMPLES = "foreign-run", "ported", "samples"
 
 
 class Request(NamedTuple):
@@ -43,8 +45,8 @@ class Auditing:
         if not route.sees_tensors and (request.audit or request.record):
             raise SamebitsError(
                 "--audit and --record need the tensors, and on the adapter route they never reach "
-                "this process. Use the simulator:\n  SAMEBITS_BACKEND=sim samebits "
-                + " ".join(map(shlex.quote, sys.argv[1:]))
+                "this process. Use the simulator, on a program that imports no adapter:\n"
+                "  SAMEBITS_BACKEND=sim samebits " + " ".join(map(shlex.quote, sys.argv[1:]))
             )
         self._request = request
         self._recorder: Recorder | None = None
@@ -80,7 +82,8 @@ class Auditing:
 
             gaps = [Omission(None, None, why) for why in self._gaps(running, status, is_intact)]
             rules = counters.rules_that_ran()
-            report = reading.from_table(self._table, str(route), rules, gaps, list(request.accept))
+            taken, accept = counters.taken_over(), list(request.accept)
+            report = reading.from_table(self._table, str(route), taken, rules, gaps, accept)
             gate = report.exit_status(request.fail_on) if request.fail_on else 0
             try:  # before the recorder's last files, which the user may not want to wait for
                 if self._json is not None:
@@ -102,6 +105,7 @@ class Auditing:
             "another installation's `samebits run` ran a part": (
                 self._folder / FOREIGN_RUN
             ).exists(),
+            PORTED_REASON: (self._folder / _PORTED).exists(),
         }
         return [why for why, holds in gaps.items() if holds]
 
@@ -114,6 +118,13 @@ def _prepare_for_recording(destination: Path) -> None:
         raise SamebitsError(
             f"Cannot record into {destination}: {error.strerror}. Name a folder that you can write."
         ) from error
+
+
+def note_an_adapter() -> None:
+    folder = run_folder.current()
+    with contextlib.suppress(OSError):
+        for audited, *_ in run_folder.settings(folder)["audits"] if folder else []:
+            (Path(audited) / _PORTED).touch()
 
 
 def attach() -> None:

@@ -14,6 +14,9 @@ def after_import(module: ModuleType) -> None:
     if module.__name__ == "numpy.random":
         seeding.seed_numpy(module)
         return
+    if module.__name__ != "tensorflow":
+        auditing.note_an_adapter()
+        return
     with stopping_the_program():
         enable(os.environ.get(environment.SEMANTICS_VARIABLE, "tensorflow"))
         auditing.attach()

@@ -11,12 +11,12 @@ import sys
 from pathlib import Path
 from typing import NoReturn
 
-from samebits import notices, routes, tables
+from samebits import notices, ops, routes, tables
 from samebits.building import sources
 from samebits.errors import SamebitsError
 from samebits.launcher import auditing, supervisor
 from samebits.routes.route import Route, RouteInfo
-from samebits.runtime import counters, environment, installed, native, run_folder
+from samebits.runtime import choices, counters, environment, installed, run_folder
 from samebits.runtime.semantics import RULE_SETS
 
 _SITE = Path(__file__).absolute().parent / "site"
@@ -28,7 +28,7 @@ def run(program: list[str], semantics: str, request: auditing.Request) -> NoRetu
     route = routes.choose()
     audit = auditing.Auditing(request, route)
     installed.require_tensorflow()
-    native.library()
+    choices.ops()  # refuses a bad name now, and builds the kernels if need be
     info = route.prepare()
     outer = _enclosing_run()
     folder = None
@@ -59,6 +59,8 @@ def run(program: list[str], semantics: str, request: auditing.Request) -> NoRetu
                 os.kill(pid, signal.SIGKILL)
     is_intact = os.path.exists(messages.name)
     lines = _report(route, info, semantics, is_intact)
+    if "cann" in route.rules_that_ran() and not request.audit:  # An audit says it itself.
+        lines += ops.caveats(counters.taken_over())
     audit_lines, gate = audit.finish(running, info, status, is_intact)
     _write(
         "".join(f"samebits: {tables.printable(line)}\n" for line in lines + audit_lines).encode()

@@ -1,7 +1,9 @@
 """A module for each op in kernels/ops/op_list.h, named after it, and what the ops share."""
 
+from __future__ import annotations
+
 import importlib
-from typing import Any
+from typing import Any, Iterable
 
 from samebits.runtime import native
 
@@ -12,7 +14,13 @@ def module_of(op: str) -> Any:
     gradient(emit, x, y, upstream)  the gradients of both inputs; emit(x, y) is the op itself
     rules(arithmetic, x, y)         both rule sets in NumPy, from bits to bits
     hard_inputs()                   a module with `edges` and `sweep`, such as bits/products.py
+    CAVEAT                          a line on what the cann rules cannot know, or None
     THRESHOLDS                      numbers at which the result changes, other than 0
     WORKLOADS                       by group, the pairs of shapes that real models give it
     """
     return importlib.import_module(f"{__name__}.{native.snake_case(op)}")
+
+
+def caveats(ops: Iterable[str]) -> list[str]:
+    """For every report that covers these ops under the cann rules."""
+    return [module.CAVEAT for module in map(module_of, ops) if module.CAVEAT]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, Callable
+from typing import Any, Callable, NamedTuple
 
 from samebits import routes
 from samebits.errors import OperandTypeError
@@ -12,14 +12,26 @@ from samebits.runtime import glue, native
 from samebits.runtime.semantics import validated
 
 
-def apply(op: str, x: Any, y: Any, name: str | None, semantics: str, is_raw: bool = True) -> Any:
-    """`is_raw`: whether TensorFlow has the op only in tf.raw_ops, which converts in another way."""
+class Conversion(NamedTuple):
+    """How TensorFlow's own function treats its operands. By default, as one in tf.raw_ops does."""
+
+    x_follows_y: bool = True  # An x that is no tensor takes the type of a y that is one.
+    promotes: bool = False  # under NumPy's behaviour
+    as_float32: tuple[str, ...] = ()  # types that are cast first
+
+
+_RAW = Conversion()
+
+
+def apply(
+    op: str, x: Any, y: Any, name: str | None, semantics: str, conversion: Conversion = _RAW
+) -> Any:
     validated(semantics)
-    return _function(op, is_raw)(x, y, name, semantics)
+    return _function(op, conversion)(x, y, name, semantics)
 
 
 @functools.lru_cache(maxsize=None)
-def _function(op: str, is_raw: bool) -> Callable[..., Any]:
+def _function(op: str, conversion: Conversion) -> Callable[..., Any]:
     register_ops()
     from tensorflow.python.framework.ops import EagerTensor
 
@@ -30,17 +42,19 @@ def _function(op: str, is_raw: bool) -> Callable[..., Any]:
             return emit(x, y, semantics, name)
         except (TypeError, ValueError, tf.errors.OpError):
             # Only now, because reading a tensor's type is a tenth of a small eager call.
+            if x.dtype == y.dtype and x.dtype.base_dtype.name in conversion.as_float32:
+                return emit(tf.cast(x, "float32"), tf.cast(y, "float32"), semantics, name)
             _check_types(op, x.dtype.base_dtype, y.dtype.base_dtype)
             raise
 
     def call(x: Any, y: Any, name: str | None = None, semantics: str = "tensorflow") -> Any:
         if not (isinstance(x, tf.Tensor) and isinstance(y, tf.Tensor)):
-            x = _convert(tf, x, like=y if is_raw else None)
+            x = _convert(tf, x, like=y if conversion.x_follows_y else None)
             y = _convert(tf, y, like=x)
         return on_tensors(x, y, name, semantics)
 
     call.__name__ = call.__qualname__ = native.snake_case(op)
-    dispatching = _dispatching(call, promotes=not is_raw)
+    dispatching = _dispatching(call, conversion.promotes)
 
     def choose(x: Any, y: Any, name: str | None, semantics: str) -> Any:
         # Dispatch has nothing to do for these, and would take as long as the op.

@@ -9,8 +9,10 @@ from samebits.ops import calling, transforms
 if TYPE_CHECKING:
     from samebits.bits.arithmetic import Arithmetic, Array
 
+CAVEAT = None
 THRESHOLDS = ()
 WORKLOADS: dict[str, Any] = {}  # Its real shapes are the broadcasts in bench/suite.py.
+_CONVERSION = calling.Conversion(x_follows_y=False, promotes=True)
 
 
 def multiply_no_nan(
@@ -35,7 +37,7 @@ def multiply_no_nan(
         tf.errors.InvalidArgumentError: The shapes do not fit at run time.
         SamebitsError: The route cannot start.
     """
-    return calling.apply("MulNoNan", x, y, name, semantics, is_raw=False)
+    return calling.apply("MulNoNan", x, y, name, semantics, _CONVERSION)
 
 
 def gradient(emit: transforms.Emit, x: Any, y: Any, upstream: Any) -> tuple[Any, Any]:

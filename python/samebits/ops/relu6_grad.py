@@ -16,6 +16,7 @@ _MOBILENET_V2 += [(14, 192), (14, 384), (14, 576), (7, 576), (7, 960), (7, 1280)
 _MOBILENET_V3_SMALL = [(112, 16), (28, 96), (14, 96), (14, 240), (14, 120), (7, 288), (7, 576)]
 _MOBILENET_V3_SMALL += [(1, 16), (1, 96), (1, 240), (1, 576), (1, 1024)]
 
+CAVEAT = None
 THRESHOLDS = (6.0,)
 WORKLOADS = {
     group: [2 * [(32, side, side, channels)] for side, channels in nodes]

@@ -56,14 +56,17 @@ def check(
         for piece, (x, y, *theirs) in operands.in_pieces():
             inputs, expected = dict(zip(op.inputs, (x, y))), {}
             for rules in RULE_SETS:
-                reference.request(OpCall(op, form, rules, Case(name, x, y)))
+                call = OpCall(op, form, rules, Case(name, x, y))
+                reference.request(call)
                 ours = kernels.kernel(op.name, form, rules)(x, y)
                 wanted = reference.result()
                 expected[rules] = wanted.bits
                 rows[rules].count(wanted)
                 of_ours[rules].add(ours, wanted.bits, inputs)
                 for result in theirs:
-                    of_theirs[rules].add(result, wanted.bits, inputs)
+                    of_theirs[rules].add(
+                        call.allowing_for_cann(result, wanted.bits), wanted.bits, inputs
+                    )
                 for results, bits in zip(kept, (ours, wanted.bits)) if keep_results else ():
                     results[rules][piece] = form.decode(bits)
             between.add(expected["cann"], expected["tensorflow"], inputs)

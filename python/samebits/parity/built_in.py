@@ -74,8 +74,8 @@ class BuiltInReport(CheckReport):
         return f"{verdict}: {counts}; {self.route}."
 
 
-def standard_calls() -> Iterator[tuple[OpCall, None]]:
-    for op in native.ops().values():
+def standard_calls(ops: Iterable[str]) -> Iterator[tuple[OpCall, None]]:
+    for op in (native.ops()[name] for name in ops):
         for form in (FORMATS[dtype] for dtype in op.dtypes):
             for case in cases.standard_cases(op, form):
                 yield OpCall(op, form, RULE_SETS[0], case), None
@@ -114,10 +114,12 @@ def check(calls: Iterable[tuple[OpCall, Expected | None]]) -> BuiltInReport:
                 continue
             for semantics in RULE_SETS:
                 expected = recorded if semantics == call.semantics else None
+                judged = call._replace(semantics=semantics)
                 if expected is None:
-                    reference.request(call._replace(semantics=semantics))
+                    reference.request(judged)
                     expected = reference.result()
                 row = rows.setdefault((kind, semantics), Row(op.name, form.name, semantics))
-                row.add(case.name, expected, call.difference(theirs, expected.bits))
+                allowed = judged.allowing_for_cann(theirs, expected.bits)
+                row.add(case.name, expected, call.difference(allowed, expected.bits))
     report.rows = list(rows.values())
     return report

@@ -15,7 +15,7 @@ from samebits.bits.formats import FORMATS, Format
 from samebits.parity import cases, evaluate
 from samebits.parity.reference import OpCall, Reference
 from samebits.parity.report import CheckReport, Row
-from samebits.runtime import installed, native
+from samebits.runtime import choices, installed, native
 from samebits.runtime.semantics import RULE_SETS
 
 
@@ -60,11 +60,12 @@ def _check_past_l2(
     row.add(name, expected._replace(bits=bits), difference)
 
 
-def check(*, exhaustive: bool = False) -> CheckReport:
+def check(*, exhaustive: bool = False, ops: choices.OpNames | None = None) -> CheckReport:
     """As `samebits.check`."""
+    wanted = [native.ops()[op] for op in choices.ops(choices.ALL if ops is None else ops)]
     with start_reference() as reference, contextlib.closing(evaluate.OurKernels()) as ours:
         report = CheckReport(ours.route.describe(), [])
-        kinds = [(op, FORMATS[dtype]) for op in native.ops().values() for dtype in op.dtypes]
+        kinds = [(op, FORMATS[dtype]) for op in wanted for dtype in op.dtypes]
         suites = [(op, form, list(cases.standard_cases(op, form))) for op, form in kinds]
         total = sum(len(standard) for _, _, standard in suites)
         total += sum(1 for kind in kinds if exhaustive for _ in cases.sweep(*kind))

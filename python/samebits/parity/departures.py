@@ -1,7 +1,7 @@
-"""The known ways in which some TensorFlow departs from its own rule. docs/rules.md lists them.
+"""The known ways in which some TensorFlow, or CANN, departs from its own rule.
 
-Each is stated as the arithmetic that such a TensorFlow uses instead. An element is excused only if
-it has exactly those bits, so any other departure is a mismatch.
+docs/rules.md lists them. Each is stated as the arithmetic that is used instead. An element is
+excused only if it has exactly those bits, so any other departure is a mismatch.
 """
 
 from __future__ import annotations
@@ -35,11 +35,26 @@ def corrected(
     known = _known(form, version)
     if not known:
         return bits, 0
-    by_rule = rules.apply(op, x, y, form, "tensorflow").reshape(-1)
-    departed = unexplained = differing(bits, by_rule, form)
+    by_rule = rules.apply(op, x, y, form, "tensorflow")
+    return _excused(bits, by_rule, known, op, x, y)
+
+
+def allowing_for_cann(
+    bits: Array, by_rule: Array, op: str, x: Array, y: Array, form: Format
+) -> Array:
+    """A result of CANN's own kernel, with the cann rules' bits wherever it has those of a Div that
+    is one place off. That reaches 16-bit results only at a tie or a boundary. Never for ours."""
+    known = [Arithmetic(form, "cann", quotient_error=error) for error in (-1, 1)]
+    return _excused(bits, by_rule, known, op, x, y)[0]
+
+
+def _excused(
+    bits: Array, by_rule: Array, known: list[Arithmetic], op: str, x: Array, y: Array
+) -> tuple[Array, int]:
+    departed = unexplained = differing(bits, by_rule, known[0].form)
     for arithmetic in known if departed.size else ():
         instead = rules.evaluate(op, x, y, arithmetic)
-        unexplained = np.intersect1d(unexplained, differing(bits, instead, form))
-    excused, result = np.setdiff1d(departed, unexplained), bits.copy()
-    result.reshape(-1)[excused] = by_rule[excused]
+        unexplained = np.intersect1d(unexplained, differing(bits, instead, arithmetic.form))
+    excused, result = np.setdiff1d(departed, unexplained), np.array(bits, order="C")
+    result.reshape(-1)[excused] = by_rule.reshape(-1)[excused]
     return result, excused.size

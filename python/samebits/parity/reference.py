@@ -39,6 +39,13 @@ class OpCall(NamedTuple):
             )
         return compare(actual, expected, form, dict(zip(op.inputs, (case.x, case.y))))
 
+    def allowing_for_cann(self, theirs: Array, expected: Array) -> Array:
+        """A result that may be from CANN's own kernel, as it is to be compared with `expected`."""
+        op, form, semantics, (_, x, y, *_) = self
+        if semantics != "cann" or theirs.shape != expected.shape:
+            return theirs
+        return departures.allowing_for_cann(theirs, expected, op.name, x, y, form)
+
 
 class Expected(NamedTuple):
     bits: Array

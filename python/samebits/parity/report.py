@@ -6,7 +6,7 @@ import html
 from dataclasses import asdict, astuple, dataclass, field
 from typing import Any
 
-from samebits import tables
+from samebits import ops, tables
 from samebits.bits.compare import Difference
 from samebits.parity.reference import Expected
 from samebits.routes.route import RouteInfo
@@ -81,12 +81,17 @@ class CheckReport:
     def ok(self) -> bool:
         return self.is_complete and self.mismatches == 0
 
+    @property
+    def caveats(self) -> list[str]:
+        """What the cann rules cannot know of these ops."""
+        return ops.caveats(dict.fromkeys(row.op for row in self.rows if row.semantics == "cann"))
+
     def __bool__(self) -> bool:
         return self.ok
 
     def as_dict(self) -> dict[str, Any]:
         """What `samebits check --json` prints."""
-        names = ("ok", "backend", "elements", "mismatches", "departures")
+        names = ("ok", "backend", "elements", "mismatches", "departures", "caveats")
         totals = {name: getattr(self, name) for name in names}
         place = {"route": self.route.name, "chip": self.route.chip or None}
         return {**totals, **place, "rows": [asdict(row) for row in self.rows]}
@@ -102,7 +107,7 @@ class CheckReport:
                 f"The installed TensorFlow departs from the rule in {self.departures:,} elements, "
                 "in a way that docs/rules.md lists. Those were compared with the NumPy statement."
             )
-        return details
+        return details + ["\n".join(self.caveats)] * bool(self.caveats)
 
     def _verdict(self) -> str:
         verdict = "Same bits" if self.ok else "DIFFERENT" if self.elements else "Nothing compared"

@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
-from typing import Any, Iterator, NamedTuple
+from typing import Any, Iterable, Iterator, NamedTuple
 
 from samebits import tables
 from samebits.errors import SamebitsError
-from samebits.runtime import counters, glue, native
+from samebits.reports import listed
+from samebits.runtime import choices, counters, glue, native
 from samebits.runtime.runner import Runner
 from samebits.runtime.semantics import RULE_SETS
 from samebits.takeover import kernels, xla
@@ -84,9 +85,9 @@ class Route:
         """For the report of a check. Unlike `info` it names the chip, which it may open to ask."""
         return self.info
 
-    def take_over(self, semantics: str) -> None:
-        """From here on, TensorFlow's own ops run on our kernels, under these rules."""
-        kernels.take_over(semantics)
+    def take_over(self, semantics: str, ops: Iterable[str]) -> None:
+        """From here on, these ops of TensorFlow's run on our kernels, under these rules."""
+        kernels.take_over(semantics, ops)
 
     @contextlib.contextmanager
     def proving(self, op: str) -> Iterator[None]:
@@ -105,7 +106,8 @@ class Route:
         launches = counters.launches()
         lines = [f"launches: {tables.counts(launches)}"]
         if not any(launches.values()):
-            lines.append(f"no kernel was launched: no {' or '.join(launches)} reached samebits.")
+            ops = listed(counters.taken_over(), "or")
+            lines.append(f"no kernel was launched: no {ops} reached samebits.")
         return lines + self._xla_warnings()
 
     def _xla_warnings(self) -> list[str]:
@@ -114,6 +116,7 @@ class Route:
 
     def _load_glue(self, backend: str) -> None:
         glue.load().library.samebits_tf_set_backend(native.BACKENDS.index(backend))
+        glue.load().library.samebits_tf_choose(native.op_mask(choices.ops()))
         self.emitters = glue.load().emitters
 
 

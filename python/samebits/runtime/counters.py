@@ -6,17 +6,16 @@ import ctypes
 import functools
 import mmap
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Dict, Mapping
 
-from samebits.runtime import native, run_folder
+from samebits.runtime import choices, native, run_folder
 from samebits.runtime.semantics import RULE_SETS
 
 if TYPE_CHECKING:
     Table = ctypes.Array[ctypes.c_uint64]
 
-# A row for each op, with the columns of tf_ops/state.h: its launches under each rule set, and this.
-COMPILED_BY_XLA = len(RULE_SETS)
-_COLUMNS = COMPILED_BY_XLA + 1
+# A row for each op, with the columns of tf_ops/state.h: its launches by rule set, and these.
+COMPILED_BY_XLA, TAKEOVERS, _COLUMNS = range(len(RULE_SETS), len(RULE_SETS) + 3)
 # The last two cells are flags, for the launcher.
 TOOK_OVER, MUST_STOP = -2, -1
 _Table = ctypes.c_uint64 * 512
@@ -59,15 +58,33 @@ def rules_that_ran() -> set[str]:
     return {rules for column, rules in enumerate(RULE_SETS) if any(read(column).values())}
 
 
+def taken_over() -> list[str]:
+    """The ops of TensorFlow's that some process of this program has had served, or would have."""
+    return [op for op, count in read(TAKEOVERS).items() if count] or choices.ops()
+
+
+def worth_showing(by_op: Mapping[str, object]) -> list[str]:
+    """An op that comes on request stays out of the counts of a program that has no use for it."""
+    return native.in_order([*choices.default_ops(), *taken_over(), *filter(by_op.get, by_op)])
+
+
+class _Launches(Dict[str, int]):
+    def __missing__(self, op: str) -> int:
+        if op not in native.ops():
+            raise KeyError(op)
+        return 0
+
+
 def launches() -> dict[str, int]:
     """Counts our kernels' launches so far in this program, with its children under `samebits run`.
 
     Returns:
-        A count for each op, by TensorFlow's name. On an adapter it counts only what ran on the
-        host: see `placement()`.
+        A count by TensorFlow's name, for the default ops and for any other that was chosen or has
+        run. On an adapter it counts only what ran on the host: see `placement()`.
 
     Raises:
         SamebitsError: The kernel library cannot be built or loaded.
     """
     by_rules = [read(column) for column in range(len(RULE_SETS))]
-    return {op: sum(counts[op] for counts in by_rules) for op in native.ops()}
+    totals = {op: sum(counts[op] for counts in by_rules) for op in native.ops()}
+    return _Launches({op: totals[op] for op in worth_showing(totals)})

@@ -7,7 +7,7 @@ import functools
 import os
 import re
 from pathlib import Path
-from typing import NamedTuple, Sequence
+from typing import Iterable, NamedTuple, Sequence
 
 from samebits.building import libraries
 from samebits.errors import SamebitsError
@@ -26,6 +26,7 @@ class Op(NamedTuple):
     output: str
     dtypes: tuple[str, ...]
     broadcasts: bool  # if not, the second input is shaped as the first or has one element
+    is_default: bool  # if not, TensorFlow's op is taken over only on request
 
 
 def load(path: Path, mode: int = ctypes.RTLD_LOCAL) -> ctypes.CDLL:
@@ -83,12 +84,24 @@ def ops() -> dict[str, Op]:
             op.output.decode(),
             tuple(dtype for bit, dtype in enumerate(DTYPES) if op.dtypes >> bit & 1),
             bool(op.broadcasts),
+            bool(op.is_default),
         )
     return found
 
 
 def op_index(op: str) -> int:
     return list(ops()).index(op)
+
+
+def op_mask(names: Iterable[str]) -> int:
+    """Bit n stands for op n."""
+    return sum(1 << op_index(name) for name in set(names))
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """Those ops, once each, as the list has them."""
+    wanted = set(names)
+    return [op for op in ops() if op in wanted]
 
 
 def op_named(name: str, usage: str = "") -> Op:

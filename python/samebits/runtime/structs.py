@@ -17,6 +17,7 @@ class Op(ctypes.Structure):
         ("output", ctypes.c_char_p),
         ("dtypes", ctypes.c_uint32),
         ("broadcasts", ctypes.c_int32),
+        ("is_default", ctypes.c_int32),
     )
 
 

@@ -40,6 +40,8 @@ class ScanReport(reports.Report):
     served: list[ScannedNode]
     not_served: list[ScannedNode]
     added_by_training: dict[str, int]
+    not_chosen: dict[str, int]  # the nodes that --ops would bring in, there or added by training
+    caveats: list[str]  # what the cann rules cannot know of `ops`
     other_ops: dict[str, int]  # that CANN computes differently, gravest first
     unknown_ops: list[str]
 
@@ -65,6 +67,7 @@ class ScanReport(reports.Report):
             lines += self._section("Nodes that it cannot serve", self.not_served, full)
         for op, count in self.added_by_training.items():
             lines.append(f"It has no {op}, but training it would add {count:,}.")
+        lines += [*neighbours.not_chosen_lines(self.not_chosen), *self.caveats]
         lines += neighbours.lines(self.other_ops, None if full else _OTHER_OPS_SHOWN)
         names = f": {', '.join(self.unknown_ops)}" if full and self.unknown_ops else ""
         unknown = counted(len(self.unknown_ops), "other op type")

@@ -10,7 +10,8 @@ from typing import Any, Iterable, Iterator
 from samebits import neighbours
 from samebits.errors import SamebitsError
 from samebits.files.opening import errors_naming
-from samebits.runtime import installed, native
+from samebits.ops import caveats
+from samebits.runtime import choices, installed, native
 from samebits.scanning import model_files
 from samebits.scanning.report import ScannedNode, ScanReport
 
@@ -88,10 +89,9 @@ class _Graph:
             most |= counts[name]
         return most
 
-    def our_nodes(self) -> Iterator[ScannedNode]:
-        ops = {
-            name: op for op in native.ops().values() for name in (op.name, native.own_name(op.name))
-        }
+    def our_nodes(self, chosen: Iterable[str]) -> Iterator[ScannedNode]:
+        ops = {native.own_name(name): op for name, op in native.ops().items()}
+        ops.update((name, native.ops()[name]) for name in chosen)
         for name, body in self.bodies.items():
             for node in (node for node in body if node.op in ops):
                 dtype, why = _dtype(node), None
@@ -102,30 +102,36 @@ class _Graph:
                 yield ScannedNode(node.name, name or None, ops[node.op].name, dtype, why)
 
 
-def scan(path: str | os.PathLike[str]) -> ScanReport:
+def scan(path: str | os.PathLike[str], ops: choices.OpNames | None) -> ScanReport:
     """As `samebits.scan`."""
+    chosen = choices.ops(ops)
+    others = [op for op in native.ops() if op not in chosen]
     model = model_files.read(Path(path))
-    ops = native.ops()
-    forward = {op: op[: -len("Grad")] for op in ops if op.endswith("Grad")}
+    forward = {op: op[: -len("Grad")] for op in native.ops() if op.endswith("Grad")}
     known = [neighbour.op for neighbour in neighbours.NEIGHBOURS]
     ours: list[ScannedNode] = []
     counts: Counter[str] = Counter()
     types: Counter[str] = Counter()
     with errors_naming(model.path):
         for graph in map(_Graph, model.graphs):
-            ours += graph.our_nodes()
-            counts |= graph.float_nodes([*known, *forward.values()], not model.is_object_based)
+            ours += graph.our_nodes(chosen)
+            counted = [*known, *others, *forward.values()]
+            counts |= graph.float_nodes(counted, not model.is_object_based)
             for body in graph.bodies.values():
                 types.update(node.op for node in body if node.op not in graph.bodies)
-    present = {node.op for node in ours}
+    present = {op.name for op in map(native.op_of_type, types) if op}
+    added = {op: counts[of] for op, of in forward.items() if counts[of] and op not in present}
+    covered = native.in_order([*chosen, *(node.op for node in ours)])
     return ScanReport(
         str(model.path),
         model.kind,
-        list(ops),
+        covered,
         sum(types.values()),
         [node for node in ours if node.reason is None],
         [node for node in ours if node.reason is not None],
-        {op: counts[of] for op, of in forward.items() if counts[of] and op not in present},
+        added,
+        {op: counts[op] or added[op] for op in others if counts[op] or op in added},
+        caveats(covered),
         {neighbour.op: counts[neighbour.op] for neighbour in neighbours.among(+counts)},
         sorted(kind for kind in types if kind not in known and not native.op_of_type(kind)),
     )

@@ -24,5 +24,6 @@ def stock_nodes_in(graph: Any) -> list[StockNode]:
     return [StockNode(node.op, node.name, dtype or "") for node, dtype in zip(nodes, types)]
 
 
-def has_a_node_for_us(graph: Any) -> bool:
-    return any(node.dtype in ("", *native.ops()[node.op].dtypes) for node in stock_nodes_in(graph))
+def has_a_node_for_us(graph: Any, ops: list[str]) -> bool:
+    nodes = (node for node in stock_nodes_in(graph) if node.op in ops)
+    return any(node.dtype in ("", *native.ops()[node.op].dtypes) for node in nodes)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import functools
 import warnings
-from typing import Any
+from typing import Any, Container
 
 from samebits.runtime import counters, installed, native, run_folder
 from samebits.takeover.graphs import StockNode, stock_nodes_in
@@ -32,8 +32,9 @@ def _compiled_nodes(function: Any) -> list[StockNode]:
     return [node for one in called if one.graph for node in stock_nodes_in(one.graph)]
 
 
-def watch_calls() -> None:
-    """A call, and not the trace, because a function may have been traced before an audit began."""
+def watch_calls(ops: Container[str]) -> None:
+    """A call, and not the trace, because a function may have been traced before an audit began.
+    `ops` are those taken over, and may grow."""
     if installed.is_tensorflow_1():
         return
     from tensorflow.python.eager.function import ConcreteFunction
@@ -42,12 +43,13 @@ def watch_calls() -> None:
 
     @functools.wraps(call)
     def look_and_call(function: Any, *arguments: Any, **options: Any) -> Any:
-        is_first = not hasattr(function, "_samebits_compiled")
-        if is_first:
+        if not hasattr(function, "_samebits_compiled"):
             function._samebits_compiled = _compiled_nodes(function)
-        for op, node, _ in function._samebits_compiled:
+            function._samebits_warned = set()
+        for op, node, _ in (one for one in function._samebits_compiled if one.op in ops):
             native.library().samebits_audit_escape(native.op_index(op), node.encode(), b"XLA")
-            if is_first:
+            if (op, node) not in function._samebits_warned:
+                function._samebits_warned.add((op, node))
                 counters.add(op, counters.COMPILED_BY_XLA)
                 if run_folder.current() is None:  # or else the exit report says it
                     warnings.warn(f"samebits: {warning(op)}", RuntimeWarning, stacklevel=2)

@@ -1,11 +1,17 @@
 // Takes the place of kernels/cann/ge/ for the stand-in adapter: the package's own parsing and
 // inference behind a C interface.
+#include <algorithm>
 #include <cstdio>
 #include <exception>
 
 #include "kernels/cann/inference.h"
 #include "kernels/cann/node.h"
 #include "kernels/cann/parsing.h"
+
+extern "C" bool StandInClaims(int op, const char* type) {
+  const std::vector<std::string> types = samebits::cann::ClaimedTypes(op);
+  return std::find(types.begin(), types.end(), type) != types.end();
+}
 
 // The number of the rule set, or -1 for the built-in op, or -2 for an error.
 extern "C" int StandInParse(int op, const char* name, int dtype, const char* semantics) {

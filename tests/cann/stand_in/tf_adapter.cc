@@ -215,7 +215,9 @@ class EngineOp : public tf::OpKernel {
     const auto& attributes = node_.attr();
     for (const std::string& package : Packages()) {
       plugin_ = dlopen((package + "/framework/tensorflow/libcust_tf_parsers.so").c_str(), RTLD_NOW);
-      if (plugin_ == nullptr) {
+      if (plugin_ == nullptr || !Symbol<bool(int, const char*)>(plugin_, "StandInClaims")(
+                                    OpNumber(node_.op()), node_.op().c_str())) {
+        plugin_ = nullptr;
         continue;
       }
       const bool is_own = attributes.count("semantics") != 0;

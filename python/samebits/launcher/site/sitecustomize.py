@@ -68,9 +68,9 @@ sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
 # Two watchers would ask each other without end. The other is that of an inner `samebits run`.
 is_watched = any(type(finder).__name__ == "TensorFlowWatcher" for finder in sys.meta_path)
 if "SAMEBITS_NO_HOOK" not in os.environ and not is_watched:
+    watched = ["tensorflow", "npu_bridge", "npu_device"]
     if "SAMEBITS_OUTCOME" in os.environ:  # `samebits compare`: see launcher/seeding.py
         __import__("random").seed(0)
-        sys.meta_path.insert(0, TensorFlowWatcher("tensorflow", "numpy.random"))
-    else:
-        sys.meta_path.insert(0, TensorFlowWatcher("tensorflow"))
+        watched.append("numpy.random")
+    sys.meta_path.insert(0, TensorFlowWatcher(*watched))
 _run_the_next_sitecustomize()

@@ -17,7 +17,7 @@ from typing import Mapping, NamedTuple
 
 from samebits import tables
 from samebits.reports import counted
-from samebits.runtime import native, run_folder
+from samebits.runtime import counters, native, run_folder
 
 VARIABLE = "SAMEBITS_NODE_LOG"
 FILE_NAME = "nodes"
@@ -93,7 +93,8 @@ def read(path: Path | None = None) -> Placement:
         with contextlib.suppress(KeyError, ValueError):  # a note, or cut short by a full disk
             place, op, node = line.split(" ", 2)
             places[place][op].add(node)
-    return Placement(**places)
+    shown = counters.worth_showing({op: any(p[op] for p in places.values()) for op in native.ops()})
+    return Placement(*({op: place[op] for op in shown} for place in places.values()))
 
 
 def _add(line: str) -> None:

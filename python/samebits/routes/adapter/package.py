@@ -49,9 +49,10 @@ def search_path() -> list[str]:
 
 
 def put_first(package: Path) -> None:
-    """The first package that maps an op wins. The user's others stay."""
-    others = [entry for entry in search_path() if entry != str(package)]
-    os.environ[SEARCH_VARIABLE] = ":".join([str(package), *others])
+    """The first package that maps an op wins. The user's others stay, but for another of ours,
+    which might claim an op that this one leaves to CANN."""
+    leave_ours_out()
+    os.environ[SEARCH_VARIABLE] = ":".join([str(package), *search_path()])
 
 
 def leave_ours_out() -> None:

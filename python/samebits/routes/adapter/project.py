@@ -139,11 +139,8 @@ def _generate(chosen: choices.Choices) -> Project:
     host = _with_includes(definitions)
     plugin = _with_includes({_PLUGIN: _read(_PLUGIN)})
     kernel = _with_includes({f"{entry_name(op)}.cpp": _entry(op) for op in ops})
-    supported = {
-        name: {"isGray": False, "isHeavy": False}
-        for op in ops
-        for name in (op.name, native.own_name(op.name))
-    }
+    claimed = [*chosen.ops, *(native.own_name(op.name) for op in ops)]
+    supported = {name: {"isGray": False, "isHeavy": False} for name in claimed}
     files = {
         "CMakeLists.txt": _cmake(ops, host, plugin),
         "npu_supported_ops.json": json.dumps(supported, indent=2) + "\n",
@@ -176,7 +173,10 @@ def _entry(op: native.Op) -> str:
 
 
 def _with_choices(header: str, chosen: choices.Choices) -> str:
-    values = {"kFollowsPrecision": json.dumps(chosen.follows_precision)}
+    values = {
+        "kChosenOps": bin(native.op_mask(chosen.ops)),
+        "kFollowsPrecision": json.dumps(chosen.follows_precision),
+    }
     return re.sub(r"(k\w+) = .*;", lambda found: f"{found[1]} = {values[found[1]]};", header)
 
 

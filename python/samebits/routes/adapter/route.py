@@ -7,14 +7,15 @@ import functools
 import os
 import sys
 from pathlib import Path
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterable, Iterator
 
 from samebits.errors import SamebitsError
+from samebits.reports import listed
 from samebits.routes.adapter import device, installation, node_log, package, sessions, witness
 from samebits.routes.adapter.engine import DEVICE, SESSIONS, Engine, device_id
 from samebits.routes.adapter.runners import FunctionRunner, SessionRunner
 from samebits.routes.route import Route, RouteInfo
-from samebits.runtime import counters, environment, glue
+from samebits.runtime import choices, counters, environment, glue, native
 from samebits.runtime.runner import Runner
 from samebits.runtime.semantics import RULE_SETS
 from samebits.runtime.stopping import stopping_the_program
@@ -30,6 +31,7 @@ class AdapterRoute(Route):
         super().__init__("stand-in" if adapter.is_stand_in else "npu")
         self.adapter = adapter
         self._is_built_in = False
+        self._mapped: Iterable[str] = ()  # the ops of TensorFlow's that our package claims
 
     def device_id(self) -> str:
         return device_id(SESSIONS if self.adapter.name == installation.BRIDGE else DEVICE)
@@ -48,6 +50,7 @@ class AdapterRoute(Route):
                 "start the program with `samebits run`."
             )
         package.put_first(ours)
+        self._mapped = choices.ops()
         self._switch_on(functools.partial(self._require_witnesses, ours))
         self.emitters = {op: self._in_a_graph(op, emit) for op, emit in self.emitters.items()}
 
@@ -55,7 +58,7 @@ class AdapterRoute(Route):
         self._is_built_in = True
         package.leave_ours_out()
         self._switch_on(lambda way, device: None)
-        self.take_over(RULE_SETS[0])  # so that a call which stays on the host is counted
+        super().take_over(RULE_SETS[0], native.ops())  # to count a call that stays on the host
         return SessionRunner(sessions.for_npu(self._engine, precision_mode_v2=b"origin"))
 
     def runner(self, way: str | None = None) -> Runner:
@@ -66,15 +69,21 @@ class AdapterRoute(Route):
         self._engine.before_work(SESSIONS, None)
         return SessionRunner(sessions.for_npu(self._engine))
 
-    def take_over(self, semantics: str) -> None:
+    def take_over(self, semantics: str, ops: Iterable[str]) -> None:
         """On the host too, for what the adapter leaves there or Grappler folds."""
+        if set(ops) != set(self._mapped):
+            raise SamebitsError(
+                f"Cannot change the ops: our package was set up for {listed(self._mapped)}, and "
+                "CANN looks for packages only once. Restart, and choose the ops first: with "
+                "`samebits run --ops`, or in the first call of enable()."
+            )
         current = os.environ.get(environment.SEMANTICS_VARIABLE) or RULE_SETS[0]
         if semantics != current and any(node_log.read().ours.values()):
             raise SamebitsError(
                 f"Cannot change to the {semantics} rules: the graph engine keeps the graphs that "
                 f"it compiled under the {current} rules. Restart, and choose the rules first."
             )
-        super().take_over(semantics)
+        super().take_over(semantics, ops)
         # The parser plugin reads it whenever GE takes a graph.
         os.environ[environment.SEMANTICS_VARIABLE] = semantics
 
@@ -87,7 +96,7 @@ class AdapterRoute(Route):
             raise SamebitsError(
                 f"{op} ran on the host: {self.adapter.name} did not take it. See `samebits doctor`."
             )
-        is_ours = bool(node_log.read().ours[op])
+        is_ours = bool(node_log.read().ours.get(op))
         if is_ours and self._is_built_in:
             raise SamebitsError(
                 f"A samebits package took {op} from CANN. Remove $ASCEND_OPP_PATH/vendors/samebits."

@@ -26,6 +26,7 @@ def watch(engine: Engine) -> None:
     def construct_and_place(
         self: Any, target: str = "", graph: Any = None, config: Any = None
     ) -> None:
+        self._session = None  # Its destructor reads this, even if we raise.
         # TensorFlow refuses any other config, in its own words.
         if config is None or isinstance(config, installed.tensorflow().compat.v1.ConfigProto):
             config = _placed(engine, self, config)

@@ -36,7 +36,7 @@ def require(
     chosen_device: int | None,
     default_device: str,
 ) -> None:
-    """Raises SamebitsError, with the cause, unless every op answers under both rule sets.
+    """Raises SamebitsError, with the cause, unless every chosen op answers under both rule sets.
 
     The child calls `start`. It runs on the device that the program has chosen, or else on the one
     that the environment names, as the program will.
@@ -86,7 +86,7 @@ def _cause(
     expected = signature + RULE_SETS.index(semantics)
     if set(words) == {expected}:
         return None
-    if placement.host[op]:
+    if placement.host.get(op):
         return (
             f"TensorFlow's CPU answered, because {adapter.name} left the node on the host. Check "
             "that CANN's set_env.sh was sourced, and that the adapter is the one for this CANN."
@@ -102,7 +102,7 @@ def _cause(
             "older samebits packages from $ASCEND_OPP_PATH/vendors, and CANN's kernel cache "
             "($ASCEND_CACHE_PATH or ~/atc_data)."
         )
-    if not placement.ours[op]:
+    if not placement.ours.get(op):
         return (
             "CANN's own kernel answered, because the graph engine did not load our package from "
             f"{package}. CANN's log in ~/ascend/log says why: look for libcust_tf_parsers.so and "

@@ -9,7 +9,7 @@ from typing import Any, Callable
 import numpy as np
 
 from samebits.errors import SamebitsError
-from samebits.runtime import acl, environment, installed, native
+from samebits.runtime import acl, choices, environment, installed, native
 from samebits.runtime.runner import Runner
 from samebits.runtime.semantics import RULE_SETS
 
@@ -21,7 +21,7 @@ _OPERAND = np.zeros(8, np.float32)
 def _marked_nodes(x: Any, y: Any) -> list[Any]:
     v1 = installed.tensorflow().compat.v1
     with v1.get_default_graph()._attr_scope({_MARK: v1.AttrValue(b=True)}):
-        return [installed.stock_op(op, x, y) for op in native.ops().values()]
+        return [installed.stock_op(native.ops()[op], x, y) for op in choices.ops()]
 
 
 def _ask_all(runner: Runner) -> list[tuple[str, str, list[int]]]:
@@ -30,7 +30,7 @@ def _ask_all(runner: Runner) -> list[tuple[str, str, list[int]]]:
         os.environ[environment.SEMANTICS_VARIABLE] = semantics
         graph = runner.prepare(_marked_nodes, "float32", 2 * [_OPERAND.shape])
         words = [answer.view(np.uint32).tolist() for answer in graph(_OPERAND, _OPERAND)]
-        found += [(op, semantics, answer) for op, answer in zip(native.ops(), words)]
+        found += [(op, semantics, answer) for op, answer in zip(choices.ops(), words)]
     return found
 
 
