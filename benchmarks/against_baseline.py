@@ -12,6 +12,7 @@ from samebits.bench import model, suite
 from samebits.bench.suite import geometric_mean
 
 LARGE = 16 << 20
+CONDITIONS = [model.Conditions(*each) for each in itertools.product(model.CHIPS, (False, True))]
 
 
 class Result(NamedTuple):
@@ -39,9 +40,8 @@ def _result(case: suite.Case, conditions: model.Conditions) -> Result | None:
 
 def results() -> list[Result]:
     """For the ops that the baseline covers."""
-    conditions = [model.Conditions(*each) for each in itertools.product(model.CHIPS, (False, True))]
     with ThreadPoolExecutor(2) as pool:
-        found = pool.map(_result, *zip(*itertools.product(suite.cases(), conditions)))
+        found = pool.map(_result, *zip(*itertools.product(suite.cases(), CONDITIONS)))
         return [result for result in found if result is not None]
 
 
@@ -106,6 +106,20 @@ def limit_table(found: list[Result]) -> str:
     )
 
 
+def ops_table() -> str:
+    """The share of the memory limit for every op, with a baseline or not, on large equal shapes."""
+    cases = [c for c in suite.cases() if c.group == "sizes" and c.output_bytes >= LARGE]
+
+    def share(op: str, dtype: str, state: model.Conditions) -> str:
+        ours = (model.predict(c, state) for c in cases if (c.op, c.dtype) == (op, dtype))
+        return f"{geometric_mean(p.memory_limit_seconds / p.seconds for p in ours):.0%}"
+
+    kinds = dict.fromkeys((c.op, c.dtype) for c in cases if c.dtype != "int32")
+    rows = [[*kind, *(share(*kind, state) for state in CONDITIONS)] for kind in kinds]
+    titles = (f"{c.chip}, {'in L2' if c.inputs_in_l2 else 'cold'}" for c in CONDITIONS)
+    return tables.as_markdown(["Op", "Type", *titles], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", action="store_true", help="list every case, slowest first")
@@ -128,6 +142,7 @@ def main() -> None:
         print(tables.as_text(header, rows), end="\n\n")
     print("Speed over the baseline, modelled:", speed_table(found), sep="\n\n", end="\n\n")
     print("Share of the memory limit from 16 MiB up, modelled:", limit_table(found), sep="\n\n")
+    print("", "The same by op, on equal shapes:", "", ops_table(), sep="\n")
 
 
 if __name__ == "__main__":

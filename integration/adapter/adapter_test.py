@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from integration.adapter.programs import (
+    HANDED,
+    NPU_INIT,
     ON_HOST,
     WITNESSES,
     events,
@@ -18,6 +20,7 @@ from samebits.building import compiler
 from tests.cann.machine import Machine
 from tests.support.counts import reported
 from tests.support.programs import command, project_file, python, script
+from tests.support.screen import unwrapped
 
 pytestmark = needs_an_adapter
 
@@ -199,3 +202,43 @@ def test_eight_ranks_share_one_build_and_keep_their_devices(tmp_path):
     assert sorted(events(machine, "configure", "witness", "node")) == sorted(
         ["configure", *expected]
     )
+
+
+def test_an_op_that_was_not_chosen_reaches_cann_and_a_chosen_one_is_witnessed(machine, tmp_path):
+    text = """
+        import samebits
+        operands = np.float32([2]), np.float32([1e-40])
+        print(run(tf.math.divide_no_nan, *operands)[0], run(samebits.divide_no_nan, *operands)[0])
+    """
+    path = program(tmp_path, text)
+    result = command("run", "--ops", "all", path, env=machine.env)
+    assert (result.stdout, reported(result.stderr, HANDED)) == ("0.0 0.0\n", {"DivNoNan": 2})
+    assert len(events(machine, "witness")) == 8
+
+    # Even with a package on the search path that would claim it.
+    command("package", "--ops", "all", tmp_path / "all", env=machine.env)
+    env = {**machine.env, "ASCEND_CUSTOM_OPP_PATH": tmp_path / "all/packages/vendors/samebits"}
+    result = command("run", path, env=env)
+    assert (result.stdout, reported(result.stderr, HANDED)) == ("inf 0.0\n", {"DivNoNan": 1})
+    assert len(events(machine, "witness")) == WITNESSES
+
+
+def test_the_ops_cannot_change_once_the_package_is_set_up(witnessed):
+    result = command(
+        "run",
+        "-c",
+        "import samebits; samebits.enable(); samebits.enable(ops='all')",
+        env=witnessed,
+        status=1,
+    )
+    assert "Cannot change the ops" in result.stderr
+
+
+def test_an_audit_of_a_ported_program_is_incomplete(machine, tmp_path):
+    text = f"""
+        import {NPU_INIT}
+        in_session(lambda g: stock(g, g) * stock([1.0], [1.0]), np.float32([1]))  # one is folded
+    """
+    env = {**machine.env, "SAMEBITS_BACKEND": "sim"}
+    result = command("run", "--fail-on", "any", program(tmp_path, text), env=env, status=2)
+    assert "the program imports an adapter" in unwrapped(result.stderr)

@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from samebits.runtime import installed, native
+from samebits.runtime import choices, installed
 from tests.cann.machine import Machine
 from tests.support.programs import command, script
 
@@ -16,7 +16,7 @@ NPU_INIT = "npu_bridge.npu_init" if ON_BRIDGE else "npu_device.compat.v1.npu_ini
 on_bridge = pytest.mark.skipif(not ON_BRIDGE, reason="This is about npu_bridge.")
 on_device = pytest.mark.skipif(ON_BRIDGE, reason="This is about npu_device.")
 HANDED, ON_HOST = "nodes handed to our kernels", "nodes left on the host"
-WITNESSES = 2 * len(native.ops())
+WITNESSES = 2 * len(choices.default_ops())
 
 # run(f, x, y) as a program for this TensorFlow would, and the bits of a masked gradient.
 PRELUDE = """

@@ -1,3 +1,5 @@
 load("//tools/bazel:tests.bzl", "pytest")
 
 pytest(name = "programs_test")
+
+pytest(name = "resnet_test")

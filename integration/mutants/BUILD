@@ -9,7 +9,7 @@ load("//tools/bazel:tests.bzl", "pytest")
     for name in [
         "checker_mutants_test",
         "refused_forms_test",
-        "third_op_test",
+        "new_op_test",
         "wrong_kernels_test",
     ]
 ]

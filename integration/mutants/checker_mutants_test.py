@@ -1,6 +1,7 @@
 """Breaks the real kernel source, one way at a time. Each mutant compiles, and is caught as named."""
 
 import ctypes
+import itertools
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -16,12 +17,15 @@ from samebits.bits.formats import FORMATS
 from samebits.building import compiler, libraries, sources
 from samebits.ops import rules
 from samebits.parity import cases
+from samebits.runtime import native
 from tests.support import on_bits
 
 BUFFERS, KERNEL, PIPELINE = "device/buffers.h", "device/elementwise.h", "device/pipeline.h"
 FLAT, DRIVER = "device/flat.h", "device/broadcast.h"
 LOOP, TABLE = "device/vector_loop.h", "device/index_table.h"
-MUL, RELU, UNDERFLOW = "ops/mul_no_nan.h", "ops/relu6_grad.h", "ops/underflow.h"
+RELU, UNDERFLOW = "ops/relu6_grad.h", "ops/underflow.h"
+DIV, QUOTIENT, PLAIN_RELU = "ops/div_no_nan.h", "ops/quotient.h", "ops/relu_grad.h"
+LATER_OPS = (DIV, QUOTIENT, PLAIN_RELU)
 TABLE_BARRIER = "Reg::LocalMemBar<Reg::MemType::VEC_STORE, Reg::MemType::VEC_LOAD>();"
 
 
@@ -79,11 +83,26 @@ MUTANTS = {
     "no InitSocState": ("core-state", BUFFERS, KERNEL, "  AscendC::InitSocState();", ""),
     "saturation is not restored": ("core-state", BUFFERS, KERNEL, "kNoSaturationBit>(callers_mode)", "kNoSaturationBit>(1)"),
     "saturation is left alone": ("undocumented", "ops/arithmetic.h", KERNEL, "kNoSaturationBit>(1)", "kNoSaturationBit>(callers_mode)"),
-    "a float comparison with zero": ("undocumented", RELU, RELU, "Reg::Compares<Bits, CMPMODE::GE>(positive, f, kLowest, all);", "Reg::Compares<T, CMPMODE::GT>(positive, (Reg::RegTensor<T>&)f, T{}, all);"),
+    "a float comparison with zero": ("undocumented", RELU, RELU, "CompareSize<T, CMPMODE::GT, G::kLowest - 1>(positive, f, all);", "Reg::Compares<T, CMPMODE::GT>(positive, (Reg::RegTensor<T>&)f, T{}, all);"),
     "the inputs are swapped": ("mismatch", "", LOOP, "Op::Apply(z_value, x_value, y_value", "Op::Apply(z_value, y_value, x_value"),
     "a wrong stride": ("mismatch", "", DRIVER, "strides[i] *= plan.dims[axis]", "strides[i] *= plan.dims[axis] / 2"),
     "<= for <": ("mismatch", "", RELU, "CMPMODE::LT", "CMPMODE::LE"),
     "> for >= at the underflow": ("mismatch", "", UNDERFLOW, "CMPMODE::GE>(kept, twice", "CMPMODE::GT>(kept, twice"),
+    "no correction": ("undocumented", QUOTIENT, QUOTIENT, "Reg::Add((Integers&)q, (Integers&)q, (Integers&)step, all);", ""),
+    "a remainder that is not fused": ("undocumented", QUOTIENT, QUOTIENT, "Reg::MulAddDst((Floats&)a, (Floats&)q, (Floats&)minus_b, all);", "Multiply<float>(minus_b, minus_b, q, all); Reg::Add((Floats&)a, (Floats&)a, (Floats&)minus_b, all);"),
+    "only a low quotient is corrected": ("undocumented", QUOTIENT, QUOTIENT, "Reg::ShiftRights((Integers&)step, (Integers&)a, int16_t{31}, all);", "Reg::Duplicate(step, 0U);"),
+    "a quotient just under 1 stays": ("undocumented", QUOTIENT, QUOTIENT, "CMPMODE::GE>(is_off", "CMPMODE::GT>(is_off"),
+    "2^-126 is flushed": ("mismatch", "", QUOTIENT, "kLeastNormal - 1>", "kLeastNormal>"),
+    "just under 2^-126 is kept": ("mismatch", "", QUOTIENT, "kLeastNormal - 1>", "kLeastNormal - 2>"),
+    "just under 2^128 overflows": ("mismatch", "", QUOTIENT, "LT, kLeastInfinite>", "LT, kLeastInfinite - 1>"),
+    "just over 2^128 does not": ("mismatch", "", QUOTIENT, "LT, kLeastInfinite>", "LT, kLeastInfinite + 2>"),
+    "bfloat16 is cut off": ("undocumented", QUOTIENT, QUOTIENT, "odd, odd, 0x8000U", "odd, odd, 0U"),
+    "float16's ties are not restored": ("undocumented", QUOTIENT, QUOTIENT, "Reg::And(subnormal, subnormal, constants.fours, all);", ""),
+    "float16's subnormals begin too late": ("mismatch", "", QUOTIENT, "kExtraBias + (1 << 23)>", "kExtraBias>"),
+    "float16 overflows too late": ("mismatch", "", QUOTIENT, "size, F::kExponent, all)", "size, F::kMagnitude, all)"),
+    "a subnormal is divided by": ("mismatch", "", DIV, "kReadAsZero>(y_counts", "0>(y_counts"),
+    "a NaN divisor is lost": ("mismatch", "", DIV, "Reg::Select(size, y_size, size, holds);", ""),
+    "an infinite feature is masked": ("mismatch", "", PLAIN_RELU, "F::kExponent + 1>", "F::kExponent>"),
 }  # fmt: skip
 
 # One tile, many tiles, rows, gathers, and several runs.
@@ -127,6 +146,9 @@ def build(tmp_path_factory):
         if changed:
             path = root / "kernels" / changed
             path.write_text(edited(path.read_text(), replacements))
+        if changed not in (None, *LATER_OPS):  # which would double the time to compile
+            path = root / "kernels/ops/op_list.h"
+            path.write_text(edited(path.read_text(), (", DivNoNan, ReluGrad>", ">")))
         kernels = compile_unit(
             root, root / "kernels/runtime/host_kernels_observed.cc", root / "kernels.o"
         )
@@ -162,8 +184,19 @@ def trials():
         yield ("MulNoNan", form, "tensorflow", *special)
 
 
-def first_violation(run):
-    for op, form, semantics, x, y in trials():
+def later_trials():
+    """The cases of `samebits check`, so this shows that it would find these mistakes."""
+    for op, dtype in itertools.product(
+        ("DivNoNan", "ReluGrad"), ("float32", "float16", "bfloat16")
+    ):
+        for case in cases.standard_cases(native.ops()[op], FORMATS[dtype]):
+            if case.name == "random bits":
+                break
+            yield (op, FORMATS[dtype], "tensorflow", *case.operands())
+
+
+def first_violation(run, calls):
+    for op, form, semantics, x, y in calls:
         try:
             bits = on_bits.run(op, form, semantics, x, y, "sim-checked", SMALL_CHIP, run)
         except SamebitsError as violation:
@@ -174,7 +207,7 @@ def first_violation(run):
 
 
 def test_the_unbroken_kernels_have_no_violation(build):
-    assert first_violation(build()) is None
+    assert first_violation(build(), [*trials(), *later_trials()]) is None
 
 
 @pytest.mark.parametrize("name", MUTANTS)
@@ -185,4 +218,5 @@ def test_mutant(build, name):
         if rule == "mismatch"
         else rf"sim-checked: {rule} on core \d+ at kernels/({file}):\d+: "
     )
-    assert re.match(expected, str(first_violation(build(*change))))
+    calls = later_trials() if change[0] in LATER_OPS else trials()
+    assert re.match(expected, str(first_violation(build(*change), calls)))

@@ -47,7 +47,9 @@ def test_a_violation_of_the_checked_simulator_reaches_python(wrong):
 
 
 def test_check_finds_each_mistake_and_nothing_else(wrong):
-    report = json.loads(command("check", "--json", env=wrong, status=1).stdout)
+    report = json.loads(
+        command("check", "--json", "--ops=MulNoNan,Relu6Grad", env=wrong, status=1).stdout
+    )
     failures = {
         (row["op"], row["dtype"], row["semantics"]): "\n".join(row["failures"])
         for row in report["rows"]

@@ -40,8 +40,10 @@ struct KernelChoice {
   template <typename Op, typename T, Semantics kSemantics, uint32_t kPath>
   static void Run(uint8_t* x, uint8_t* y, uint8_t* z, const Plan& plan) {
     using Inline = Arithmetic<Op, T, kSemantics>;
-    constexpr bool kIsLong = !sim::kObserved && Op::kSpec.register_cycles[0] > kLongArithmeticCycles;
-    RunElementwise<std::conditional_t<kIsLong, OutOfLine<Inline>, Inline>, kPath>(x, y, z, PartFor<kPath>(plan));
+    constexpr bool kIsLong =
+        !sim::kObserved && Op::kSpec.register_cycles[0] > kLongArithmeticCycles;
+    RunElementwise<std::conditional_t<kIsLong, OutOfLine<Inline>, Inline>, kPath>(
+        x, y, z, PartFor<kPath>(plan));
   }
   template <typename Op, typename T, Semantics kSemantics, uint32_t kPath>
   void Visit() {

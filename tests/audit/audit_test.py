@@ -17,7 +17,6 @@ from samebits.bits.compare import differing
 from samebits.bits.formats import FORMATS
 from samebits.neighbours import NEIGHBOURS
 from samebits.ops import rules
-from samebits.runtime import native
 from tests.support.counts import reported
 from tests.support.programs import command, project_file, script
 from tests.support.screen import assert_one_screen
@@ -141,7 +140,7 @@ def test_the_report_ranks_causes_and_ends_with_the_verdict(run):
     assert places == sorted(places)
     ending = text[places[-1] :]
     assert "can change training. `samebits compare`" in ending
-    assert f"Only {' and '.join(native.ops())} were examined." in ending
+    assert "Only MulNoNan, Relu6Grad, DivNoNan and ReluGrad were examined." in ending
     assert all(node.name in text for node in run.report.nodes)
 
 

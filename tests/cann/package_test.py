@@ -42,10 +42,18 @@ def test_every_include_is_inside_the_folder_that_cann_copies(project):
                     assert (path.parent / name).is_file()
 
 
-def test_the_adapters_find_both_names_of_each_op(project):
-    listed = json.loads((project / "npu_supported_ops.json").read_text())
-    assert {prefix + op for op in native.ops() for prefix in ("", "Samebits")} == set(listed)
-    assert all(flags == {"isGray": False, "isHeavy": False} for flags in listed.values())
+def test_the_package_has_every_op_and_claims_those_of_tensorflow_that_were_chosen(
+    project, tmp_path
+):
+    command("package", "--source-only", "--ops", "ReluGrad", tmp_path, env=NO_CANN)
+    for folder, chosen, mask in (
+        (project, {"MulNoNan", "Relu6Grad"}, "0b11"),
+        (tmp_path, {"ReluGrad"}, "0b1000"),
+    ):
+        listed = json.loads((folder / "npu_supported_ops.json").read_text())
+        assert set(listed) == chosen | {f"Samebits{op}" for op in native.ops()}
+        assert all(flags == {"isGray": False, "isHeavy": False} for flags in listed.values())
+        assert f"kChosenOps = {mask};" in (folder / "op_host/kernels/cann/choices.h").read_text()
 
 
 @pytest.mark.parametrize("op", native.ops().values(), ids=list(native.ops()))

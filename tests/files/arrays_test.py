@@ -15,7 +15,6 @@ from samebits.commands.main import main
 from samebits.parity import arrays as parity
 from samebits.parity import cases, operands
 from samebits.parity.reference import Reference
-from samebits.runtime import native
 
 GRADIENTS = np.array([[1, -2, np.inf], [4, 5, 0.5]], np.float32)
 FEATURES = np.array([[1, 7, -1], [2, 6, 3]], np.float32)
@@ -201,7 +200,7 @@ def test_a_bad_file_exits_2_with_its_name_and_the_cause(check, tmp_path, kind, l
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ("g.npy f.npy", " or ".join(native.ops())),
+        ("g.npy f.npy", "MulNoNan, Relu6Grad, DivNoNan or ReluGrad"),
         ("Relu6Grad g.npy", "two .npy files or one .npz"),
         ("Relu6Grad g.npy missing.npy", "missing.npy: No such file"),
         ("Relu6Grad odd.npz", "Name the inputs gradients and features"),
@@ -215,3 +214,9 @@ def test_misuse_exits_2(check, line, words):
     np.savez("odd.npz", b=GRADIENTS, a=FEATURES)
     np.savez("outer.npz", x=np.ones((20000, 1), np.float16), y=np.ones(20000, np.float16))
     assert words in check(line, 2)
+
+
+def test_a_quotient_within_its_last_bit_follows_canns_rules():
+    off = np.uint32([0x3EAAAAAC]).view(np.float32)
+    report = samebits.check_arrays("DivNoNan", np.float32([1]), np.float32([3]), off, expect="cann")
+    assert (report.ok, report.follows, len(report.caveats)) == (True, ["cann"], 1)

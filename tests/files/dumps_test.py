@@ -214,3 +214,30 @@ def test_memory_does_not_grow_with_the_files(tmp_path):
     assert report.elements == 23 * 25 * 3
     assert peaks[2] < peaks[1] + 100_000
     assert_one_screen(repr(report))
+
+
+def test_canns_quotient_may_be_off_in_its_last_bit_and_ours_may_not(tmp_path):
+    x, y = np.float32([1, 2.0**-126, 5]), np.float32([3, 1, 0])
+
+    def follows(op, bits, inputs=(x, y)):
+        result = np.array(bits, f"u{inputs[0].itemsize}").view(inputs[0].dtype)
+        path = write(tmp_path, f"{op}.n.{TIME}", dumps.native(inputs, [result]))
+        return samebits.check_dumps(path).nodes[0].follows
+
+    assert follows("DivNoNan", [0x3EAAAAAB, 0x00800000, 0]) == ["tensorflow", "cann"]
+    assert follows("DivNoNan", [0x3EAAAAAD, 0x00800000, 0]) == []
+    assert follows("DivNoNan", [0x3EAAAAAB, 0x00800000, 1]) == []
+    assert follows("SamebitsDivNoNan", [0x3EAAAAAA, 0x00800000, 0]) == []
+    # In float16 that last bit shows only at a tie, which 5 * 2^-24 / 2 is.
+    halves = np.float16([1, 5 * 2.0**-24]), np.float16([3, 2])
+    assert follows("DivNoNan", [0x3556, 2], halves) == []
+    assert follows("DivNoNan", [0x3555, 3], halves) == ["cann"]
+    (tmp_path / f"SamebitsDivNoNan.n.{TIME}").unlink()
+    assert follows("DivNoNan", [0x3EAAAAAA, 0, 0]) == ["cann"]
+    report = samebits.check_dumps(tmp_path, expect="cann")
+    assert (report.ok, "predict the last bit" in repr(report)) == (True, True)
+
+    relu(tmp_path, "tensorflow", op="SamebitsRelu6Grad")
+    assert "add --ops MulNoNan,Relu6Grad." in repr(samebits.check_dumps(tmp_path))
+    report = samebits.check_dumps(tmp_path, ops="MulNoNan,Relu6Grad")
+    assert (report.ok, report.files_of_other_ops) == (True, 1)

@@ -149,3 +149,16 @@ def test_the_docs_show_the_table():
     rows = [(f"`{one.op}`", one.kind, one.how, f"`{one.read_in}`") for one in neighbours.NEIGHBOURS]
     table = tables.as_markdown(("Op", "Kind", "On the 950, CANN", "Read in"), rows)
     assert table in project_file("docs/other-ops.md").read_text()
+
+
+def test_nodes_that_another_choice_of_ops_would_bring_in(tmp_path):
+    with tf.Graph().as_default() as graph:
+        x = tf.nn.relu(tf.nn.relu(v1.placeholder("float32", [3])))
+        tf.math.divide_no_nan(x, x, name="mean")
+    path = tf.io.write_graph(graph, str(tmp_path), "graph.pb", False)
+    report = samebits.scan(path)
+    assert (report.served, report.caveats) == ([], [])
+    assert "--ops all, samebits would also take DivNoNan (1) and ReluGrad (2)." in repr(report)
+    report = samebits.scan(path, ops="all")
+    assert ([node.name for node in report.served], report.not_chosen) == (["mean"], {})
+    assert (report.added_by_training, len(report.caveats)) == ({"ReluGrad": 2}, 2)

@@ -28,6 +28,8 @@ pytest(
 
 pytest(name = "enable_test")
 
+pytest(name = "choosing_test")
+
 pytest(name = "launcher_test")
 
 pytest(name = "transparency_test")

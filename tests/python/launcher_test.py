@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from samebits.runtime import installed, native
+from samebits.runtime import installed
 from tests.support.counts import reported
 from tests.support.programs import command, environment, python, script
 
@@ -142,7 +142,7 @@ def test_both_ways_into_xla_are_reported(tmp_path):
     report = run(program).stderr
     assert "warning: XLA compiled MulNoNan away" in report
     assert "warning: XLA compiled Relu6Grad away" in report
-    assert f"no kernel was launched: no {' or '.join(native.ops())} reached samebits" in report
+    assert "no kernel was launched: no MulNoNan or Relu6Grad reached samebits" in report
 
 
 @pytest.mark.skipif(installed.is_tensorflow_1(), reason="needs TensorFlow 2's control flow")

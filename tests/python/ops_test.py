@@ -51,6 +51,34 @@ def test_both_rule_sets_in_every_mode(run):
     assert launched_since(before) == {"MulNoNan": 1, "Relu6Grad": 2}
 
 
+@pytest.mark.parametrize("run", RUNNERS.values(), ids=RUNNERS)
+def test_the_ops_that_come_on_request_need_none_when_called_by_name(run):
+    def under_cann(function):
+        return lambda x, y: function(x, y, semantics="cann")
+
+    before = samebits.launches()
+    x, y = np.float32([1, NAN, 3, -2]), np.float32([3, -0.0, 1e-40, INF])
+    assert_same_bits(run(samebits.divide_no_nan, x, y), np.float32([1 / 3, 0, 0, -0.0]))
+    cann = run(under_cann(samebits.divide_no_nan), x, y)
+    assert_same_bits(cann, np.float32([1 / 3, 0, INF, -0.0]))
+    features = np.float32([NAN, -1, 7, 0])
+    assert_same_bits(run(samebits.relu_grad, GRADIENTS, features), np.float32([-0.0, NAN, 2, -0.0]))
+    cann = run(under_cann(samebits.relu_grad), GRADIENTS, features)
+    assert_same_bits(cann, np.float32([-1, NAN, 2, -0.0]))
+    assert launched_since(before) == {"DivNoNan": 2, "ReluGrad": 2}
+
+
+@pytest.mark.skipif(not IS_CURRENT, reason="Older versions convert fewer operands.")
+def test_a_division_converts_as_tensorflows():
+    half = tf.constant([3, 0], tf.float16)
+    for x, y in (1, half), (half, [7, 2]), (np.uint8([200, 1]), np.uint8([3, 0])):
+        assert_same_bits(samebits.divide_no_nan(x, y), tf.math.divide_no_nan(x, y))
+    with pytest.raises(TypeError, match="no int32 kernel for DivNoNan"):  # That would be float64.
+        samebits.divide_no_nan(1, 2)
+    rows = tf.ragged.constant([[1.0, 0.0], [], [-3.0]])
+    assert_same_bits(samebits.divide_no_nan(2.0, rows), tf.math.divide_no_nan(2.0, rows))
+
+
 def test_operands_convert_as_in_tensorflow():
     half = tf.constant([1, 2], tf.float16)
     assert_same_bits(samebits.multiply_no_nan(half, 2), np.float16([2, 4]))
@@ -169,11 +197,19 @@ def test_ragged_operands():
 
 
 @pytest.mark.skipif(not IS_CURRENT, reason="Older versions have no ForwardAccumulator for it.")
-def test_forward_mode_through_a_broadcast():
-    x = tf.constant([[1.0, 2], [3, 4]])
-    with tf.autodiff.ForwardAccumulator(x, tf.ones_like(x)) as accumulator:
-        product = samebits.multiply_no_nan(x, [1.0, 2])
-    assert_same_bits(accumulator.jvp(product), np.float32([[1, 2], [1, 2]]))
+@pytest.mark.parametrize("op", OURS)
+def test_forward_mode_to_second_order_is_tensorflows(op):
+    x = tf.constant([[1.0, 2], [3, -4]])
+    y = tf.constant([0.0, 3]) if native.ops()[op].broadcasts else x
+
+    def tangents(function):
+        with tf.autodiff.ForwardAccumulator(x, x + 1) as outer:
+            with tf.autodiff.ForwardAccumulator(x, x - 2) as inner:
+                value = function(x * x, y * x[0])
+            first = inner.jvp(value)
+        return tf.stack([first, outer.jvp(first)])
+
+    assert_same_bits(tangents(OURS[op]), tangents(STOCK[op]))
 
 
 def test_a_second_gradient_with_an_unknown_batch():
@@ -223,7 +259,12 @@ def test_types_are_promoted_under_numpys_behaviour():
 
 @pytest.mark.parametrize(
     ("op", "x_shape", "y_shape"),
-    [("MulNoNan", [3], [2, 1]), ("Relu6Grad", [2, 3], [2, 3]), ("Relu6Grad", [2, 3], [])],
+    [
+        ("MulNoNan", [3], [2, 1]),
+        ("Relu6Grad", [2, 3], [2, 3]),
+        ("Relu6Grad", [2, 3], []),
+        ("DivNoNan", [3], [2, 1]),
+    ],
 )
 @pytest.mark.parametrize("mapped", ["x", "y", "xy"])
 def test_vectorized_map_is_one_launch(op, x_shape, y_shape, mapped):

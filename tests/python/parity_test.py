@@ -50,11 +50,8 @@ def test_check_finds_no_mismatch():
     assert len(report.rows) == len(RULE_SETS) * sum(len(op.dtypes) for op in native.ops().values())
     version = installed.tensorflow().__version__
     for row in report.rows:
-        lacks = row.dtype == "int32" or (version, row.op, row.dtype) == (
-            "1.15.5",
-            "MulNoNan",
-            "bfloat16",
-        )
+        is_later = row.dtype == "bfloat16" and row.op.endswith("NoNan")
+        lacks = row.dtype == "int32" or (version == "1.15.5" and is_later)
         assert row.reference.startswith("TensorFlow") == (
             row.semantics == "tensorflow" and not lacks
         )

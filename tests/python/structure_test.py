@@ -77,6 +77,8 @@ def test_every_mirror_is_checked():
 @pytest.mark.parametrize("op", native.ops())
 def test_each_op_has_a_whole_module_and_a_public_function(op):
     module = ops.module_of(op)
-    assert {"gradient", "rules", "hard_inputs", "THRESHOLDS", "WORKLOADS"} <= set(vars(module))
+    assert {"gradient", "rules", "hard_inputs", "CAVEAT", "THRESHOLDS", "WORKLOADS"} <= set(
+        vars(module)
+    )
     homes = [getattr(samebits, name).__module__ for name in samebits.__all__]
     assert homes.count(module.__name__) == 1

@@ -166,6 +166,53 @@ TEST_F(Api, ExpAndDiv) {
   EXPECT_EQ(First<float>(2, a), (Floats{1.5, 0}));
 }
 
+// Reg矢量计算/基础算术/Div.md, table 8, and boundary values, table 18.
+TEST_F(Api, DivReadsSubnormalsAsZero) {
+  Reg::MaskReg all = Reg::CreateMask<float>();
+  auto a = From<float>(Words{0x3F800000, 0x7F7FFFFF, 0xFF800000, 0x0014440B});
+  auto b = From<float>(Words{0x8036A794, 0xFF7FFFFF, 0x7F7FFFFF, 0x0053E3CF});
+  Reg::Div(a, a, b, all);
+  EXPECT_EQ(First<float>(3, a), (Floats{-kInf, -1, -kInf}));
+  EXPECT_TRUE(std::isnan(First<float>(4, a)[3]));
+}
+
+// Boundary values, table 14.
+TEST_F(Api, SubOfIntegersWraps) {
+  Reg::MaskReg all = Reg::CreateMask<int16_t>();
+  auto a = From<int16_t>(Shorts{0x8000, 0x8000, 0x7FFF, 0x7FFF});
+  auto b = From<int16_t>(Shorts{0x8000, 0x7FFF, 0x8000, 0x7FFF});
+  Reg::Sub(a, a, b, all);
+  EXPECT_EQ(First<uint16_t>(4, a), (Shorts{0, 1, 0xFFFF, 0}));
+  auto c = From<int32_t>(Words{0x80000000, 0x7FFFFFFF});
+  auto d = From<int32_t>(Words{0x7FFFFFFF, 0x80000000});
+  Reg::Sub(c, c, d, all);
+  EXPECT_EQ(First<uint32_t>(2, c), (Words{1, 0xFFFFFFFF}));
+}
+
+// Boundary values, table 29: MAX * MAX - inf is no NaN, so the product is not rounded. The
+// precision page says the same, and Reg矢量计算/复合计算/MulAddDst.md that masked lanes become 0.
+TEST_F(Api, MulAddDstIsFused) {
+  uint32_t count = 5;
+  Reg::MaskReg five = Reg::UpdateMask<float>(count);
+  auto a = From<float>(Floats{kMax, kMax, 0, 1 + 0x1p-23F, 0, 2});
+  auto b = From<float>(Floats{kMax, -kMax, kMax, 1 - 0x1p-23F, kInf, 2});
+  auto sum = From<float>(Floats{-kInf, kInf, -kMax, -1, 0, 2});
+  Reg::MulAddDst(sum, a, b, five);
+  EXPECT_EQ(First<float>(4, sum), (Floats{-kInf, kInf, -kMax, -0x1p-46F}));
+  EXPECT_TRUE(std::isnan(First<float>(5, sum)[4]));
+  EXPECT_EQ(First<uint32_t>(6, sum)[5], 0U);
+}
+
+// Reg矢量计算/逻辑计算/ShiftLefts.md: past the width it gives 0, signed or not.
+TEST_F(Api, ShiftLefts) {
+  Reg::MaskReg all = Reg::CreateMask<int32_t>();
+  auto a = From<int32_t>(Words{0x8001800C, 1});
+  Reg::ShiftLefts(a, a, int16_t{16}, all);
+  EXPECT_EQ(First<uint32_t>(2, a), (Words{0x800C0000, 0x10000}));
+  Reg::ShiftLefts(a, a, int16_t{33}, all);
+  EXPECT_EQ(First<uint32_t>(2, a), (Words{0, 0}));
+}
+
 // Boundary values, table 31.
 TEST_F(Api, CompareOnSpecialValues) {
   EXPECT_EQ(Against<CMPMODE::EQ>(-0.0F), "0011000");

@@ -252,6 +252,42 @@ TEST_F(Checked, RunsBothWays) {
   EXPECT_NE(message_.find("last bit"), std::string::npos) << message_;
 }
 
+// Stores 1 / 1, but only where Div made it less or more than that.
+template <AscendC::CMPMODE kMode>
+void ShowsOneWayOfBeingOff(float* z, float* /*x*/) {
+  Reg::MaskReg all = Reg::CreateMask<float>();
+  Reg::MaskReg is_off;
+  Reg::RegTensor<float> one;
+  Reg::RegTensor<float> quotient;
+  Reg::Duplicate(one, 1.0F);
+  Reg::Div(quotient, one, one, all);
+  Reg::Compare<float, kMode>(is_off, quotient, one, all);
+  Reg::Select(quotient, quotient, one, is_off);
+  Reg::StoreAlign(z, quotient, all);
+}
+
+TEST_F(Checked, TriesTheLastBitLowAndHigh) {
+  EXPECT_EQ(VerdictOnVectorFunction<ShowsOneWayOfBeingOff<AscendC::CMPMODE::LT>>(), "undocumented");
+  EXPECT_EQ(VerdictOnVectorFunction<ShowsOneWayOfBeingOff<AscendC::CMPMODE::GT>>(), "undocumented");
+  EXPECT_EQ(VerdictOnVectorFunction<ShowsOneWayOfBeingOff<AscendC::CMPMODE::EQ>>(), "clean");
+}
+
+template <uint32_t kKept>
+void KeepsBitsOfAFreshRegister(float* z, float* /*x*/) {
+  Reg::MaskReg all = Reg::CreateMask<uint32_t>();
+  Reg::RegTensor<uint32_t> fresh;
+  Reg::RegTensor<uint32_t> kept;
+  Reg::Duplicate(kept, kKept);
+  Reg::ShiftLefts(fresh, fresh, int16_t{31}, all);
+  Reg::And(fresh, fresh, kept, all);
+  Reg::StoreAlign(z, (Reg::RegTensor<float>&)fresh, all);
+}
+
+TEST_F(Checked, FollowsUndefinedDataBitByBit) {
+  EXPECT_EQ(VerdictOnVectorFunction<KeepsBitsOfAFreshRegister<0x7FFFFFFF>>(), "clean");
+  EXPECT_EQ(VerdictOnVectorFunction<KeepsBitsOfAFreshRegister<0x80000000>>(), "uninitialized");
+}
+
 TEST_F(Checked, PaddingIsNotData) {
   const auto kernel = [&] {
     AscendC::DataCopyPad(Local(), x_, {1, 252, 0, 0, 0}, {});

@@ -31,6 +31,7 @@ def test_the_comparison_with_the_baseline_is_as_documented():
     results = against_baseline.results()
     assert against_baseline.speed_table(results) in PAGE
     assert against_baseline.limit_table(results) in PAGE
+    assert against_baseline.ops_table() in PAGE
     for _, _, ours, _, baseline in results:
         assert ours.memory_limit_seconds < ours.floor_seconds
         assert ours.floor_seconds <= min(ours.seconds, baseline.seconds) * (1 + 1e-9)

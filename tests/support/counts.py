@@ -3,11 +3,11 @@
 import re
 
 from samebits import launches
-from samebits.runtime import native
+from samebits.runtime import choices, native
 
 
 def nonzero(by_op):
-    assert list(by_op) == list(native.ops())
+    assert list(by_op) == native.in_order([*choices.default_ops(), *by_op])
     return {op: int(count) for op, count in by_op.items() if int(count)}
 
 
