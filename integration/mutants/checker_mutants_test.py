@@ -98,7 +98,7 @@ MUTANTS = {
     "just over 2^128 does not": ("mismatch", "", QUOTIENT, "LT, kLeastInfinite>", "LT, kLeastInfinite + 2>"),
     "bfloat16 is cut off": ("undocumented", QUOTIENT, QUOTIENT, "odd, odd, 0x8000U", "odd, odd, 0U"),
     "float16's ties are not restored": ("undocumented", QUOTIENT, QUOTIENT, "Reg::And(subnormal, subnormal, constants.fours, all);", ""),
-    "float16's subnormals begin too late": ("mismatch", "", QUOTIENT, "kExtraBias + (1 << 23)>", "kExtraBias>"),
+    "float16's subnormals begin too late": ("undocumented", QUOTIENT, QUOTIENT, "kExtraBias + (1 << 23)>", "kExtraBias>"),
     "float16 overflows too late": ("mismatch", "", QUOTIENT, "size, F::kExponent, all)", "size, F::kMagnitude, all)"),
     "a subnormal is divided by": ("mismatch", "", DIV, "kReadAsZero>(y_counts", "0>(y_counts"),
     "a NaN divisor is lost": ("mismatch", "", DIV, "Reg::Select(size, y_size, size, holds);", ""),

@@ -64,7 +64,7 @@ SAMPLES = [
 
 
 def kernels_in(root):
-    return vector_rules.parse(root, root / "kernels/runtime/host_kernels_portable.cc")
+    return vector_rules.parse(root, root / "kernels/cann/entry.h")
 
 
 @pytest.mark.parametrize(("rule", "sample"), SAMPLES)
@@ -82,7 +82,7 @@ def test_the_real_kernels_keep_every_rule():
         for mark in (vector_rules.ENTRY, vector_rules.CALLEE)
         for function in kernels.marked(mark)
     }
-    assert checked >= {"VectorLoop", "AddIndexTerm", "Apply", "Test", "Multiply"}
+    assert checked >= {"VectorLoop", "AddIndexTerm", "Apply", "Test", "Multiply", "Divide", "Pass"}
 
 
 def test_a_slip_in_a_real_kernel_is_seen_through_the_templates(tmp_path):

@@ -9,7 +9,7 @@ namespace samebits::on_core {
 template <typename T, Semantics kSemantics>
 struct Arithmetic<Relu6Grad, T, kSemantics> : Gate<T, kSemantics> {
   using G = Gate<T, kSemantics>;
-  using Bits = typename G::Bits;
+  using F = Format<T>;
 
   __simd_callee__ inline static void Apply(Register<T>& z, Register<T>& g, Register<T>& f,
                                            typename G::Constants& constants, Reg::MaskReg& all) {
@@ -17,7 +17,7 @@ struct Arithmetic<Relu6Grad, T, kSemantics> : Gate<T, kSemantics> {
     Reg::MaskReg positive;
     Reg::MaskReg passes;
     CompareSize<T, CMPMODE::GT, G::kLowest - 1>(positive, f, all);
-    CompareSize<T, CMPMODE::LT, Format<T>::kSix>(passes, f, positive);
+    CompareSize<T, CMPMODE::LT, F::kSix>(passes, f, positive);
     if constexpr (kSemantics == Semantics::kCann) {
       Reg::Select(z, g, constants.zero, passes);
     } else {

@@ -255,7 +255,8 @@ class AuditReport(reports.Report):
         nodes = [omission for omission in self.not_examined if omission.name is not None]
         shown, more = reports.first(nodes, TEXT_ROWS - 1, full)
         title = [f"not examined, in {counted(len(nodes), 'node')}:"] if nodes else []
-        others = neighbours.lines(dict.fromkeys(self.other_ops), None if full else _OTHER_OPS_SHOWN)
+        room = max(_OTHER_OPS_SHOWN - len(self.remarks()), 1)
+        others = neighbours.lines(dict.fromkeys(self.other_ops), None if full else room)
         *limits, verdict = self._conclusion()
         omitted = [*title, *(f"  {one}" for one in shown), *more]
         return [*omitted, " ".join(limits), *self.remarks(), verdict, *others]

@@ -95,8 +95,12 @@ class DumpsReport(reports.Report):
         return self.is_complete and not self.mismatches
 
     @property
+    def _judged_ops(self) -> list[str]:
+        return [op for op in self.ops if any(node.op == op for node in self._nodes.values())]
+
+    @property
     def caveats(self) -> list[str]:
-        return op_modules.caveats(sorted({node.op for node in self._nodes.values()}))
+        return op_modules.caveats(self._judged_ops)
 
     def __bool__(self) -> bool:
         return self.ok
@@ -111,7 +115,7 @@ class DumpsReport(reports.Report):
             return f"Verdict: cannot tell. No dump of {reports.listed(self.ops, 'or')} was judged."
         if self.unexamined:
             return f"Verdict: cannot tell. The check is INCOMPLETE; the rest follows {rules}."
-        return f"Verdict: every dumped node of {reports.listed(self.ops)} follows {rules}."
+        return f"Verdict: every dumped node of {reports.listed(self._judged_ops)} follows {rules}."
 
     def as_dict(self) -> dict[str, Any]:
         """What `samebits check --json DUMPS` prints."""

@@ -9,7 +9,7 @@ from typing import Any
 from samebits import neighbours, reports, tables
 from samebits.reports import counted
 
-_NODES_SHOWN, _OTHER_OPS_SHOWN = 3, 6
+_NODES_SHOWN, _OTHER_OPS_SHOWN = 3, 7
 
 
 @dataclass
@@ -67,8 +67,9 @@ class ScanReport(reports.Report):
             lines += self._section("Nodes that it cannot serve", self.not_served, full)
         for op, count in self.added_by_training.items():
             lines.append(f"It has no {op}, but training it would add {count:,}.")
-        lines += [*neighbours.not_chosen_lines(self.not_chosen), *self.caveats]
-        lines += neighbours.lines(self.other_ops, None if full else _OTHER_OPS_SHOWN)
+        remarks = [*neighbours.not_chosen_lines(self.not_chosen), *self.caveats]
+        room = _OTHER_OPS_SHOWN - len(remarks) - len(self.added_by_training)
+        lines += [*remarks, *neighbours.lines(self.other_ops, None if full else room)]
         names = f": {', '.join(self.unknown_ops)}" if full and self.unknown_ops else ""
         unknown = counted(len(self.unknown_ops), "other op type")
         return [*lines, f"Nothing is known of {unknown}, which may differ too{names}."]
