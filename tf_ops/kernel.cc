@@ -1,34 +1,16 @@
 #include "tf_ops/kernel.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <mutex>
 #include <vector>
 
 #include "tensorflow/core/lib/core/errors.h"
-#include "tensorflow/core/lib/core/threadpool.h"
 #include "tf_ops/host_watch.h"
 #include "tf_ops/state.h"
+#include "tf_ops/threads.h"
 
 namespace samebits_tf {
 namespace {
-
-// TensorFlow's pool weighs a unit in cycles, and the host moves about this much in one.
-constexpr int64_t kBytesPerCycle = 4;
-
-// A forked child has the pool but not its threads, and would wait for them for ever.
-const pid_t kFirstProcess = getpid();
-
-void ParallelFor(void* pool, int64_t count, int64_t unit_bytes, SamebitsWork work, void* argument) {
-  if (getpid() != kFirstProcess) {
-    work(argument, 0, count);
-    return;
-  }
-  static_cast<tf::thread::ThreadPool*>(pool)->ParallelFor(
-      count, unit_bytes / kBytesPerCycle,
-      [&](int64_t begin, int64_t end) { work(argument, begin, end); });
-}
 
 tf::Status ToStatus(int status, const SamebitsError& error) {
   const char* message = error.message;
@@ -90,8 +72,7 @@ class Kernel : public tf::OpKernel {
       const void* data = input.tensor_data().data();
       call.inputs[i] = {data, dims[i].data(), input.dims()};
     }
-    tf::thread::ThreadPool* pool = context->device()->tensorflow_cpu_worker_threads()->workers;
-    call.threads = {pool->NumThreads() > 1 ? ParallelFor : nullptr, pool};
+    call.threads = {ShareWork, context->device()->tensorflow_cpu_worker_threads()->workers};
 
     std::vector<int64_t> output_dims;
     TF_RETURN_IF_ERROR(OutputDims(call, output_dims));

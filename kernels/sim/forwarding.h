@@ -32,7 +32,7 @@ class Forwarding {
   static constexpr uint32_t kMaxArguments = 16;
   using Thunk = void (*)(const uint64_t* words);
 
-  // Bit n of `pointers` is set if word n points into the unified buffer, or is null.
+  // Bit n of `pointers` is set if word n points into the unified buffer.
   __attribute__((noinline)) void Defer(Thunk thunk, const uint64_t* words, uint32_t count,
                                        uint32_t pointers) {
     RunDeferred();
@@ -46,8 +46,9 @@ class Forwarding {
     if (thunk_ == nullptr) {
       return;
     }
-    for (uint32_t i = 0; i < alias_count_; ++i) {
-      Redirect(aliases_[i]);
+    // The newest loads are most often the function's own.
+    for (uint32_t i = alias_count_; i > 0 && pointers_ != 0; --i) {
+      Redirect(aliases_[i - 1]);
     }
     thunk_(words_);
     thunk_ = nullptr;

@@ -34,6 +34,27 @@ def test_sixteen_threads_at_once():
     assert samebits.launches()["MulNoNan"] == before + 16 * 25
 
 
+SHARED_POOL = """
+from concurrent.futures import ThreadPoolExecutor
+import numpy as np, samebits, tensorflow as tf
+tf.compat.v1.enable_eager_execution(tf.compat.v1.ConfigProto(intra_op_parallelism_threads=7))
+
+def work(seed):
+    x, y = np.random.RandomState(seed).randint(1, 9, (2, 1000, 1001)).astype(np.float32)
+    y = y[0] if seed % 2 else y
+    for scale in range(1, 30):  # Memory left by the last round holds other numbers.
+        assert np.array_equal(samebits.multiply_no_nan(x, y * scale).numpy(), x * y * scale)
+
+with ThreadPoolExecutor(4) as pool:
+    list(pool.map(work, range(4)))
+print(samebits.launches()["MulNoNan"])
+"""
+
+
+def test_callers_that_compete_for_more_threads_than_cores_get_whole_results():
+    assert python("-c", SHARED_POOL).stdout.split() == [str(4 * 29)]
+
+
 def test_unaligned_slices():
     (x,) = operands(0, (9, 1001))
     rows = tf.unstack(x)

@@ -58,9 +58,10 @@ template <auto funcPtr, typename... Args, size_t... kIndex>
 void Defer(std::index_sequence<kIndex...> /*all*/, Args... args) {
   static_assert(sizeof...(Args) <= Forwarding::kMaxArguments, "Too many arguments");
   const uint64_t words[] = {ToWord(args)..., 0};
+  const uint32_t pointers =
+      ((std::is_pointer_v<Args> && words[kIndex] != 0 ? 1U << kIndex : 0) | ... | 0);
   current_core.forwarding->Defer(CallWithWords<funcPtr, Args...>::template Of<kIndex...>, words,
-                                 sizeof...(Args),
-                                 ((std::is_pointer_v<Args> ? 1U << kIndex : 0) | ... | 0));
+                                 sizeof...(Args), pointers);
 }
 
 template <typename Argument>
