@@ -89,7 +89,7 @@ class Fenced {
 
 void ExpectCheckedBitsBetweenFences(SamebitsCall call, const Shape (&shapes)[2], bool at_end) {
   SCOPED_TRACE(Describe(call) + ToString(shapes[0]) + ToString(shapes[1]));
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat
   TestTensor x(shapes[0], call.dtype);
   TestTensor y(shapes[1], call.dtype);
   TestTensor z(OutputShape(ShapeRule::kBroadcast, shapes[0], shapes[1]), call.dtype);

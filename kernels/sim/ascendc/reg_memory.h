@@ -31,7 +31,8 @@ SAMEBITS_SIM_INLINE void Touch(const void* base, Span bytes, uint32_t alignment,
 template <typename V>
 SAMEBITS_SIM_INLINE V Read(const void* memory, uint32_t index) {
   V value;
-  std::memcpy(&value, static_cast<const uint8_t*>(memory) + size_t{index} * sizeof(V), sizeof(V));
+  const uint8_t* const place = static_cast<const uint8_t*>(memory) + size_t{index} * sizeof(V);
+  std::memcpy(static_cast<void*>(&value), place, sizeof(V));
   return value;
 }
 

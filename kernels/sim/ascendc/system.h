@@ -42,7 +42,8 @@ inline namespace SAMEBITS_SIM_TARGET {
 template <typename Argument>
 SAMEBITS_SIM_INLINE uint64_t ToWord(Argument argument) {
   uint64_t word = 0;
-  std::memcpy(&word, &argument, sizeof(argument));  // NOLINT(bugprone-sizeof-expression)
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer is copied, not what it points to
+  std::memcpy(&word, static_cast<const void*>(&argument), sizeof(argument));
   return word;
 }
 
