@@ -25,6 +25,7 @@ FORMS = {
     "Muls(b, b, bfloat16_t{}, m)": "Muls(h, h, half{}, m)",
     "And(f, f, f, m)": "And(u, u, u, m)",
     "ShiftRights(u, u, 1, m)": "ShiftRights(u, u, int16_t{1}, m)",
+    "ShiftLefts(i, i, int16_t{1}, m)": "ShiftLefts(u, u, int16_t{1}, m)",
     "Sub(f, f, f, m)": "Sub(i, i, i, m)",
     "MulAddDst(h, h, h, m)": "MulAddDst(f, f, f, m)",
     "Arange(u, 0)": "Arange(i, 0)",

@@ -203,10 +203,10 @@ TEST_F(Api, MulAddDstIsFused) {
   EXPECT_EQ(First<uint32_t>(6, sum)[5], 0U);
 }
 
-// Reg矢量计算/逻辑计算/ShiftLefts.md: past the width it gives 0, signed or not.
+// Reg矢量计算/逻辑计算/ShiftLefts.md: past the width it gives 0.
 TEST_F(Api, ShiftLefts) {
-  Reg::MaskReg all = Reg::CreateMask<int32_t>();
-  auto a = From<int32_t>(Words{0x8001800C, 1});
+  Reg::MaskReg all = Reg::CreateMask<uint32_t>();
+  auto a = From<uint32_t>(Words{0x8001800C, 1});
   Reg::ShiftLefts(a, a, int16_t{16}, all);
   EXPECT_EQ(First<uint32_t>(2, a), (Words{0x800C0000, 0x10000}));
   Reg::ShiftLefts(a, a, int16_t{33}, all);

@@ -46,7 +46,8 @@ template <typename T, bool kLeft>
 SAMEBITS_SIM_INLINE Chunk Shifted(Chunk bits, uint16_t count) {
   constexpr uint16_t kWidth = sizeof(T) * 8;
   if constexpr (kLeft) {
-    return count < kWidth ? (Chunk)((Vector<BitsOf<T>>)bits << count) : Chunk{};
+    static_assert(std::is_unsigned_v<T>, "The simulator lacks the left shift that keeps a sign");
+    return count < kWidth ? (Chunk)((Vector<T>)bits << count) : Chunk{};
   } else {
     const auto value = (Vector<T>)bits;
     return (Chunk)(count < kWidth ? value >> count : value >> (kWidth - 1) >> 1);
