@@ -133,6 +133,32 @@ def test_enable_after_the_adapter_is_refused(machine):
     assert "enable() came too late" in python("-c", late, status=1, env=machine.env).stderr
 
 
+def test_a_session_from_before_samebits_started_is_said_to_stay_on_the_host(witnessed, tmp_path):
+    text = """
+        import sys, samebits
+        v1.disable_eager_execution()
+        early, x = v1.Session(), v1.placeholder(tf.float32)
+        if sys.argv[1] == "closed":
+            early.close()
+        z = samebits.multiply_no_nan(x, x)
+        (v1.Session() if sys.argv[1] == "closed" else early).run(z, {x: [3.0]})
+        print(samebits.launches()["MulNoNan"])
+    """
+    for state, on_host in (("open", 1), ("closed", 0)):
+        result = python(program(tmp_path, text), state, env=witnessed)
+        assert (int(result.stdout), result.stderr.count("stays on the host")) == (on_host, on_host)
+
+
+def test_a_witness_tells_one_lost_op_from_a_lost_package(machine, tmp_path):
+    package, plugin = tmp_path / "package", "framework/tensorflow/libcust_tf_parsers.so"
+    shutil.copytree(machine.folder / "built/packages/vendors/samebits", package)
+    command("package", "--ops", "MulNoNan", tmp_path / "one", env=machine.env)
+    shutil.copy(tmp_path / "one/packages/vendors/samebits" / plugin, package / plugin)
+    env = {**machine.env, "ASCEND_CUSTOM_OPP_PATH": package}
+    result = command("run", program(tmp_path, "masked()"), status=2, env=env)
+    assert "another mapping of Relu6Grad won" in unwrapped(result.stderr)
+
+
 def damage_plugin(package):
     (package / "framework/tensorflow/libcust_tf_parsers.so").write_text("no library")
 

@@ -56,6 +56,11 @@ def started_eager_context() -> Any:
     return found if found is not None and found._context_handle is not None else None
 
 
+def instances_of(*kinds: type) -> list[Any]:
+    # type(), because isinstance would wake lazy modules and proxies.
+    return [thing for thing in gc.get_objects() if issubclass(type(thing), kinds)]
+
+
 def _drop_cached_kernels() -> None:
     context = started_eager_context()
     if context is None:
@@ -72,9 +77,7 @@ def _refuse_if_too_late(tf: Any, ops: list[str]) -> None:
     from tensorflow.python.data.ops import iterator_ops
 
     iterator = getattr(iterator_ops, "OwnedIterator", None) or iterator_ops.IteratorV2
-    # type(), because isinstance would wake lazy modules and proxies.
-    kinds = (BaseSession, iterator, tf.Graph)
-    alive = [thing for thing in gc.get_objects() if issubclass(type(thing), kinds)]
+    alive = instances_of(BaseSession, iterator, tf.Graph)
     graphs = [thing for thing in alive if isinstance(thing, tf.Graph)]
     # An iterator does not tell its functions, so any function of a dataset counts.
     of_datasets = [graph for graph in graphs if getattr(graph, "name", "").startswith("Dataset_")]

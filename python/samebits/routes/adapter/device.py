@@ -28,8 +28,9 @@ def watch(engine: Engine) -> None:
 
     if started_eager_context() is not None and not engine.is_ported():
         raise SamebitsError(
-            "enable() came too late: TensorFlow has started, and npu_device must be opened first. "
-            "Restart, and call enable() before any other TensorFlow work."
+            "enable() came too late, or the first call of a samebits op did: TensorFlow has "
+            "started, and npu_device must be opened first. Restart, and call samebits.enable() "
+            "before any other TensorFlow work."
         )
     for opened_already in getattr(sys.modules.get(_MODULE), "_npu_device_instances", ()):
         engine.before_work(DEVICE, opened_already)

@@ -7,10 +7,12 @@ import gc
 import importlib
 from typing import Any
 
+from samebits import notices
 from samebits.errors import SamebitsError
 from samebits.routes.adapter import installation, node_log
 from samebits.routes.adapter.engine import SESSIONS, Engine
 from samebits.runtime import installed
+from samebits.takeover.kernels import instances_of
 
 _OPTIMIZER = "NpuOptimizer"
 
@@ -20,6 +22,12 @@ def watch(engine: Engine) -> None:
     its own `import tensorflow` now."""
     from tensorflow.python.client import session
 
+    is_late = any(not earlier._closed for earlier in instances_of(session.BaseSession))
+    if is_late and not engine.is_ported():
+        notices.say(
+            "warning: a Session that is already open stays on the host. Call samebits.enable() "
+            "before you open it."
+        )
     construct = session.BaseSession.__init__
 
     @functools.wraps(construct)

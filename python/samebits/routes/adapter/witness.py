@@ -103,6 +103,11 @@ def _cause(
             "($ASCEND_CACHE_PATH or ~/atc_data)."
         )
     if not placement.ours.get(op):
+        if any(placement.ours.values()):
+            return (
+                f"our package took other ops, but another mapping of {op} won. Look for one in "
+                "$ASCEND_OPP_PATH/vendors, or leave the op out of --ops."
+            )
         return (
             "CANN's own kernel answered, because the graph engine did not load our package from "
             f"{package}. CANN's log in ~/ascend/log says why: look for libcust_tf_parsers.so and "
