@@ -34,12 +34,7 @@ struct OutOfLine {
   }
 };
 
-#if defined(__x86_64__) && SAMEBITS_SIM_CHUNK_BYTES == 16
-// Few processors lack AVX2, so their build, the slowest to compile, inlines no arithmetic.
-constexpr float kLongArithmeticCycles = 0;
-#else
 constexpr float kLongArithmeticCycles = 12;
-#endif
 
 struct KernelChoice {
   template <typename Op, typename T, Semantics kSemantics, uint32_t kPath>

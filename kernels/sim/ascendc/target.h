@@ -51,8 +51,10 @@ SAMEBITS_SIM_PRAGMA(GCC target(SAMEBITS_SIM_FEATURES))
 #endif
 
 // Fast builds inline and unroll a whole vector function, so that registers stay in the host's.
-// Under a sanitizer that would take minutes to compile.
-#if defined(SAMEBITS_SIM_OBSERVED) || defined(SAMEBITS_SIM_NO_UNROLL) || !defined(__OPTIMIZE__)
+// Under a sanitizer that would take minutes to compile. For the few x86 processors without AVX2 it
+// would be a quarter of the time to install.
+#if defined(SAMEBITS_SIM_OBSERVED) || defined(SAMEBITS_SIM_NO_UNROLL) || !defined(__OPTIMIZE__) || \
+    (defined(__x86_64__) && !defined(SAMEBITS_SIM_FEATURES))
 #define SAMEBITS_SIM_INLINE inline
 #define SAMEBITS_SIM_UNROLL
 #define SAMEBITS_SIM_CALLEE
