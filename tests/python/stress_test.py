@@ -43,7 +43,7 @@ def work(seed):
     x, y = np.random.RandomState(seed).randint(1, 9, (2, 1000, 1001)).astype(np.float32)
     y = y[0] if seed % 2 else y
     for scale in range(1, 30):  # Memory left by the last round holds other numbers.
-        assert np.array_equal(samebits.multiply_no_nan(x, y * scale).numpy(), x * y * scale)
+        samebits.assert_same_bits(samebits.multiply_no_nan(x, y * scale), x * y * scale)
 
 with ThreadPoolExecutor(4) as pool:
     list(pool.map(work, range(4)))
