@@ -54,6 +54,19 @@ def test_the_rules_take_effect_and_the_report_names_what_missed_our_package(witn
     assert "CANN's own op: wide" in result.stderr
 
 
+def test_a_type_that_we_lack_names_the_pass_that_was_switched_off(witnessed, tmp_path):
+    path = program(tmp_path, "run(tf.math.multiply_no_nan, *np.ones((2, 1)))")
+    result = command("run", path, status=1, env={**witnessed, "STAND_IN_FAULT": "passes off"})
+    assert "switch SamebitsToBuiltIn on" in result.stderr
+
+
+@pytest.mark.parametrize(("ops", "warnings"), [("all", 1), ("MulNoNan,Relu6Grad", 0)])
+def test_splitting_autofuses_chains_gets_one_warning(machine, tmp_path, ops, warnings):
+    env = {**machine.env, "AUTOFUSE_FLAGS": "--enable_autofuse=true;--autofuse_enable_pass=reduce"}
+    result = command("run", "--ops", ops, program(tmp_path, "masked(); masked()"), env=env)
+    assert result.stderr.count("AUTOFUSE_FLAGS") == warnings
+
+
 def test_a_node_with_constant_operands_follows_the_rules_and_is_reported(witnessed, tmp_path):
     text = """
         def folded(g, f):

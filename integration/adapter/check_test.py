@@ -7,6 +7,7 @@ from integration.adapter.programs import (
     needs_an_adapter,
 )
 from samebits.runtime import native
+from tests.cann.machine import Machine
 from tests.support.programs import command, project_file, python
 
 pytestmark = needs_an_adapter
@@ -26,11 +27,23 @@ def test_check_starts_the_engine_once_for_few_graphs_both_static_and_dynamic(wit
     assert len(dynamic) == rows
     assert len(static - dynamic) == rows + len(native.ops())  # with the chain of each op
 
+    assert sum(line[0] == "image" for line in trace) >= rows
+
     past_l2 = 1.5 * 128 * 2**20 / (2 * 4)
     large = [
         (row["dtype"], row["semantics"]) for row in report["rows"] if row["elements"] > past_l2
     ]
     assert large == len(native.ops()) * [("float32", "tensorflow")]
+
+
+def test_check_cannot_tell_for_an_op_that_cann_could_not_build(tmp_path):
+    machine = Machine(tmp_path)
+    machine.install_adapter()
+    env = {**machine.env, "STAND_IN_FAULT": "compiler SamebitsDivNoNan"}
+    result = command("check", "--json", "--ops", "ReluGrad,DivNoNan", env=env, status=2)
+    report = json.loads(result.stdout)
+    assert (report["ok"], list(report["not_examined"])) == (False, ["DivNoNan"])
+    assert {row["op"] for row in report["rows"]} == {"ReluGrad"}
 
 
 def test_a_recording_replays(witnessed):

@@ -2,6 +2,7 @@
 #ifndef KERNELS_CANN_NODE_H_
 #define KERNELS_CANN_NODE_H_
 
+#include <optional>
 #include <string>
 
 #include "kernels/ops/op_list.h"
@@ -17,6 +18,14 @@ inline std::string OwnType(const OpSpec& spec) { return std::string("Samebits") 
 constexpr char kSemanticsAttribute[] = "semantics";
 constexpr char kWitnessAttribute[] = "witness";
 constexpr char kBuildAttribute[] = "build_id";
+
+// The parser sets these on a node of a type that we lack: the type of CANN's own op, which is to
+// take the node's place, and the names of the attributes that came from TensorFlow.
+constexpr char kBuiltInMark[] = "_samebits_built_in";
+constexpr char kTfAttributesMark[] = "_samebits_attributes";
+
+// Throws std::invalid_argument, with the cause and the cure, if the op lacks this type.
+void RequireOwnType(const OpSpec& spec, std::optional<DType> dtype);
 
 // Throws std::invalid_argument, listing the names, if there is no such rule set.
 Semantics SemanticsNamed(const std::string& name);

@@ -12,9 +12,25 @@ from samebits.routes.adapter import project as generator
 from samebits.runtime import choices, environment, native
 from tests.cann.machine import Machine
 from tests.support.programs import command, python
+from tests.support.screen import unwrapped
 
 NO_CANN = {"ASCEND_HOME_PATH": None}
 VENDOR = "packages/vendors/samebits"
+# What CANN's compiler driver adds. For a static shape, the tiling data is a constant that is as
+# large as the plan of the key being compiled, and no other plan can be made from it.
+DRIVER = """
+#define KERNEL_TASK_TYPE_DEFAULT(type)
+#define REGISTER_TILING_DEFAULT(type)
+#define REGISTER_TILING_FOR_TILINGKEY(keys, type)
+#define TILING_KEY_IS(key) (TILING_KEY_VAR == key)
+#define GET_TILING_DATA_WITH_STRUCT(type, name, bytes) \\
+  static_assert(sizeof(type) == (TILING_KEY_VAR < samebits::cann::kFlatKeys \\
+      ? sizeof(samebits::FlatPlan) : sizeof(samebits::BroadcastPlan))); \\
+  const type name{}
+#define GET_TILING_DATA_PTR_WITH_STRUCT(type, name, bytes) \\
+  GET_TILING_DATA_WITH_STRUCT(type, constant, bytes); \\
+  const type* name = &constant
+"""
 
 
 def contents(folder):
@@ -37,7 +53,7 @@ def test_every_include_is_inside_the_folder_that_cann_copies(project):
         assert len(paths) > len(native.ops())
         for path in paths:
             for name in re.findall(r'#include "(.*)"', path.read_text()):
-                if not re.match(r"kernel_operator\.h|(graph|register|tiling/platform)/", name):
+                if not re.match(r"kernel_operator\.h|(ge|graph|register|tiling/platform)/", name):
                     assert tree.resolve() in (path.parent / name).resolve().parents
                     assert (path.parent / name).is_file()
 
@@ -57,26 +73,31 @@ def test_the_package_has_every_op_and_claims_those_of_tensorflow_that_were_chose
 
 
 @pytest.mark.parametrize("op", native.ops().values(), ids=list(native.ops()))
-def test_each_entry_compiles_under_the_name_that_cann_looks_for(project, tmp_path, op):
+def test_each_key_compiles_with_constant_tiling_under_the_name_that_cann_looks_for(project, tmp_path, op):
     entry = re.sub("(?<=[a-z0-9])(?=[A-Z])", "_", f"Samebits{op.name}").lower()
     assert f"KERNEL_FILE {entry}.cpp" in (project / "CMakeLists.txt").read_text()
-    # What CANN's compiler driver adds.
-    (tmp_path / "unit.cc").write_text(
-        f"#define DTYPE_{op.inputs[0].upper()} half\n"
-        "#define KERNEL_TASK_TYPE_DEFAULT(type)\n"
-        "#define REGISTER_TILING_DEFAULT(type)\n"
-        "#define REGISTER_TILING_FOR_TILINGKEY(keys, type)\n"
-        "#define TILING_KEY_IS(key) (*workspace == key)\n"
-        "#define GET_TILING_DATA_WITH_STRUCT(type, name, bytes) type name = *(type*)bytes\n"
-        "#define GET_TILING_DATA_PTR_WITH_STRUCT(type, name, bytes) auto* name = (type*)bytes\n"
-        f'#include "{project}/op_kernel/source/{entry}.cpp"\n'
-        f"void (*const entry)(GM_ADDR, GM_ADDR, GM_ADDR, GM_ADDR, GM_ADDR) = {entry};\n"
-    )
+    source = project / f"op_kernel/source/{entry}.cpp"
+    keys = [int(key) for key in re.findall(r"TILING_KEY_IS\((\d+)\)", source.read_text())]
+    unit = f"#define DTYPE_{op.inputs[0].upper()} half\n{DRIVER}"
+    for key in keys:
+        unit += f"""
+            #define TILING_KEY_VAR {key}
+            #define {entry} entry_{key}
+            #include "{source}"
+            void (*const pointer_{key})(GM_ADDR, GM_ADDR, GM_ADDR, GM_ADDR, GM_ADDR) = {entry};
+            #undef TILING_KEY_VAR
+            #undef {entry}
+        """
+    (tmp_path / "unit.cc").write_text(unit)
     includes = [f"-I{sources.root()}", f"-I{sources.root()}/kernels/sim/include"]
     subprocess.run(
         [*compiler.find(), "-std=c++17", "-fsyntax-only", *includes, tmp_path / "unit.cc"],
         check=True,
     )
+
+
+def test_the_kernels_are_built_without_the_compilers_own_waits(project):
+    assert re.search("ALL OPTIONS .*--cce-auto-sync=off", (project / "CMakeLists.txt").read_text())
 
 
 def test_static_shapes_are_told_to_reuse_the_built_kernels(project):
@@ -109,7 +130,7 @@ def test_a_change_to_a_kernel_changes_the_cache_key_and_the_signature(monkeypatc
     monkeypatch.setattr(
         generator, "_read", lambda name: read(name) + "\n" * name.endswith("/underflow.h")
     )
-    after = generator._generate.__wrapped__(choices.current())
+    after = generator._generate.__wrapped__(choices.current(), frozenset())
     assert before.build_id != after.build_id
     assert before.signature != after.signature
     assert f'"{after.build_id}"' in after.files["op_host/definitions.cpp"]
@@ -177,6 +198,7 @@ def test_a_built_package_is_found_until_cann_changes(tmp_path):
     ("fault", "message"),
     [
         ("compiler", "Kernel Compilation Error"),
+        ("compiler SamebitsRelu6Grad", "Kernel Compilation Error"),
         ("no kernels", "without op_impl/ai_core/tbe/kernel"),
         ("one type", "without op_impl/ai_core/tbe/kernel/ascend950/samebits_"),
     ],
@@ -186,3 +208,31 @@ def test_a_failed_build_says_why_and_leaves_nothing(tmp_path, fault, message):
     assert message in command("package", tmp_path / "out", status=2, env=env).stderr
     assert not (tmp_path / "out").exists()
     assert not [path for path in (tmp_path / "cache").glob("operators-*") if path.is_dir()]
+
+
+def test_an_op_that_was_not_chosen_cannot_take_the_package_down(tmp_path):
+    env = {**Machine(tmp_path).env, "STAND_IN_FAULT": "compiler SamebitsDivNoNan"}
+    result = command("package", tmp_path / "out", env=env)
+    package = tmp_path / "out" / VENDOR
+    assert "CANN could not build DivNoNan" in result.stdout
+    assert "Kernel Compilation Error" in (package / "samebits.missing").read_text()
+    claimed = json.loads((package / "framework/tensorflow/npu_supported_ops.json").read_text())
+    assert {"MulNoNan", "Relu6Grad", "SamebitsReluGrad"} <= set(claimed)
+    assert "SamebitsDivNoNan" not in claimed
+    chosen = command("package", "--ops", "all", tmp_path / "all", env=env, status=2)
+    assert "Kernel Compilation Error" in chosen.stderr
+
+
+@pytest.mark.parametrize(
+    ("fault", "verdict", "words"),
+    [
+        ("", "ok", VENDOR),
+        ("old generator", "warning", "FormatAgnostic"),
+        ("compiler SamebitsReluGrad", "warning", "could not build ReluGrad"),
+    ],
+)
+def test_the_doctor_warns_of_what_a_package_lacks(tmp_path, fault, verdict, words):
+    env = {**Machine(tmp_path).env, "STAND_IN_FAULT": fault}
+    command("package", tmp_path / "out", env=env)
+    report = unwrapped(command("doctor", env={**env, "SAMEBITS_BACKEND": "sim"}).stdout)
+    assert re.search(f"package {verdict} .*{words}", report), report

@@ -14,6 +14,7 @@ from pathlib import Path
 OPTIONS = argparse.ArgumentParser(prog="bisheng stand-in")
 OPTIONS.add_argument("--npu-arch", choices=["dav-3510"], required=True)
 OPTIONS.add_argument("--cce-no-dcache-flush", action="store_true")
+OPTIONS.add_argument("--cce-auto-sync", choices=["off"], required=True)
 OPTIONS.add_argument("-std", choices=["c++17"])
 OPTIONS.add_argument("-O", choices=["0", "2", "3"])
 OPTIONS.add_argument("-fPIC", action="store_true", required=True)

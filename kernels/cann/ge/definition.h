@@ -104,7 +104,10 @@ class Definition : public ops::OpDef {
   }
 
   static ge::graphStatus InferOutputType(gert::InferDataTypeContext* context) {
-    return context->SetOutputDataType(0, context->GetInputDataType(0));
+    const ge::DataType type = context->GetInputDataType(0);
+    const bool ok = Succeeds("type inference", context->GetNodeName(),
+                             [&] { RequireOwnType(Op::kSpec, FromGe(type)); });
+    return ok ? context->SetOutputDataType(0, type) : ge::GRAPH_FAILED;
   }
 
   static ge::graphStatus Tile(gert::TilingContext* context) {

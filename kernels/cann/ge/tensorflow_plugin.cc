@@ -1,12 +1,10 @@
 // Maps TensorFlow's ops, and our own, to our GE types when GE loads this library.
 // Only CANN can compile this file.
+#include <map>
 #include <string>
-#include <utility>
 #include <vector>
 
-#include "graph/graph.h"
 #include "graph/operator.h"
-#include "graph/operator_factory.h"
 #include "kernels/cann/choices.h"
 #include "kernels/cann/ge/boundary.h"
 #include "kernels/cann/node.h"
@@ -30,6 +28,18 @@ std::string NameOf(const ge::Operator& node) {
   return Text(name);
 }
 
+// built_in_pass.cc replaces the node. A pass cannot list a node's attributes, so the mark does.
+void MarkForBuiltIn(const OpSpec& spec, const ge::Operator& source, ge::Operator& target) {
+  std::map<ge::AscendString, ge::AscendString> attributes;
+  source.GetAllAttrNamesAndTypes(attributes);
+  std::vector<ge::AscendString> names;
+  for (const auto& attribute : attributes) {
+    names.push_back(attribute.first);
+  }
+  target.SetAttr(kBuiltInMark, spec.name);
+  target.SetAttr(kTfAttributesMark, names);
+}
+
 void Parse(const OpSpec& spec, const ge::Operator& source, ge::Operator& target) {
   ge::DataType type = ge::DT_UNDEFINED;
   if (domi::AutoMappingByOpFn(source, target) != domi::SUCCESS ||
@@ -43,8 +53,7 @@ void Parse(const OpSpec& spec, const ge::Operator& source, ge::Operator& target)
   }
   const std::optional<Semantics> semantics = ParseNode(spec, node);
   if (!semantics) {
-    // GE calls ExpandToBuiltIn only for nodes that have this attribute.
-    target.SetAttr("original_type", spec.name);
+    MarkForBuiltIn(spec, source, target);
     return;
   }
   bool witness = false;
@@ -57,39 +66,10 @@ void Parse(const OpSpec& spec, const ge::Operator& source, ge::Operator& target)
   }
 }
 
-// Replaces a node of a type that we lack with the one that it would be without samebits.
-void ExpandToBuiltIn(const OpSpec& spec, const ge::Operator& node, ge::Graph& graph) {
-  if (!ge::OperatorFactory::IsExistOp(spec.name)) {
-    throw std::runtime_error("Neither samebits nor CANN has it for this type. Cast to float32.");
-  }
-  const std::string name = NameOf(node);
-  ge::Operator built_in = ge::OperatorFactory::CreateOperator(name.c_str(), spec.name);
-  std::vector<ge::Operator> inputs;
-  for (uint32_t i = 0; i < kInputs; ++i) {
-    const std::string input_name = name + "_input_" + std::to_string(i);
-    inputs.push_back(ge::OperatorFactory::CreateOperator(input_name.c_str(), "Data"));
-    inputs.back().SetAttr("index", int64_t{i});
-    built_in.SetInput(i, inputs.back(), 0U);
-    built_in.UpdateInputDesc(i, node.GetInputDesc(i));
-  }
-  built_in.UpdateOutputDesc(0U, node.GetOutputDesc(0U));
-  ge::DataType type = ge::DT_UNDEFINED;
-  node.GetAttr("T", type);
-  built_in.SetAttr("T", type);
-  const std::vector<std::pair<ge::Operator, std::vector<size_t>>> outputs{{built_in, {0}}};
-  graph.SetInputs(inputs).SetOutputs(outputs);
-}
-
 template <typename Op>
 domi::Status OnParse(const ge::Operator& source, ge::Operator& target) {
   const auto work = [&] { Parse(Op::kSpec, source, target); };
   return Succeeds("parsing", NameOf(source).c_str(), work) ? domi::SUCCESS : domi::FAILED;
-}
-
-template <typename Op>
-domi::Status OnExpand(const ge::Operator& node, ge::Graph& graph) {
-  const auto work = [&] { ExpandToBuiltIn(Op::kSpec, node, graph); };
-  return Succeeds("parsing", NameOf(node).c_str(), work) ? domi::SUCCESS : domi::FAILED;
 }
 
 template <typename Op>
@@ -102,8 +82,7 @@ void Register(uint32_t index) {
   REGISTER_CUSTOM_OP(own_type.c_str())
       .FrameworkType(domi::TENSORFLOW)
       .OriginOpType(tf_types)
-      .ParseParamsByOperatorFn(OnParse<Op>)
-      .ParseOpToGraphFn(OnExpand<Op>);
+      .ParseParamsByOperatorFn(OnParse<Op>);
 }
 
 template <typename... Op>

@@ -11,6 +11,12 @@ from typing import Sequence
 from samebits.errors import SamebitsError
 
 
+class BuildError(SamebitsError):
+    """The message has the end of the tool's output, and `output` has all of it."""
+
+    output = ""
+
+
 def find() -> list[str]:
     try:
         chosen = shlex.split(os.environ.get("CXX", ""))
@@ -27,7 +33,7 @@ def find() -> list[str]:
 
 
 def run(command: Sequence[object], what: str) -> None:
-    """Runs a build tool, and raises SamebitsError with the end of its output if it fails."""
+    """Runs a build tool, and raises BuildError if it fails."""
     words = [str(word) for word in command]
     try:
         result = subprocess.run(
@@ -36,7 +42,10 @@ def run(command: Sequence[object], what: str) -> None:
     except OSError as error:
         raise SamebitsError(f"Cannot run {words[0]} to build {what}: {error}") from error
     if result.returncode != 0:
-        raise SamebitsError(
+        output = result.stdout.decode(errors="replace")
+        failure = BuildError(
             f"Building {what} failed with status {result.returncode}:\n"
-            f"{' '.join(map(shlex.quote, words))}\n{result.stdout.decode(errors='replace')[-4000:]}"
+            f"{' '.join(map(shlex.quote, words))}\n{output[-4000:]}"
         )
+        failure.output = output
+        raise failure

@@ -17,14 +17,16 @@ WHAT = "the kernels for the NPU"
 
 # The vendor's release flags. dav-3510 is the Ascend 950.
 DEVICE_FLAGS = ("--npu-arch=dav-3510", "-std=c++17", "-O3", "-DNDEBUG", "-fPIC", "-shared")
-# Shortens the end of each launch. It is for kernels that write global memory only by transfers.
-NO_FLUSH_FLAG = "--cce-no-dcache-flush"
+# For the operator package too. The first shortens the end of each launch, and is for kernels that
+# write global memory only by transfers. The second keeps bisheng from adding waits to our own,
+# which the simulator's checker has shown to be enough.
+KERNEL_FLAGS = ("--cce-no-dcache-flush", "--cce-auto-sync=off")
 
 
 def key() -> str:
     parts = (f"kernels/{part}/*" for part in ("ops", "device", "tiling", "runtime", "runtime/npu"))
     source = sources.fingerprint(sources.files(libraries.FLAGS_FILE, *parts))
-    return f"{cann.identity()} {DEVICE_FLAGS} {NO_FLUSH_FLAG} {source}"
+    return f"{cann.identity()} {DEVICE_FLAGS} {KERNEL_FLAGS} {source}"
 
 
 def build(folder: Path) -> None:
@@ -37,7 +39,7 @@ def build(folder: Path) -> None:
     # bisheng links, too, because it alone knows the libraries that its launches need.
     device_output = ["-o", folder / DEVICE_LIBRARY]
     compiler.run(
-        [cann.bisheng(), *DEVICE_FLAGS, NO_FLUSH_FLAG, *includes, kernels, *device_output], WHAT
+        [cann.bisheng(), *DEVICE_FLAGS, *KERNEL_FLAGS, *includes, kernels, *device_output], WHAT
     )
 
     units = sources.files(

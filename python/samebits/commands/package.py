@@ -45,6 +45,8 @@ def main(options: argparse.Namespace) -> int:
             f"{error}\n`samebits package --source-only DIR` needs no CANN."
         ) from None
     export(package.built(), folder)
+    for reason in package.missing_ops(folder / package.VENDOR_FOLDER).values():
+        print(f"{reason}.")
     variable = package.SEARCH_VARIABLE
     built = shlex.quote(str(folder / package.VENDOR_FOLDER))
     print(

@@ -1,5 +1,5 @@
 """One function for each line of the report. Each describes what it found, or raises SamebitsError
-with the fix."""
+with the fix, or Caution."""
 
 from __future__ import annotations
 
@@ -17,6 +17,10 @@ from samebits.runtime import acl, child, installed
 
 _ADAPTERS_TENSORFLOW = {installation.BRIDGE: "1.15", installation.DEVICE: "2.6"}
 _SUPPORTED_TENSORFLOW = r"(1\.15|2\.6|2\.1[6-9]|2\.2[0-2])\."
+
+
+class Caution(SamebitsError):
+    """Something to know that is not in the way."""
 
 
 @functools.lru_cache(maxsize=None)
@@ -97,6 +101,15 @@ def operator_package() -> str:
         raise SamebitsError("Cannot find or build it without CANN. Set that up first.")
     found = child.ask("Looking for the operator package", package.find)
     if found:
+        cautions = [f"{reason}." for reason in package.missing_ops(found).values()]
+        if not package.serves_every_layout(found):
+            cautions.append(
+                "This CANN built it without format_match_mode FormatAgnostic. So next to a "
+                "convolution, CANN compiles our kernels anew for each shape, which slows the first "
+                "step. A newer CANN does not."
+            )
+        if cautions:
+            raise Caution("\n".join([str(found), *cautions]))
         return str(found)
     missing = " and ".join(tool for tool in ("cmake", "make") if shutil.which(tool) is None)
     if missing:

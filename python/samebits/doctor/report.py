@@ -26,7 +26,7 @@ _EVERY_ROUTE_NEEDS = ("TensorFlow", "compiler", "cache", "route")
 
 class Line(NamedTuple):
     topic: str
-    verdict: str  # "ok", "PROBLEM", or "unused" for a failure that this route does not mind
+    verdict: str  # "ok", "warning", "PROBLEM", or "unused" for a failure that this route does not mind
     text: str
 
     def __str__(self) -> str:
@@ -35,28 +35,31 @@ class Line(NamedTuple):
         return head + f"\n{' ' * len(head)}".join(lines)
 
 
-def _attempt(examine: Callable[[], str]) -> tuple[bool, str]:
+def _attempt(examine: Callable[[], str]) -> tuple[str, str]:
+    """The verdict, if the route needs this topic, and the text."""
     try:
-        return True, examine()
+        return "ok", examine()
+    except examinations.Caution as caution:
+        return "warning", str(caution)
     except SamebitsError as error:
-        return False, str(error)
+        return "PROBLEM", str(error)
     except Exception as error:  # A broken machine is what the doctor is for.
-        return False, f"Could not tell: {error!r}. Please report this."
+        return "PROBLEM", f"Could not tell: {error!r}. Please report this."
 
 
 def print_report() -> bool:
     """Prints each line as it is known. True if nothing is in the way."""
     host = f"Python {platform.python_version()} at {sys.executable}, {platform.machine()}"
     print(Line("samebits", "ok", f"{samebits.__version__}, {host}"), flush=True)
-    is_known, name = _attempt(lambda: routes.choose().name)
-    needed = _EVERY_ROUTE_NEEDS + (routes.choose().needs if is_known else ())
+    verdict, name = _attempt(lambda: routes.choose().name)
+    needed = _EVERY_ROUTE_NEEDS + (routes.choose().needs if verdict == "ok" else ())
     problems = []
     for topic, examine in _TOPICS.items():
-        passed, text = _attempt(examine)
-        verdict = "ok" if passed else "unused"
-        if not passed and topic in needed:
-            verdict = "PROBLEM"
+        verdict, text = _attempt(examine)
+        if verdict == "PROBLEM" and topic in needed:
             problems.append(topic)
+        elif verdict == "PROBLEM":
+            verdict = "unused"
         print(Line(topic, verdict, text), flush=True)
     if problems:
         print(f"\nTo fix, in this order: {', '.join(problems)}.")

@@ -65,6 +65,9 @@ def check(*, exhaustive: bool = False, ops: choices.OpNames | None = None) -> Ch
     wanted = [native.ops()[op] for op in choices.ops(choices.ALL if ops is None else ops)]
     with start_reference() as reference, contextlib.closing(evaluate.OurKernels()) as ours:
         report = CheckReport(ours.route.describe(), [])
+        missing = ours.route.missing_ops()
+        report.missing_ops = {op.name: missing[op.name] for op in wanted if op.name in missing}
+        wanted = [op for op in wanted if op.name not in missing]
         kinds = [(op, FORMATS[dtype]) for op in wanted for dtype in op.dtypes]
         suites = [(op, form, list(cases.standard_cases(op, form))) for op, form in kinds]
         total = sum(len(standard) for _, _, standard in suites)
@@ -80,8 +83,10 @@ def check(*, exhaustive: bool = False, ops: choices.OpNames | None = None) -> Ch
                     _check_call(reference, kernel, OpCall(op, form, semantics, case), row)
                     bar.update()
                 if ours.runner.compiles:
-                    static = [OpCall(op, form, semantics, c) for c in standard if c.also_static]
-                    _check_static_shapes(reference, ours, static, row)
+                    static = [case for case in standard if case.also_static]
+                    static += cases.image_cases(op, form)
+                    calls = [OpCall(op, form, semantics, case) for case in static]
+                    _check_static_shapes(reference, ours, calls, row)
                 if ours.route.uses_npu and (form.name, semantics) == ("float32", RULE_SETS[0]):
                     _check_past_l2(reference, ours, op, form, row)
                 report.rows.append(row)

@@ -50,6 +50,13 @@ def proven(route: Route, op: str, form: Format) -> Iterator[None]:
         yield
 
 
+def _convolved(images: Any) -> Any:
+    """In float32, which every TensorFlow can convolve. The result is not compared."""
+    tf = installed.tensorflow()
+    weights = np.ones((1, 1, int(images.shape[-1]), 16), np.float32)
+    return tf.cast(tf.nn.conv2d(tf.cast(images, "float32"), weights, 1, "SAME"), images.dtype)
+
+
 class OurKernels:
     """Our side of a comparison, on this process's route. Close it afterwards."""
 
@@ -69,14 +76,20 @@ class OurKernels:
     def in_a_static_graph(
         self, op: str, form: Format, semantics: str, pairs: Sequence[tuple[Array, Array]]
     ) -> list[Array]:
-        """The result for each pair of inputs, from one graph that knows all their shapes."""
+        """The result for each pair of inputs, from one graph that knows all their shapes.
+
+        Results of four dimensions also feed a convolution, so that the graph engine labels their
+        tensors NHWC as it does in a real model. It picks a kernel by that label too.
+        """
         emit, inputs = self.route.emitters[op], [bits for pair in pairs for bits in pair]
 
         def nodes(*feeds: Any) -> list[Any]:
-            return [emit(x, y, semantics) for x, y in zip(feeds[::2], feeds[1::2])]
+            results = [emit(x, y, semantics) for x, y in zip(feeds[::2], feeds[1::2])]
+            return results + [_convolved(z) for z in results if len(z.shape) == 4]
 
         with proven(self.route, op, form):
-            return on_bits(self.runner, nodes, form, [bits.shape for bits in inputs])(*inputs)
+            graph = on_bits(self.runner, nodes, form, [bits.shape for bits in inputs])
+            return graph(*inputs)[: len(pairs)]
 
     def chained(self, op: str, form: Format, x: Array, y: Array) -> Array:
         """op(op(x, y), y) in float32, under the default rules, with nothing between the two."""

@@ -51,6 +51,8 @@ class CheckReport:
 
     route: RouteInfo
     rows: list[Row]
+    # The ops that were asked for and that this route lacks, each with the reason.
+    missing_ops: dict[str, str] = field(default_factory=dict, init=False)
 
     @property
     def backend(self) -> str:
@@ -75,7 +77,7 @@ class CheckReport:
 
     @property
     def is_complete(self) -> bool:
-        return self.elements > 0
+        return self.elements > 0 and not self.missing_ops
 
     @property
     def ok(self) -> bool:
@@ -94,7 +96,8 @@ class CheckReport:
         names = ("ok", "backend", "elements", "mismatches", "departures", "caveats")
         totals = {name: getattr(self, name) for name in names}
         place = {"route": self.route.name, "chip": self.route.chip or None}
-        return {**totals, **place, "rows": [asdict(row) for row in self.rows]}
+        rows = [asdict(row) for row in self.rows]
+        return {**totals, **place, "rows": rows, "not_examined": self.missing_ops}
 
     def _table(self) -> tuple[list[str], tables.Rows]:
         header = ["op", "type", "rules", "reference", "elements", "mismatches"]
@@ -102,6 +105,7 @@ class CheckReport:
 
     def _details(self) -> list[str]:
         details = [failure for row in self.judged_rows for failure in row.failures]
+        details += [f"{op} was not examined. {why}." for op, why in self.missing_ops.items()]
         if self.departures:
             details.append(
                 f"The installed TensorFlow departs from the rule in {self.departures:,} elements, "
@@ -111,6 +115,8 @@ class CheckReport:
 
     def _verdict(self) -> str:
         verdict = "Same bits" if self.ok else "DIFFERENT" if self.elements else "Nothing compared"
+        if self.missing_ops and not self.mismatches:
+            verdict = "Could not tell for every op"
         counts = f"{self.mismatches:,} mismatches in {self.elements:,} elements"
         return f"{verdict}: {counts}; {self.route}."
 

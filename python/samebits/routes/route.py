@@ -70,6 +70,10 @@ class Route:
             "their source, use `samebits run --semantics cann`."
         )
 
+    def missing_ops(self) -> dict[str, str]:
+        """Those of our ops that cannot run on this route, each with the reason."""
+        return {}
+
     def runner(self) -> Runner:
         """What gets the functions of a check to the kernels."""
         return Runner()

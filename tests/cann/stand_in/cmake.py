@@ -1,10 +1,11 @@
 """Stands in for CMake with CANN's modules.
 
 It compiles the files of the project that need no CANN, as CMakeLists.txt lists them, and lays out
-the package as CANN does for a published package. Those files are empty. For the stand-in engine,
-it adds a kernel.o for each op, which is just the signature from its entry.
+the package as CANN does for a published package. Most of those files are empty. For the stand-in
+engine, it adds a kernel.o for each op, which is just the signature from its entry.
 """
 
+import json
 import os
 import platform
 import re
@@ -12,6 +13,23 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+FAULT = os.environ.get("STAND_IN_FAULT", "")
+
+
+def kernels_of(project):
+    """The type, the folder and the entry of each."""
+    text = (project / "CMakeLists.txt").read_text()
+    return re.findall(r"OP_TYPE (\w+)\s+KERNEL_DIR (\w+) KERNEL_FILE (\w+)\.cpp\)", text)
+
+
+def make_kernels(project, work):
+    for kind, _, _ in kernels_of(project):
+        if FAULT in ("compiler", f"compiler {kind}"):
+            target = f"CMakeFiles/ascendc_kernels_{kind}_ascend950"
+            sys.exit(f"Kernel Compilation Error\nmake[3]: *** [{target}.dir/build.make:70] Error 1")
+    if FAULT != "no kernels":
+        (work / "binary-made").touch()
 
 
 def install(project, work):
@@ -41,6 +59,8 @@ def install(project, work):
         check=True,
     )
     shutil.copy(project / "npu_supported_ops.json", place("framework/tensorflow"))
+    for library in re.findall(r"FILES \$<TARGET_FILE:(\w+)>", text):
+        place(f"framework/tensorflow/lib{library}.so").touch()
     place("version.info").write_text("custom_opp_compiler_version=9.1.0\n")
     tbe, cpu = "op_impl/ai_core/tbe", platform.machine()
     place(f"op_proto/lib/linux/{cpu}/libcust_opsproto_rt2.0.so").touch()
@@ -49,17 +69,18 @@ def install(project, work):
         f"lib/linux/{cpu}/libcust_opmaster_rt2.0.so"
     )
     place(f"{tbe}/config/ascend950/aic-ascend950-ops-info.json").touch()
-    kernels = re.findall(r"OP_TYPE (\w+)\s+KERNEL_DIR (\w+) KERNEL_FILE (\w+)\.cpp\)", text)
-    for kind, folder, entry in kernels:
+    tensor = {"formatMode": "normal" if FAULT == "old generator" else "static_nd_agnostic"}
+    index = {kind: {"params": {"inputs": [tensor, tensor]}} for kind, _, _ in kernels_of(project)}
+    place(f"{tbe}/kernel/config/ascend950/binary_info_config.json").write_text(json.dumps(index))
+    for kind, folder, entry in kernels_of(project):
         place(f"{tbe}/samebits_impl/dynamic/{entry}.py").touch()
         if (work / "binary-made").exists():
             source = (project / "op_kernel" / folder / f"{entry}.cpp").read_text()
             place(f"{tbe}/kernel/config/ascend950/{entry}.json").touch()
-            place(f"{tbe}/kernel/config/ascend950/binary_info_config.json").touch()
             place(f"{tbe}/kernel/ascend950/{kind}/kernel.o").write_text(
                 re.search(r"0x\w{8}", source)[0]
             )
-            for number in range(1 if os.environ.get("STAND_IN_FAULT") == "one type" else 4):
+            for number in range(1 if FAULT == "one type" else 4):
                 place(f"{tbe}/kernel/ascend950/{entry}/{kind}_{number}.o").touch()
                 place(f"{tbe}/kernel/ascend950/{entry}/{kind}_{number}.json").touch()
 
@@ -73,12 +94,9 @@ def main(arguments):
             trace.write("configure\n")
         Path(option("-B")).mkdir()
         (Path(option("-B")) / "project").symlink_to(option("-S"))
-    elif option("--target") != "binary":
-        install(Path(option("--build")) / "project", Path(option("--build")))
-    elif os.environ.get("STAND_IN_FAULT") == "compiler":
-        sys.exit("Kernel Compilation Error")
-    elif os.environ.get("STAND_IN_FAULT") != "no kernels":
-        (Path(option("--build")) / "binary-made").touch()
+    else:
+        step = make_kernels if option("--target") == "binary" else install
+        step(Path(option("--build")) / "project", Path(option("--build")))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <exception>
+#include <string>
 
 #include "kernels/cann/inference.h"
 #include "kernels/cann/node.h"
@@ -28,6 +29,15 @@ extern "C" int StandInParse(int op, const char* name, int dtype, const char* sem
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return -2;
+  }
+}
+
+// What GE's type inference does with a node that no pass has given to the built-in op.
+extern "C" void StandInInferLackingType(int op, std::string* message) {
+  try {
+    samebits::cann::RequireOwnType(samebits::Ops::kSpecs[op], std::nullopt);
+  } catch (const std::exception& error) {
+    *message = error.what();
   }
 }
 

@@ -6,6 +6,7 @@
 // - It moves nodes into the function of a node of its own, after Grappler. In a Session, a node
 //   before a py_func stays on the host unless mix_compile_mode is on. (The real one takes it if
 //   nothing larger comes after.)
+// - A node of a type that we lack reaches CANN's own op only through our graph pass.
 // - The engine keeps the options of its first start. It stops when the last Session's kernels go,
 //   even under an open device.
 // - A graph is built at its first run for those shapes, and again with unknown dimensions or rank
@@ -174,6 +175,7 @@ class EngineOp : public tf::OpKernel {
     OP_REQUIRES(context, engine.is_running, tf::errors::Internal("GE has been finalized."));
     std::call_once(parsed_, [this] { Parse(); });
     OP_REQUIRES(context, semantics_ != -2, tf::errors::Internal("The parser plugin failed."));
+    OP_REQUIRES(context, type_error_.empty(), tf::errors::Internal(type_error_));
     OP_REQUIRES(context, Build(context), tf::errors::Internal("Range inference failed."));
     const tf::Tensor& x = context->input(0);
     tf::Tensor* output = nullptr;
@@ -224,6 +226,12 @@ class EngineOp : public tf::OpKernel {
       semantics_ = Symbol<int(int, const char*, int, const char*)>(plugin_, "StandInParse")(
           OpNumber(node_.op()), node_.name().c_str(), dtype_,
           is_own ? attributes.at("semantics").s().c_str() : nullptr);
+      const bool pass_runs = Variable("STAND_IN_FAULT") != "passes off" &&
+                             std::ifstream(package + "/framework/tensorflow/libsamebits_passes.so");
+      if (semantics_ == -1 && !pass_runs) {
+        Symbol<void(int, std::string*)>(plugin_, "StandInInferLackingType")(OpNumber(node_.op()),
+                                                                            &type_error_);
+      }
       if (attributes.count(Symbol<const char*()>(plugin_, "StandInWitnessMark")()) != 0) {
         const std::string kernel = "/op_impl/ai_core/tbe/kernel/ascend950/Samebits" + node_.op();
         signature_ = std::stoul(Contents(package + kernel + "/kernel.o"), nullptr, 16);
@@ -271,6 +279,7 @@ class EngineOp : public tf::OpKernel {
   int dtype_ = -1;
   std::once_flag parsed_;
   int semantics_ = -1;
+  std::string type_error_;
   uint32_t signature_ = 0;
 };
 
@@ -288,7 +297,10 @@ class HandOver : public tf::GraphOptimizationPass {
     for (tf::Node* node : std::vector<tf::Node*>(all.begin(), all.end())) {
       if (OpNumber(node->type_string()) >= 0 && IsListed(node->type_string()) &&
           (asked == nullptr || node->attrs().Find("_without_npu_compile") == nullptr) &&
-          (mixes || !FeedsPython(node))) {
+          (mixes || !Feeds(node, "PyFunc"))) {
+        if (Feeds(node, "Conv2D")) {
+          Trace("image " + node->name());  // The engine would label its tensors NHWC.
+        }
         TF_RETURN_IF_ERROR(Replace(node, asked, graph_name, graph, options.flib_def));
       }
     }
@@ -327,10 +339,12 @@ class HandOver : public tf::GraphOptimizationPass {
     return "0";
   }
 
-  static bool FeedsPython(const tf::Node* node) {
+  // Directly, or through a Cast.
+  static bool Feeds(const tf::Node* node, const std::string& type) {
     const auto users = node->out_nodes();
-    return std::any_of(users.begin(), users.end(), [](const tf::Node* user) {
-      return user->type_string().find("PyFunc") != std::string::npos;
+    return std::any_of(users.begin(), users.end(), [&](const tf::Node* user) {
+      return user->type_string().find(type) != std::string::npos ||
+             (user->type_string() == "Cast" && Feeds(user, type));
     });
   }
 

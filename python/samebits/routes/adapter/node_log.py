@@ -15,14 +15,14 @@ import tempfile
 from pathlib import Path
 from typing import Mapping, NamedTuple
 
-from samebits import tables
+from samebits import notices, tables
 from samebits.reports import counted
 from samebits.runtime import counters, native, run_folder
 
 VARIABLE = "SAMEBITS_NODE_LOG"
 FILE_NAME = "nodes"
 _NAMES_SHOWN = 5
-_NOTE, _MODE = "note ", "mode "
+_NOTE, _MODE, _WARNED = "note ", "mode ", "warned "
 # Of precision_mode and precision_mode_v2, those that lower the type of a float32 node.
 _LOWERING_MODES = ("allow_mix_precision", "force_fp16", "force_lowerprecision", "mixed_", "fp16")
 _noted: set[str] = set()
@@ -107,6 +107,13 @@ def _add(line: str) -> None:
 def note(reason: str) -> None:
     """Keeps it for the report, once."""
     _add(_NOTE + reason)
+
+
+def warn_once(text: str) -> None:
+    """Once for all the processes that share the log."""
+    if _WARNED + text not in _lines(None):
+        _add(_WARNED + text)
+        notices.say(f"warning: {text}")
 
 
 def note_precision(options: Mapping[str, object]) -> None:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import shutil
 import tempfile
 from pathlib import Path
+from typing import Collection, Mapping
 
+from samebits import notices
 from samebits.building import cache, cann, compiler
 from samebits.errors import SamebitsError
 from samebits.routes.adapter import project
-from samebits.runtime import native
+from samebits.runtime import choices, native
 
 SEARCH_VARIABLE = "ASCEND_CUSTOM_OPP_PATH"
 # Within what CMake installs, the folder that goes on the search path.
@@ -20,28 +23,34 @@ VENDOR_FOLDER = Path("packages/vendors") / project.VENDOR
 _WHAT = "the CANN operator package"
 _CACHE_NAME = "operators"
 _KEY_FILE = "samebits.key"
+_MISSING_FILE = "samebits.missing"
 _TBE = "op_impl/ai_core/tbe"
+_BINARY_INDEX = f"{_TBE}/kernel/config/ascend950/binary_info_config.json"
+# CANN's build can leave files out and succeed. GE then falls back to its own kernels, or compiles
+# ours anew, without a word.
+_ESSENTIALS = (
+    "version.info",
+    "framework/tensorflow/libcust_tf_parsers.so",
+    f"framework/tensorflow/lib{project.PASS_LIBRARY}.so",
+    "framework/tensorflow/npu_supported_ops.json",
+    "op_proto/lib/linux/*/libcust_opsproto_rt2.0.so",
+    f"{_TBE}/op_tiling/lib/linux/*/libcust_opmaster_rt2.0.so",
+    f"{_TBE}/config/ascend950/aic-ascend950-ops-info.json",
+    _BINARY_INDEX,
+)
+# How make names a target that failed. CANN names a kernel's target after its op.
+_FAILED_KERNEL = re.compile(r"\*\*\* \[.*?Samebits([A-Za-z0-9]+)_ascend950")
 
 
-def _essentials() -> dict[str, int]:
-    """Patterns, and how many files must match each. CANN's build can leave some out and succeed,
-    and GE then falls back to its own kernels, or compiles ours anew, without a word."""
-    patterns = [
-        "version.info",
-        "framework/tensorflow/libcust_tf_parsers.so",
-        "framework/tensorflow/npu_supported_ops.json",
-        "op_proto/lib/linux/*/libcust_opsproto_rt2.0.so",
-        f"{_TBE}/op_tiling/lib/linux/*/libcust_opmaster_rt2.0.so",
-        f"{_TBE}/config/ascend950/aic-ascend950-ops-info.json",
-    ]
-    counts = dict.fromkeys(patterns, 1)
-    for op in native.ops().values():
-        entry = project.entry_name(op)
-        counts[f"{_TBE}/{project.VENDOR}_impl/dynamic/{entry}.py"] = 1
-        counts[f"{_TBE}/kernel/config/ascend950/{entry}.json"] = 1
-        for suffix in ("o", "json"):
-            counts[f"{_TBE}/kernel/ascend950/{entry}/*.{suffix}"] = len(op.dtypes)
-    return {**counts, f"{_TBE}/kernel/config/ascend950/binary_info_config.json": 1}
+def _essentials_of(op: native.Op) -> dict[str, int]:
+    """Patterns, and how many files must match each."""
+    entry = project.entry_name(op)
+    return {
+        f"{_TBE}/{project.VENDOR}_impl/dynamic/{entry}.py": 1,
+        f"{_TBE}/kernel/config/ascend950/{entry}.json": 1,
+        f"{_TBE}/kernel/ascend950/{entry}/*.o": len(op.dtypes),
+        f"{_TBE}/kernel/ascend950/{entry}/*.json": len(op.dtypes),
+    }
 
 
 def search_path() -> list[str]:
@@ -88,35 +97,88 @@ def built() -> Path:
     return cache.built(_CACHE_NAME, _key(), _WHAT, _build)
 
 
+def missing_ops(package: Path) -> dict[str, str]:
+    """The ops that CANN could not build, each with a sentence that says so. None was chosen."""
+    errors = package / _MISSING_FILE
+    ops = json.loads(errors.read_bytes()) if errors.exists() else ()
+    return {
+        op: f"CANN could not build {op}, so the operator package lacks it. The error is in {errors}"
+        for op in ops
+    }
+
+
+def serves_every_layout(package: Path) -> bool:
+    """Whether GE will use the built kernels for a tensor that it has labelled NHWC or NCHW, as it
+    does next to a convolution. CANN's generator decides that, and some versions leave it out."""
+    ops = json.loads((package / _BINARY_INDEX).read_bytes()).values()
+    tensors = [op.get("params", {}).get("inputs") or [{}] for op in ops]
+    return all(one.get("formatMode") == "static_nd_agnostic" for each in tensors for one in each)
+
+
 def _build(folder: Path) -> None:
+    """An op that was not chosen must not take the chosen ones down with it."""
     missing = [tool for tool in ("cmake", "make") if shutil.which(tool) is None]
     if missing:
         raise SamebitsError(
             f"Building {_WHAT} needs {' and '.join(missing)} on PATH. Install {' '.join(missing)}."
         )
-    with tempfile.TemporaryDirectory(prefix="samebits-operators-") as scratch:
-        if not re.fullmatch(r"[\w./-]+", scratch, re.ASCII):
-            raise SamebitsError(
-                f"CANN's build cannot work in {scratch}. Set TMPDIR to a folder with a plain name."
-            )
-        source, work = Path(scratch) / "project", Path(scratch) / "build"
-        project.generate().write(source)
-        compiler.run(["cmake", "-G", "Unix Makefiles", "-S", source, "-B", work], _WHAT)
+    left_out: dict[str, str] = {}
+    while True:
+        with tempfile.TemporaryDirectory(prefix="samebits-operators-") as scratch:
+            failed = _try_building(Path(scratch), left_out, folder)
+        if not failed:
+            break
+        for op, error in failed.items():
+            if op in choices.ops():
+                raise SamebitsError(error)
+            notices.say(f"warning: CANN could not build {op}. Building {_WHAT} without it.")
+        left_out.update(failed)
+    if left_out:
+        (folder / VENDOR_FOLDER / _MISSING_FILE).write_text(json.dumps(left_out, indent=2))
+    (folder / VENDOR_FOLDER / _KEY_FILE).write_text(_key())
+
+
+def _try_building(scratch: Path, without: Collection[str], folder: Path) -> dict[str, str]:
+    """Fills the folder, or returns the error of each op that failed. Raises for other failures."""
+    if not re.fullmatch(r"[\w./-]+", str(scratch), re.ASCII):
+        raise SamebitsError(
+            f"CANN's build cannot work in {scratch}. Set TMPDIR to a folder with a plain name."
+        )
+    source, work = scratch / "project", scratch / "build"
+    ops = [op for op in native.ops().values() if op.name not in without]
+    project.generate(without).write(source)
+    compiler.run(["cmake", "-G", "Unix Makefiles", "-S", source, "-B", work], _WHAT)
+    try:
         # The kernels are not part of `all`, and `install` would not wait for them.
         for target in ("binary", "install"):
             compiler.run(
                 ["cmake", "--build", work, "--target", target, "-j", os.cpu_count() or 1], _WHAT
             )
-        package = work / "installed" / VENDOR_FOLDER
-        for pattern, count in _essentials().items():
-            if len(list(package.glob(pattern))) < count:
-                raise SamebitsError(
-                    f"CANN built {_WHAT} without {pattern}. Run `samebits package --source-only "
-                    "DIR` and build it by hand to see why; docs/ascend950.md has the steps."
-                )
-        (package / _KEY_FILE).write_text(_key())
+    except compiler.BuildError as error:
+        blamed = _FAILED_KERNEL.findall(error.output)
+        failed = {op.name: str(error) for op in ops if op.name in blamed}
+        if not failed:
+            raise
+        return failed
+    package = work / "installed" / VENDOR_FOLDER
+    gap = _first_gap(package, dict.fromkeys(_ESSENTIALS, 1))
+    if gap:
+        raise SamebitsError(gap)
+    gaps = {op.name: _first_gap(package, _essentials_of(op)) for op in ops}
+    if not any(gaps.values()):
         for entry in (work / "installed").iterdir():
             shutil.move(str(entry), str(folder))
+    return {op: gap for op, gap in gaps.items() if gap}
+
+
+def _first_gap(package: Path, counts: Mapping[str, int]) -> str | None:
+    for pattern, count in counts.items():
+        if len(list(package.glob(pattern))) < count:
+            return (
+                f"CANN built {_WHAT} without {pattern}. Run `samebits package --source-only "
+                "DIR` and build it by hand to see why; docs/ascend950.md has the steps."
+            )
+    return None
 
 
 def _key() -> str:

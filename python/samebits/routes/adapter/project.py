@@ -11,13 +11,15 @@ from pathlib import Path
 from typing import Iterable, NamedTuple
 
 from samebits.building import sources
-from samebits.building.direct_libraries import NO_FLUSH_FLAG
+from samebits.building.direct_libraries import KERNEL_FLAGS
 from samebits.runtime import choices, native
 
 VENDOR = "samebits"
 _HOST = "op_host"
 _KERNEL = "op_kernel/source"
 _PLUGIN = "kernels/cann/ge/tensorflow_plugin.cc"
+_PASS = "kernels/cann/ge/built_in_pass.cc"
+PASS_LIBRARY = "samebits_passes"
 _CHOICES = "kernels/cann/choices.h"
 # As in kernels/cann/tiling_key.h, which each entry checks: the witness, and then the paths.
 _FLAT_KEYS, _KEYS_BY_BROADCASTING = 8, {False: 6, True: 20}
@@ -42,6 +44,11 @@ set(plugin_sources{plugin_sources})
 npu_op_library(cust_tf_parsers TF_PLUGIN ${{plugin_sources}})
 npu_op_package_add({vendor} LIBRARY cust_tf_parsers)
 
+# GE loads every library in the plugin's folder.
+add_library({pass_library} SHARED {pass_source})
+target_link_libraries({pass_library} PRIVATE intf_pub graph graph_base ge_compiler)
+npu_op_package_add({vendor} FILES $<TARGET_FILE:{pass_library}> PACKAGE_PATH framework/tensorflow)
+
 set(host_sources{host_sources})
 npu_op_code_gen(SRC ${{host_sources}} PACKAGE {vendor} OUT_DIR ${{ASCEND_AUTOGEN_PATH}}
   COMPILE_OPTIONS -std=c++17)
@@ -51,7 +58,7 @@ npu_op_package_add({vendor} LIBRARY cust_optiling cust_op_proto)
 # Tiling runs at every launch of a dynamic shape, and CANN asks for no optimization.
 target_compile_options(cust_optiling PRIVATE -O2)
 
-npu_op_kernel_options(ascendc_kernels ALL OPTIONS {no_flush})
+npu_op_kernel_options(ascendc_kernels ALL OPTIONS {kernel_flags})
 {kernel_sources}
 npu_op_kernel_library(ascendc_kernels SRC_BASE ${{CMAKE_CURRENT_SOURCE_DIR}}/op_kernel
   TILING_LIBRARY cust_optiling)
@@ -91,10 +98,14 @@ _REGISTRATIONS = {
     True: "  REGISTER_TILING_DEFAULT(samebits::BroadcastPlan);\n"
     f'  REGISTER_TILING_FOR_TILINGKEY("TILING_KEY_VAR < {_FLAT_KEYS}", samebits::FlatPlan);',
 }
+# CANN compiles each key apart. When it does so for one static shape, the tiling data is a constant
+# of that key's size, which the other kind of plan cannot be made from. So the #if hides the others.
 _BRANCH = """if (TILING_KEY_IS({key})) {{
+#if TILING_KEY_VAR == {key}
     {fetch}
     samebits::on_core::RunKey<samebits::{op}, DTYPE_{first_input}, {signature}, {key}>(
         x, y, z, {plan});
+#endif
   }}"""
 _FLAT = {
     "fetch": "GET_TILING_DATA_PTR_WITH_STRUCT(samebits::FlatPlan, flat, tiling);",
@@ -127,32 +138,37 @@ def is_signature(word: int) -> bool:
     return word >> 29 == 0b010
 
 
-def generate() -> Project:
-    """For the user's choices."""
-    return _generate(choices.current())
+def generate(without: Iterable[str] = ()) -> Project:
+    """For the user's choices. Leaving ops out changes no other kernel, so the build id stays."""
+    return _generate(choices.current(), frozenset(without))
 
 
 @functools.lru_cache(maxsize=None)
-def _generate(chosen: choices.Choices) -> Project:
-    ops = list(native.ops().values())
-    definitions = {"definitions.cpp": _definitions(ops)}
-    host = _with_includes(definitions)
+def _generate(chosen: choices.Choices, without: frozenset[str]) -> Project:
+    ops = native.ops().values()
+    build_id = hashlib.sha256(repr(sorted(_files(chosen, list(ops)).items())).encode()).hexdigest()
+    project = Project(_files(chosen, [op for op in ops if op.name not in without]), build_id[:16])
+    signature = f"{project.signature:#x}U"
+    for name, text in project.files.items():
+        text = text.replace(_BUILD_ID, project.build_id)
+        project.files[name] = text.replace(_SIGNATURE, signature)
+    return project
+
+
+def _files(chosen: choices.Choices, ops: list[native.Op]) -> dict[str, str]:
+    host = _with_includes({"definitions.cpp": _definitions(ops)})
     plugin = _with_includes({_PLUGIN: _read(_PLUGIN)})
+    host_side = {**host, **plugin, **_with_includes({_PASS: _read(_PASS)})}
+    host_side[_CHOICES] = _with_choices(host_side[_CHOICES], chosen)
     kernel = _with_includes({f"{entry_name(op)}.cpp": _entry(op) for op in ops})
     claimed = [*chosen.ops, *(native.own_name(op.name) for op in ops)]
     supported = {name: {"isGray": False, "isHeavy": False} for name in claimed}
-    files = {
+    return {
         "CMakeLists.txt": _cmake(ops, host, plugin),
         "npu_supported_ops.json": json.dumps(supported, indent=2) + "\n",
-        **{f"{_HOST}/{name}": text for name, text in {**host, **plugin}.items()},
+        **{f"{_HOST}/{name}": text for name, text in host_side.items()},
         **{f"{_KERNEL}/{name}": text for name, text in kernel.items()},
     }
-    files[f"{_HOST}/{_CHOICES}"] = _with_choices(files[f"{_HOST}/{_CHOICES}"], chosen)
-    project = Project(files, hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()[:16])
-    signature = f"{project.signature:#x}U"
-    for name, text in files.items():
-        files[name] = text.replace(_BUILD_ID, project.build_id).replace(_SIGNATURE, signature)
-    return project
 
 
 def entry_name(op: native.Op) -> str:
@@ -203,9 +219,11 @@ def _cmake(ops: Iterable[native.Op], host: Iterable[str], plugin: Iterable[str])
     )
     return _CMAKE.format(
         vendor=VENDOR,
-        no_flush=NO_FLUSH_FLAG,
+        kernel_flags=" ".join(KERNEL_FLAGS),
         host_sources=units(host),
         plugin_sources=units(plugin),
+        pass_library=PASS_LIBRARY,
+        pass_source=units([_PASS]).strip(),
         kernel_sources=kernel_sources,
     )
 

@@ -20,6 +20,9 @@ from samebits.runtime.runner import Runner
 from samebits.runtime.semantics import RULE_SETS
 from samebits.runtime.stopping import stopping_the_program
 
+# Those of our ops that AutoFuse can fuse when CANN runs them.
+_AUTOFUSE_OPS = ("DivNoNan", "ReluGrad")
+
 
 class AdapterRoute(Route):
     name = "adapter"
@@ -52,6 +55,8 @@ class AdapterRoute(Route):
         package.put_first(ours)
         self._mapped = choices.ops()
         self._switch_on(functools.partial(self._require_witnesses, ours))
+        for reason in self.missing_ops().values():
+            node_log.note(reason)
         self.emitters = {op: self._in_a_graph(op, emit) for op, emit in self.emitters.items()}
 
     def start_built_in(self) -> Runner:
@@ -60,6 +65,9 @@ class AdapterRoute(Route):
         self._switch_on(lambda way, device: None)
         super().take_over(RULE_SETS[0], native.ops())  # to count a call that stays on the host
         return SessionRunner(sessions.for_npu(self._engine, precision_mode_v2=b"origin"))
+
+    def missing_ops(self) -> dict[str, str]:
+        return package.missing_ops(package.find_or_build())
 
     def runner(self, way: str | None = None) -> Runner:
         """By default, in the way in which this program reaches the NPU."""
@@ -123,6 +131,17 @@ class AdapterRoute(Route):
         start = functools.partial(_runner_for_witnesses, self.adapter, way)
         with stopping_the_program():
             witness.require(self.adapter, ours, start, device, device_id(way))
+        self._warn_of_autofuse()
+
+    def _warn_of_autofuse(self) -> None:
+        """AutoFuse merges chains of CANN's elementwise ops into one kernel, and never ours."""
+        unfused = [op for op in self._mapped if op in _AUTOFUSE_OPS]
+        if unfused and "--enable_autofuse=true" in os.environ.get("AUTOFUSE_FLAGS", "").split(";"):
+            node_log.warn_once(
+                f"AUTOFUSE_FLAGS asks CANN to fuse chains of ops, but each {listed(unfused, 'or')} "
+                "that samebits takes over splits its chain, which may be slower. If speed matters "
+                "more than the bits of such an op, leave it out of --ops."
+            )
 
     def _is_imported(self) -> bool:
         """An adapter that is still importing TensorFlow has loaded nothing of CANN's yet."""
