@@ -5,10 +5,12 @@
 // Only CANN can compile this file.
 #if __has_include("ge/fusion/pass/pattern_fusion_pass.h")
 
+#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "ge/fusion/pass/pattern_fusion_pass.h"
+#include "graph/attr_value.h"
 #include "graph/operator_factory.h"
 #include "kernels/cann/ge/boundary.h"
 #include "kernels/cann/node.h"
