@@ -60,7 +60,10 @@ def install(project, work):
     )
     shutil.copy(project / "npu_supported_ops.json", place("framework/tensorflow"))
     for library in re.findall(r"FILES \$<TARGET_FILE:(\w+)>", text):
-        place(f"framework/tensorflow/lib{library}.so").touch()
+        # The real GE cannot load a pass from which the linker has dropped ge_compiler.
+        links = re.search(rf"target_link_libraries\({library} ([^)]*)", text)[1]
+        loads = re.search("--no-as-needed [^-]*ge_compiler", links)
+        place(f"framework/tensorflow/lib{library}.so").write_text("loads" if loads else "")
     place("version.info").write_text("custom_opp_compiler_version=9.1.0\n")
     tbe, cpu = "op_impl/ai_core/tbe", platform.machine()
     place(f"op_proto/lib/linux/{cpu}/libcust_opsproto_rt2.0.so").touch()

@@ -226,8 +226,9 @@ class EngineOp : public tf::OpKernel {
       semantics_ = Symbol<int(int, const char*, int, const char*)>(plugin_, "StandInParse")(
           OpNumber(node_.op()), node_.name().c_str(), dtype_,
           is_own ? attributes.at("semantics").s().c_str() : nullptr);
-      const bool pass_runs = Variable("STAND_IN_FAULT") != "passes off" &&
-                             std::ifstream(package + "/framework/tensorflow/libsamebits_passes.so");
+      const bool pass_runs =
+          Variable("STAND_IN_FAULT") != "passes off" &&
+          Contents(package + "/framework/tensorflow/libsamebits_passes.so") == "loads";
       if (semantics_ == -1 && !pass_runs) {
         Symbol<void(int, std::string*)>(plugin_, "StandInInferLackingType")(OpNumber(node_.op()),
                                                                             &type_error_);

@@ -44,9 +44,11 @@ set(plugin_sources{plugin_sources})
 npu_op_library(cust_tf_parsers TF_PLUGIN ${{plugin_sources}})
 npu_op_package_add({vendor} LIBRARY cust_tf_parsers)
 
-# GE loads every library in the plugin's folder.
+# GE loads every library in the plugin's folder. The registry of passes is in a library that
+# ge_compiler brings along, so the linker must keep ge_compiler though nothing of it is called.
 add_library({pass_library} SHARED {pass_source})
-target_link_libraries({pass_library} PRIVATE intf_pub graph graph_base ge_compiler)
+target_link_libraries({pass_library} PRIVATE
+  intf_pub -Wl,--no-as-needed graph graph_base register ge_compiler -Wl,--as-needed)
 npu_op_package_add({vendor} FILES $<TARGET_FILE:{pass_library}> PACKAGE_PATH framework/tensorflow)
 
 set(host_sources{host_sources})
