@@ -8,8 +8,8 @@ void RequireOwnType(const OpSpec& spec, std::optional<DType> dtype) {
   if (!dtype || !HasType(spec, *dtype)) {
     throw std::invalid_argument(
         OwnType(spec) + " lacks this node's type, and the graph pass that gives such a node to " +
-        "CANN's own op did not run. If you switched passes off, with a fusion_switch_file or " +
-        "oo_level, switch SamebitsToBuiltIn on. If not, CANN's log says why it could not load " +
+        "CANN's own op did not run. If you switched passes off, as in a fusion_switch_file, " +
+        "switch SamebitsToBuiltIn on. If not, CANN's log says why it could not load " +
         "libsamebits_passes.so. Or cast the inputs to float32.");
   }
 }

@@ -73,7 +73,9 @@ def test_the_package_has_every_op_and_claims_those_of_tensorflow_that_were_chose
 
 
 @pytest.mark.parametrize("op", native.ops().values(), ids=list(native.ops()))
-def test_each_key_compiles_with_constant_tiling_under_the_name_that_cann_looks_for(project, tmp_path, op):
+def test_each_key_compiles_with_constant_tiling_under_the_name_that_cann_looks_for(
+    project, tmp_path, op
+):
     entry = re.sub("(?<=[a-z0-9])(?=[A-Z])", "_", f"Samebits{op.name}").lower()
     assert f"KERNEL_FILE {entry}.cpp" in (project / "CMakeLists.txt").read_text()
     source = project / f"op_kernel/source/{entry}.cpp"

@@ -26,7 +26,8 @@ _EVERY_ROUTE_NEEDS = ("TensorFlow", "compiler", "cache", "route")
 
 class Line(NamedTuple):
     topic: str
-    verdict: str  # "ok", "warning", "PROBLEM", or "unused" for a failure that this route does not mind
+    # "ok", "warning", "PROBLEM", or "unused" for a failure that this route does not mind.
+    verdict: str
     text: str
 
     def __str__(self) -> str:

@@ -97,8 +97,8 @@ def image_cases(op: native.Op, form: Format) -> Iterator[Case]:
     """Results of four dimensions, which the check puts next to a convolution."""
     random, image = np.random.RandomState(950), (2, 9, 7, 24)
     for y in (image, (24,), (2, 9, 7, 1)) if op.broadcasts else (image,):
-        operands = (mixed_values(random, shape, form) for shape in (image, y))
-        yield Case(f"shapes {list(image)} and {list(y)}, next to a convolution", *operands)
+        first, second = (mixed_values(random, shape, form) for shape in (image, y))
+        yield Case(f"shapes {list(image)} and {list(y)}, next to a convolution", first, second)
 
 
 def row_past_l2(form: Format) -> Case:
