@@ -1,5 +1,6 @@
-// On the adapter route, logs the nodes of our ops that run on the host, which the adapter allows
-// without a word. The format is that of python/samebits/routes/adapter/node_log.py.
+// On the adapter route, sees how the adapter has split each graph between the host and the NPU,
+// which it does without a word. python/samebits/routes/adapter/split_graph.py reads the listing of
+// a graph, and node_log.py beside it reads the log.
 #ifndef TF_OPS_HOST_WATCH_H_
 #define TF_OPS_HOST_WATCH_H_
 

@@ -26,5 +26,6 @@ py_library(
         "adapter_test",
         "check_test",
         "choices_test",
+        "unported_test",
     ]
 ]

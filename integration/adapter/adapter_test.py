@@ -100,7 +100,6 @@ def test_our_own_op_works_where_the_adapter_leaves_it_on_the_host(witnessed, tmp
     result = command("run", program(tmp_path, text), env=witnessed)
     assert result.stdout.split() == ["-7.0", "11.0"]
     assert "not on the NPU: early, mapped." in result.stderr
-    assert "mix_compile_mode" in result.stderr
 
 
 def test_shapes_get_a_range_though_the_largest_of_each_input_do_not_fit(witnessed, tmp_path):

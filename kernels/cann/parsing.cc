@@ -42,8 +42,9 @@ std::optional<Semantics> ParseNode(const OpSpec& spec, const TfNode& node) {
   const Semantics semantics = name.empty() ? Semantics::kTensorFlow : SemanticsNamed(name);
   Log("ours", spec, node.name);
   Log("rules", spec, kSemanticsNames[static_cast<uint32_t>(semantics)]);
-  if (!kFollowsPrecision && node.dtype == DType::kFloat32) {
-    Log("kept", spec, node.name);
+  const std::string mode = Variable(kLoweringModeVariable);
+  if (!kFollowsPrecision && node.dtype == DType::kFloat32 && !mode.empty()) {
+    Log("kept", spec, mode + ' ' + node.name);
   }
   return semantics;
 }

@@ -10,9 +10,11 @@
 
 namespace samebits::cann {
 
-// The launcher sets these two variables, and marks its witness nodes with this attribute.
+// The launcher sets these variables, and marks its witness nodes with this attribute. The third
+// names the precision mode that GE runs under, if that mode lowers float32.
 constexpr char kSemanticsVariable[] = "SAMEBITS_SEMANTICS";
 constexpr char kNodeLogVariable[] = "SAMEBITS_NODE_LOG";
+constexpr char kLoweringModeVariable[] = "SAMEBITS_LOWERING_MODE";
 constexpr char kWitnessMark[] = "_samebits_witness";
 
 struct TfNode {

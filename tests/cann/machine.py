@@ -1,6 +1,7 @@
 """A machine with stand-ins for CANN and an adapter. Their results are the simulator's."""
 
 import functools
+import json
 import os
 import shlex
 import shutil
@@ -13,6 +14,8 @@ from samebits.runtime import installed, native
 from tests.support.programs import project_file
 
 STAND_IN = project_file("tests/cann/stand_in/cmake.py").parent
+# Some of the ops that the list of a real CANN lacks.
+LACKING = ("PyFunc", "RestoreV2", "SaveV2", "ShardedFilename", "SparseApplyMomentum")
 
 
 class Machine:
@@ -30,6 +33,7 @@ class Machine:
             (tools / name).chmod(0o755)
         self.env = {
             "ASCEND_HOME_PATH": self.cann,
+            "ASCEND_OPP_PATH": self.cann / "opp",
             "ASCEND_CUSTOM_OPP_PATH": None,
             **dict.fromkeys(["ASCEND_DEVICE_ID", "DEVICE_ID", "RANK_ID"]),
             "PATH": f"{tools}{os.pathsep}{os.environ['PATH']}",
@@ -56,6 +60,9 @@ class Machine:
         tf = installed.tensorflow()
         native.library()
         self._keep_in_cache(libraries.glue_library(tf))
+        listed = self.cann / "opp/built-in/framework/tensorflow/npu_supported_ops.json"
+        listed.parent.mkdir(parents=True)
+        listed.write_text(json.dumps({op: {} for op in dir(tf.raw_ops) if op not in LACKING}))
         name = "npu_bridge" if installed.is_tensorflow_1() else "npu_device"
         self.adapter = self.folder / "site" / name
         shutil.copytree(STAND_IN / name, self.adapter)
@@ -87,7 +94,8 @@ def _link(*arguments):
 def _engine():
     """The library's bytes. Each machine gets a copy."""
     tf = installed.tensorflow()
-    flags = ["-std=c++14", "-DNDEBUG", f"-I{sources.root()}", *tf.sysconfig.get_compile_flags()]
+    flags = ["-std=c++14", "-DNDEBUG", f"-I{sources.root()}", f"-I{STAND_IN.parents[2]}"]
+    flags += tf.sysconfig.get_compile_flags()
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder) / "engine.so"
         _link(

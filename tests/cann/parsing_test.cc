@@ -18,6 +18,7 @@ class Parsing : public testing::Test {
   void SetUp() override {
     unsetenv(kSemanticsVariable);
     unsetenv(kNodeLogVariable);
+    unsetenv(kLoweringModeVariable);
   }
 };
 
@@ -46,11 +47,13 @@ TEST_F(Parsing, LogsEachNode) {
   setenv(kNodeLogVariable, path.c_str(), 1);
   ParseNode(Relu6Grad::kSpec, {"gradients/a", DType::kFloat32, {}});
   ParseNode(MulNoNan::kSpec, {"b", {}, {}});
+  setenv(kLoweringModeVariable, "fp16", 1);
+  ParseNode(MulNoNan::kSpec, {"c", DType::kFloat32, {}});
   std::ostringstream text;
   text << std::ifstream(path).rdbuf();
   EXPECT_EQ(text.str(),
-            "ours Relu6Grad gradients/a\nrules Relu6Grad tensorflow\nkept Relu6Grad gradients/a\n"
-            "builtin MulNoNan b\n");
+            "ours Relu6Grad gradients/a\nrules Relu6Grad tensorflow\nbuiltin MulNoNan b\n"
+            "ours MulNoNan c\nrules MulNoNan tensorflow\nkept MulNoNan fp16 c\n");
 }
 
 TEST_F(Parsing, ALogThatCannotBeWrittenStopsNothing) {

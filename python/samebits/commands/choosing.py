@@ -24,9 +24,19 @@ def add_precision_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_ported_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--ported",
+        action="store_true",
+        help="the program drives the adapter itself: only add our package, prove it and report",
+    )
+
+
 def apply(options: argparse.Namespace) -> None:
     """What the command line leaves out stays as the environment has it."""
     if getattr(options, "follow_precision", False):
         choices.follow_precision()
+    if getattr(options, "ported", False):
+        choices.say_it_is_ported()
     if getattr(options, "ops", None) is not None:
         choices.choose_ops(options.ops)

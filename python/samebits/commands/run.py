@@ -43,6 +43,7 @@ def add_parser(commands: Any) -> argparse.ArgumentParser:
     )
     choosing.add_ops_option(parser)
     choosing.add_precision_option(parser)
+    choosing.add_ported_option(parser)
     parser.add_argument(
         "--audit", action="store_true", help="report where CANN's built-in rules would differ"
     )

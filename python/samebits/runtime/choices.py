@@ -13,6 +13,7 @@ from samebits.runtime import native
 
 FOLLOW_PRECISION_VARIABLE = "SAMEBITS_FOLLOW_PRECISION"
 OPS_VARIABLE = "SAMEBITS_OPS"
+PORTED_VARIABLE = "SAMEBITS_PORTED"
 ALL = "all"
 
 # "all", names with commas between them, or a list of names.
@@ -30,6 +31,15 @@ def current() -> Choices:
 
 def follow_precision() -> None:
     os.environ[FOLLOW_PRECISION_VARIABLE] = "1"
+
+
+def is_ported() -> bool:
+    """Whether the user has said that the program drives the adapter itself."""
+    return os.environ.get(PORTED_VARIABLE, "") not in ("", "0")
+
+
+def say_it_is_ported() -> None:
+    os.environ[PORTED_VARIABLE] = "1"
 
 
 def default_ops() -> list[str]:

@@ -7,6 +7,9 @@
 //   before a py_func stays on the host unless mix_compile_mode is on. (The real one takes it if
 //   nothing larger comes after.)
 // - A node of a type that we lack reaches CANN's own op only through our graph pass.
+// - It refuses TensorFlow 1's cond after a change of shape, unless told to compile each shape.
+// - The NPU has its own copy of each variable: see second_copies.h.
+// - The engine does not start if ASCEND_CUSTOM_OPP_PATH is set but empty.
 // - The engine keeps the options of its first start. It stops when the last Session's kernels go,
 //   even under an open device.
 // - A graph is built at its first run for those shapes, and again with unknown dimensions or rank
@@ -27,6 +30,7 @@
 #include "tensorflow/core/framework/op_kernel.h"
 #include "tensorflow/core/graph/node_builder.h"
 #include "tensorflow/core/public/session_options.h"
+#include "tests/cann/stand_in/second_copies.h"
 
 namespace {
 
@@ -67,7 +71,8 @@ bool call_is_on_device = false;
 struct Engine {
   void Start(const std::string& device_id, const std::string& precision) {
     Packages();
-    if (!is_running) {
+    const char* const search_path = std::getenv("ASCEND_CUSTOM_OPP_PATH");
+    if (!is_running && (search_path == nullptr || *search_path != '\0')) {
       is_running = true;
       device = device_id;
       Trace("start device=" + device + " rank=" + Variable("RANK_ID") + " precision=" + precision);
@@ -177,6 +182,10 @@ class EngineOp : public tf::OpKernel {
     OP_REQUIRES(context, semantics_ != -2, tf::errors::Internal("The parser plugin failed."));
     OP_REQUIRES(context, type_error_.empty(), tf::errors::Internal(type_error_));
     OP_REQUIRES(context, Build(context), tf::errors::Internal("Range inference failed."));
+    const bool refuses_dynamic_shapes =
+        def().attr().at("_is_in_cond").b() && def().attr().count("_jit_compile") == 0;
+    OP_REQUIRES(context, !refuses_dynamic_shapes || (seen_[0].IsStatic() && seen_[1].IsStatic()),
+                tf::errors::Internal("V1 control ops are no longer supported."));
     const tf::Tensor& x = context->input(0);
     tf::Tensor* output = nullptr;
     if (signature_ != 0) {
@@ -284,10 +293,24 @@ class EngineOp : public tf::OpKernel {
   uint32_t signature_ = 0;
 };
 
+using Options = tf::protobuf::Map<std::string, tf::AttrValue>;
+
+// Null unless a Session asks for the NPU.
+const Options* NpuOptions(const tf::SessionOptions* options) {
+  if (takes_sessions && options != nullptr) {
+    for (const auto& one : options->config.graph_options().rewrite_options().custom_optimizers()) {
+      if (one.name() == "NpuOptimizer") {
+        return &one.parameter_map();
+      }
+    }
+  }
+  return nullptr;
+}
+
 class HandOver : public tf::GraphOptimizationPass {
  public:
   tf::Status Run(const tf::GraphOptimizationPassOptions& options) override {
-    const Options* const asked = takes_sessions ? NpuOptions(options.session_options) : nullptr;
+    const Options* const asked = NpuOptions(options.session_options);
     if ((asked == nullptr && !call_is_on_device) || Variable("STAND_IN_FAULT") == "adapter") {
       return tf::Status();
     }
@@ -309,21 +332,6 @@ class HandOver : public tf::GraphOptimizationPass {
   }
 
  private:
-  using Options = tf::protobuf::Map<std::string, tf::AttrValue>;
-
-  // Null unless a Session asks for the NPU.
-  static const Options* NpuOptions(const tf::SessionOptions* options) {
-    if (options != nullptr) {
-      for (const auto& one :
-           options->config.graph_options().rewrite_options().custom_optimizers()) {
-        if (one.name() == "NpuOptimizer") {
-          return &one.parameter_map();
-        }
-      }
-    }
-    return nullptr;
-  }
-
   static tf::AttrValue Option(const Options* options, const char* name) {
     return options != nullptr && options->count(name) != 0 ? options->at(name) : tf::AttrValue();
   }
@@ -356,6 +364,12 @@ class HandOver : public tf::GraphOptimizationPass {
     tf::FunctionDef function;
     function.mutable_signature()->set_name(reference.name());
     *function.add_node_def() = node->def();
+    const auto sources = node->in_nodes();
+    const bool is_in_cond = std::any_of(sources.begin(), sources.end(),
+                                        [](const tf::Node* source) { return source->IsSwitch(); });
+    if (is_in_cond) {
+      function.add_node_def()->set_op("Switch");
+    }
     TF_RETURN_IF_ERROR(library->AddFunctionDef(function));
     tf::NodeBuilder builder(node->name(), asked != nullptr ? "GeOp" : "NpuCall");
     for (int i = 0; i < 2; ++i) {
@@ -367,6 +381,7 @@ class HandOver : public tf::GraphOptimizationPass {
     TF_RETURN_IF_ERROR(builder.Attr("function", reference)
                            .Attr("node", node->def().SerializeAsString())
                            .Attr("graph", graph_name)
+                           .Attr("_is_in_cond", is_in_cond)
                            .Attr("device", DeviceOf(asked))
                            .Attr("precision", Option(asked, "precision_mode").s())
                            .Finalize(graph, &replacement));
@@ -391,6 +406,24 @@ const tf::optimization_registration::OptimizationPassRegistration kRegistration(
     tf::OptimizationPassRegistry::POST_REWRITE_FOR_EXEC, 3,
     std::unique_ptr<tf::GraphOptimizationPass>(new HandOver), "StandInHandOver");
 
+template <bool kIsFirst>
+class SecondCopies : public tf::GraphOptimizationPass {
+ public:
+  tf::Status Run(const tf::GraphOptimizationPassOptions& options) override {
+    if (NpuOptions(options.session_options) == nullptr || options.partition_graphs->empty()) {
+      return tf::Status();
+    }
+    return kIsFirst ? second_copies::Show(options) : second_copies::Restore(options);
+  }
+};
+
+const tf::optimization_registration::OptimizationPassRegistration kShow(
+    tf::OptimizationPassRegistry::POST_PARTITIONING, 101,
+    std::unique_ptr<tf::GraphOptimizationPass>(new SecondCopies<true>), "StandInShow");
+const tf::optimization_registration::OptimizationPassRegistration kRestore(
+    tf::OptimizationPassRegistry::POST_PARTITIONING, 2000,
+    std::unique_ptr<tf::GraphOptimizationPass>(new SecondCopies<false>), "StandInRestore");
+
 }  // namespace
 
 #define REGISTER_ENGINE_OP(type)  \
@@ -408,6 +441,7 @@ const tf::optimization_registration::OptimizationPassRegistration kRegistration(
 
 REGISTER_ENGINE_OP("GeOp");
 REGISTER_ENGINE_OP("NpuCall");
+REGISTER_OP("DropOutDoMask").Input("x: float").Output("y: float");
 
 extern "C" void StandInOpenDevice(const char* device, const char* precision) {
   engine.Start(device, precision);

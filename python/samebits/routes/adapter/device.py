@@ -9,13 +9,15 @@ from __future__ import annotations
 
 import functools
 import importlib
+import inspect
 import sys
 import threading
 from typing import Any
 
 from samebits.errors import SamebitsError
 from samebits.routes.adapter import node_log, sessions
-from samebits.routes.adapter.engine import DEVICE, Engine
+from samebits.routes.adapter.engine import DEVICE, IF_PORTED, Engine
+from samebits.runtime import installed
 from samebits.takeover.kernels import started_eager_context
 
 _MODULE = "npu_device.npu_device"
@@ -30,7 +32,7 @@ def watch(engine: Engine) -> None:
         raise SamebitsError(
             "enable() came too late, or the first call of a samebits op did: TensorFlow has "
             "started, and npu_device must be opened first. Restart, and call samebits.enable() "
-            "before any other TensorFlow work."
+            f"before any other TensorFlow work. {IF_PORTED}"
         )
     for opened_already in getattr(sys.modules.get(_MODULE), "_npu_device_instances", ()):
         engine.before_work(DEVICE, opened_already)
@@ -90,15 +92,43 @@ def _open(engine: Engine, current: Any) -> None:
     current._thread_local_data = thread_data
 
     open_device, options = module.open, module.global_options().as_dict()
-    open_device().as_default()
+    _make_default(open_device())
 
     @functools.wraps(open_device)
     def open_again(*arguments: Any, **keywords: Any) -> Any:
         if module.global_options().as_dict() != options:
             raise SamebitsError(
                 "These options for npu_device would be ignored: samebits opened it at the "
-                "program's first TensorFlow work. Import npu_device before that work."
+                f"program's first TensorFlow work. Import npu_device before that work. {IF_PORTED}"
             )
         return open_device(*arguments, **keywords)
 
     package.open = module.open = open_again
+
+
+def _make_default(handle: Any) -> None:
+    """as_default(), less the changes to TensorFlow that only a ported program can expect."""
+    from tensorflow.python.eager import def_function
+
+    stock_signature = inspect.signature(def_function.function)
+    stock_call = def_function.Function.__call__
+    # It would swap dropout for ops that only the adapter has, in saved models and on the host too.
+    converter: Any = importlib.import_module("npu_device.train.npu_convert")
+    convert, converter.npu_convert_api = converter.npu_convert_api, lambda: None
+    try:
+        handle.as_default()
+    finally:
+        converter.npu_convert_api = convert
+    adapters_function, adapters_call = def_function.function, def_function.Function.__call__
+
+    def function(*arguments: Any, **keywords: Any) -> Any:
+        """The adapter's tf.function takes its options only by keyword."""
+        return adapters_function(**stock_signature.bind(*arguments, **keywords).arguments)
+
+    def call(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        """The adapter's call fails for what has no name, as in tf.function(model)."""
+        has_name = hasattr(self._python_function, "__name__")
+        return (adapters_call if has_name else stock_call)(self, *arguments, **keywords)
+
+    installed.tensorflow().function = def_function.function = function
+    def_function.Function.__call__ = call

@@ -18,10 +18,15 @@ from typing import Any, Callable
 
 from samebits.routes.adapter import node_log
 from samebits.routes.adapter.installation import Adapter
-from samebits.runtime import environment, processes
+from samebits.runtime import choices, environment, processes
 
 # The two ways into GE. npu_bridge has only the first.
 SESSIONS, DEVICE = "Sessions", "npu_device.open()"
+# Ends every error that comes from our guess that a program does not drive the adapter itself.
+IF_PORTED = (
+    "If the program drives the adapter itself, say so with `samebits run --ported`, or with "
+    f"{choices.PORTED_VARIABLE}=1."
+)
 
 
 def device_id(way: str) -> str:
@@ -36,14 +41,15 @@ class Engine:
     def __init__(self, adapter: Adapter, prepare: Callable[[str, int | None], None]) -> None:
         self.adapter, self._prepare = adapter, prepare
         self.our_way: str | None = None  # once samebits has imported the adapter, and used it so
-        # Those that samebits sent to the NPU. Each holds GE until it is deleted.
+        # Those on the NPU, and those that samebits sent there. Each holds GE until it is deleted.
+        self.sessions: weakref.WeakSet[Any] = weakref.WeakSet()
         self.our_sessions: weakref.WeakSet[Any] = weakref.WeakSet()
-        self._is_ported = False
+        self._is_ported = choices.is_ported()
         if os.environ.get("RANK_ID") or self.is_ported():
             _claim()  # already, because it may start its helpers before its own first work
 
     def is_ported(self) -> bool:
-        """Whether the program imports the adapter itself, now or further down."""
+        """Whether the program is said to drive the adapter, or imports it now or further down."""
         self._is_ported = (
             self._is_ported
             or (self.our_way is None and self.adapter.name in sys.modules)
@@ -55,6 +61,8 @@ class Engine:
         """If not, the exit report gives the reason beside any node that stayed on the host."""
         if self.our_way not in (None, way):
             reason = f"the NPU went to {self.our_way}, which came first and cannot share it"
+        elif choices.is_ported():
+            reason = "with --ported, the program chooses what goes to the NPU"
         elif self.is_ported():
             reason = f"the program imports {self.adapter.name}, so it chooses what goes to the NPU"
         elif _is_claimed_by_an_ancestor():

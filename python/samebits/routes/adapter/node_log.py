@@ -1,30 +1,34 @@
 """Where the nodes of our ops went on the adapter route, which has no launches to count.
 
 The package's parser plugin and the glue each add a line "PLACE OP NODE" for every node they see.
-The plugin also adds "rules OP NAME", and "kept OP NODE" for a node that it holds to float32. A line
-"note TEXT" says why samebits itself left some work on the host, and "mode NAME" that the program
-has chosen a mode of lower precision.
+The plugin also adds "rules OP NAME", and "kept OP MODE NODE" for a node that it holds to float32
+under a mode of lower precision. The glue adds "graph LISTING" for a graph that has one of our nodes
+on the host. A line "note TEXT" says why samebits itself left some work there.
 """
 
 from __future__ import annotations
 
 import atexit
+import collections
 import contextlib
 import os
 import tempfile
 from pathlib import Path
-from typing import Mapping, NamedTuple
+from typing import Collection, Iterable, Mapping, NamedTuple
 
 from samebits import notices, tables
 from samebits.reports import counted
+from samebits.routes.adapter.split_graph import SplitGraph
 from samebits.runtime import counters, native, run_folder
 
 VARIABLE = "SAMEBITS_NODE_LOG"
+_MODE_VARIABLE = "SAMEBITS_LOWERING_MODE"  # for the plugin
 FILE_NAME = "nodes"
 _NAMES_SHOWN = 5
-_NOTE, _MODE, _WARNED = "note ", "mode ", "warned "
+_NOTE, _WARNED = "note ", "warned "
 # Of precision_mode and precision_mode_v2, those that lower the type of a float32 node.
 _LOWERING_MODES = ("allow_mix_precision", "force_fp16", "force_lowerprecision", "mixed_", "fp16")
+_IN_NO_GRAPH = "an adapter takes no eager call, and TensorFlow computes constant nodes beforehand"
 _noted: set[str] = set()
 
 
@@ -41,11 +45,7 @@ class Placement(NamedTuple):
             f"nodes left on the host: {_counts(self.host)}",
         ]
         if any(self.host.values()):
-            lines.append(
-                f"warning: these ran on the host, not on the NPU: {_names(self.host)}. An adapter "
-                "takes no eager call, and no node of Dataset.map or with constant operands. A "
-                "Session takes both sides of a py_func only with mix_compile_mode."
-            )
+            lines.append(f"warning: these ran on the host, not on the NPU: {_names(self.host)}.")
         if any(self.builtin.values()):
             lines.append(
                 "warning: these have a type that samebits lacks, and went to CANN's own op: "
@@ -118,24 +118,43 @@ def warn_once(text: str) -> None:
 
 def note_precision(options: Mapping[str, object]) -> None:
     """Takes those with which a program starts the graph engine."""
-    for mode in (str(options.get(name)) for name in ("precision_mode", "precision_mode_v2")):
-        if mode.startswith(_LOWERING_MODES):
-            _add(_MODE + mode)
+    modes = [str(options.get(name)) for name in ("precision_mode", "precision_mode_v2")]
+    os.environ[_MODE_VARIABLE] = next((one for one in modes if one.startswith(_LOWERING_MODES)), "")
 
 
-def report(path: Path | None) -> list[str]:
+def report(path: Path | None, supported_ops: Collection[str]) -> list[str]:
     def after(start: str) -> list[str]:
         return sorted({line[len(start) :] for line in _lines(path) if line.startswith(start)})
 
-    placement, modes, kept = read(path), after(_MODE), after("kept ")
-    notes = after(_NOTE) if any(placement.host.values()) else []
-    if modes and kept:
-        notes.append(
-            f"under {modes[0]}, {counted(len(kept), 'node')} of ours stayed in float32. Casts to "
-            "and from 16-bit neighbours may cost several times the op. With --follow-precision "
-            "they take the mode's type, under the same rules"
-        )
+    placement = read(path)
+    notes = _why_on_host(placement, after("graph "), after(_NOTE), supported_ops)
+    kept = collections.Counter(line.split(" ")[1] for line in after("kept ") if " " in line)
+    notes += [
+        f"under {mode}, {counted(count, 'node')} of ours stayed in float32. Casts to and from "
+        "16-bit neighbours may cost several times the op. With --follow-precision they take the "
+        "mode's type, under the same rules"
+        for mode, count in kept.items()
+    ]
     return placement.lines() + [f"note: {text}." for text in notes]
+
+
+def _why_on_host(
+    placement: Placement, listings: list[str], our_notes: list[str], supported_ops: Collection[str]
+) -> list[str]:
+    on_host = {name for names in placement.host.values() for name in names}
+    reasons: dict[str, str | None] = {}
+    for graph in map(SplitGraph, listings):
+        for node in graph.nodes:
+            if node.name in on_host and not graph.is_on_npu(node) and not reasons.get(node.name):
+                reasons[node.name] = graph.why_on_host(node, supported_ops)
+    names_by_reason = collections.defaultdict(set)
+    for name in on_host:
+        names_by_reason[reasons.get(name, _IN_NO_GRAPH)].add(name)
+    unexplained = names_by_reason.pop(None, set())
+    notes = [f"{_listed(names)}: {reason}" for reason, names in sorted(names_by_reason.items())]
+    if unexplained and not our_notes:
+        notes.append(f"{_listed(unexplained)}: samebits cannot tell why the adapter left these")
+    return notes + (our_notes if on_host else [])
 
 
 def rules(path: Path | None) -> set[str]:
@@ -161,6 +180,10 @@ def _counts(nodes: dict[str, set[str]]) -> str:
 
 
 def _names(nodes: dict[str, set[str]]) -> str:
-    names = sorted(tables.printable(name) for names in nodes.values() for name in names)
+    return _listed(name for names in nodes.values() for name in names)
+
+
+def _listed(nodes: Iterable[str]) -> str:
+    names = sorted(map(tables.printable, nodes))
     more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
     return ", ".join(names[:_NAMES_SHOWN]) + more

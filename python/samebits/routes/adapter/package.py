@@ -8,7 +8,7 @@ import re
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Collection, Mapping
+from typing import Any, Collection, Mapping
 
 from samebits import notices
 from samebits.building import cache, cann, compiler
@@ -25,6 +25,7 @@ _CACHE_NAME = "operators"
 _KEY_FILE = "samebits.key"
 _MISSING_FILE = "samebits.missing"
 _TBE = "op_impl/ai_core/tbe"
+_SUPPORTED_OPS = "framework/tensorflow/npu_supported_ops.json"
 _BINARY_INDEX = f"{_TBE}/kernel/config/ascend950/binary_info_config.json"
 # CANN's build can leave files out and succeed. GE then falls back to its own kernels, or compiles
 # ours anew, without a word.
@@ -32,7 +33,7 @@ _ESSENTIALS = (
     "version.info",
     "framework/tensorflow/libcust_tf_parsers.so",
     f"framework/tensorflow/lib{project.PASS_LIBRARY}.so",
-    "framework/tensorflow/npu_supported_ops.json",
+    _SUPPORTED_OPS,
     "op_proto/lib/linux/*/libcust_opsproto_rt2.0.so",
     f"{_TBE}/op_tiling/lib/linux/*/libcust_opmaster_rt2.0.so",
     f"{_TBE}/config/ascend950/aic-ascend950-ops-info.json",
@@ -60,15 +61,54 @@ def search_path() -> list[str]:
 def put_first(package: Path) -> None:
     """The first package that maps an op wins. The user's others stay, but for another of ours,
     which might claim an op that this one leaves to CANN."""
-    leave_ours_out()
-    os.environ[SEARCH_VARIABLE] = ":".join([str(package), *search_path()])
+    os.environ[SEARCH_VARIABLE] = ":".join([str(package), *_others(search_path())])
+
+
+def keep_first(package: Path) -> None:
+    """CANN reads the variable when its graph engine starts, which a program may do at any time
+    after it has set the variable for itself. So CANN finds ours first whatever the program sets."""
+    putenv, unsetenv = os.putenv, os.unsetenv
+
+    def put(name: Any, value: Any) -> None:
+        if os.fsdecode(name) == SEARCH_VARIABLE:
+            value = ":".join([str(package), *_others(os.fsdecode(value).split(":"))])
+        putenv(name, value)
+
+    def unset(name: Any) -> None:
+        if os.fsdecode(name) == SEARCH_VARIABLE:
+            put(name, "")
+        else:
+            unsetenv(name)
+
+    # Before Python 3.9, os.environ has its own references to the two functions.
+    for holder in (os, os.environ, os.environb):
+        vars(holder).update(putenv=put, unsetenv=unset)
+    put_first(package)
 
 
 def leave_ours_out() -> None:
-    """Takes every samebits package, of any build, off the search path."""
-    others = [entry for entry in search_path() if Path(entry).name != project.VENDOR]
-    others = [entry for entry in others if not (Path(entry) / _KEY_FILE).exists()]
-    os.environ[SEARCH_VARIABLE] = ":".join(others)
+    others = _others(search_path())
+    os.environ.pop(SEARCH_VARIABLE, None)  # GE fails to start if it is set but empty.
+    if others:
+        os.environ[SEARCH_VARIABLE] = ":".join(others)
+
+
+def _others(entries: list[str]) -> list[str]:
+    """Those that are no samebits package, of any build."""
+    others = [entry for entry in entries if entry and Path(entry).name != project.VENDOR]
+    return [entry for entry in others if not (Path(entry) / _KEY_FILE).exists()]
+
+
+def supported_ops() -> set[str]:
+    """The ops that an adapter may hand over: CANN's, and those of the packages on the search path.
+    Empty if CANN's list cannot be read."""
+    opp = Path(os.environ.get("ASCEND_OPP_PATH") or "/usr/local/Ascend/opp")
+    custom = [Path(folder) / _SUPPORTED_OPS for folder in search_path()]
+    try:
+        found = [opp / "built-in" / _SUPPORTED_OPS, *filter(Path.exists, custom)]
+        return {op for path in found for op in json.loads(path.read_bytes())}
+    except (OSError, ValueError):
+        return set()
 
 
 def is_current(package: Path) -> bool:

@@ -52,7 +52,7 @@ class AdapterRoute(Route):
                 "operator packages only once. Restart and call enable() before that import, or "
                 "start the program with `samebits run`."
             )
-        package.put_first(ours)
+        package.keep_first(ours)
         self._mapped = choices.ops()
         self._switch_on(functools.partial(self._require_witnesses, ours))
         for reason in self.missing_ops().values():
@@ -116,7 +116,8 @@ class AdapterRoute(Route):
         return super().rules_that_ran() | node_log.rules(node_log.of_this_run())
 
     def exit_report(self) -> list[str]:
-        return node_log.report(node_log.of_this_run()) + self._xla_warnings()
+        placement = node_log.report(node_log.of_this_run(), package.supported_ops())
+        return placement + self._xla_warnings()
 
     def _switch_on(self, before_work: Callable[[str, int | None], None]) -> None:
         self._load_glue("sim")
@@ -127,7 +128,7 @@ class AdapterRoute(Route):
         sessions.watch(self._engine)
 
     def _require_witnesses(self, ours: Path, way: str, device: int | None) -> None:
-        package.put_first(ours)  # again, in case the program has set the variable for itself
+        package.put_first(ours)  # in os.environ too, which the witnesses' child inherits
         start = functools.partial(_runner_for_witnesses, self.adapter, way)
         with stopping_the_program():
             witness.require(self.adapter, ours, start, device, device_id(way))

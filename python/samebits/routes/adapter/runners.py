@@ -26,7 +26,7 @@ class FunctionRunner(Runner):
         tf = installed.tensorflow()
         # Without a signature, every shape would be a new graph for GE to compile.
         signature = [tf.TensorSpec(shape, dtype) for shape in shapes]
-        # By keyword, because npu_device replaces tf.function with one that takes no other way.
+        # By keyword, because in a ported program npu_device's tf.function takes it no other way.
         graph = tf.function(
             lambda *inputs: function(*inputs), input_signature=signature, autograph=False
         )

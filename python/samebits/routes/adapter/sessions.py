@@ -9,8 +9,8 @@ from typing import Any
 
 from samebits import notices
 from samebits.errors import SamebitsError
-from samebits.routes.adapter import installation, node_log
-from samebits.routes.adapter.engine import SESSIONS, Engine
+from samebits.routes.adapter import installation, node_log, variables
+from samebits.routes.adapter.engine import IF_PORTED, SESSIONS, Engine
 from samebits.runtime import installed
 from samebits.takeover.kernels import instances_of
 
@@ -26,7 +26,7 @@ def watch(engine: Engine) -> None:
     if is_late and not engine.is_ported():
         notices.say(
             "warning: a Session that is already open stays on the host. Call samebits.enable() "
-            "before you open it."
+            f"before you open it. {IF_PORTED}"
         )
     construct = session.BaseSession.__init__
 
@@ -37,25 +37,31 @@ def watch(engine: Engine) -> None:
         self._session = None  # Its destructor reads this, even if we raise.
         # TensorFlow refuses any other config, in its own words.
         if config is None or isinstance(config, installed.tensorflow().compat.v1.ConfigProto):
-            config = _placed(engine, self, config)
+            config = _placed(engine, self, target, config)
         construct(self, target, graph, config)
 
     session.BaseSession.__init__ = construct_and_place
+    variables.watch()
 
 
-def _placed(engine: Engine, session: Any, config: Any) -> Any:
+def _placed(engine: Engine, session: Any, target: str, config: Any) -> Any:
     options = _npu_options(config)
     if options:
         refuse_if_ours_hold_the_engine(engine)
-        node_log.note_precision(
-            {name: options[name].s.decode(errors="replace") for name in options}
-        )
+    if target and options is None:
+        node_log.note("a Session with a target runs on a server, which samebits leaves as it is")
+        return config
     is_ours = engine.is_ours_to_start(SESSIONS)
     if is_ours or options is not None:
         has_device = options is not None and "session_device_id" in options
         engine.before_work(SESSIONS, options["session_device_id"].i if has_device else None)
+        if not engine.sessions:  # The graph engine keeps the options of its first start.
+            texts = {name: options[name].s.decode(errors="replace") for name in options or ()}
+            node_log.note_precision(texts)
+        engine.sessions.add(session)
     if is_ours and options is None:
         engine.our_sessions.add(session)
+        variables.keep_up_to_date(session)
     return for_npu(engine, config) if is_ours else config
 
 
@@ -69,11 +75,15 @@ def refuse_if_ours_hold_the_engine(engine: Engine) -> None:
     """For a program that turns out to have options of its own, which GE would drop in silence."""
     if engine.our_sessions:
         gc.collect()
+    for closed in [session for session in engine.our_sessions if session._closed]:
+        closed.__del__()  # Only this frees its kernels, and with them the graph engine.
+        engine.our_sessions.discard(closed)
+        engine.sessions.discard(closed)
     if engine.our_sessions:
         raise SamebitsError(
             "These options for the NPU would be ignored: samebits sent an earlier Session there, "
             f"and the graph engine keeps its first options. Import {engine.adapter.name} before "
-            "that Session, or delete that Session first."
+            f"that Session, or close that Session first. {IF_PORTED}"
         )
 
 

@@ -1,5 +1,9 @@
 """Importing this patches Session. It is npu_device.compat.v1.npu_init too."""
 
+import ctypes
+import os
+import types
+
 from tensorflow.core.protobuf.config_pb2 import ConfigProto
 from tensorflow.python.client import session
 
@@ -14,6 +18,14 @@ def _edit(config):
 
 def npu_config_proto(config_proto=None):
     return _edit(config_proto or ConfigProto())
+
+
+def _start_the_engine():
+    library = ctypes.CDLL(os.path.join(os.path.dirname(__file__), "_tf_adapter.so"))
+    library.StandInOpenDevice(b"0", b"")
+
+
+npu_plugin = types.SimpleNamespace(npu_resource_init=_start_the_engine)
 
 
 def _patch(kind):

@@ -6,7 +6,7 @@ import os
 import tensorflow as tf
 
 _PATH = os.path.join(os.path.dirname(__file__), "_npu_ops.so")
-tf.load_op_library(_PATH)
+ops = tf.load_op_library(_PATH)
 engine = ctypes.CDLL(_PATH)
 
 
