@@ -1,9 +1,9 @@
 // The part of the stand-in adapter that gives the NPU its own copy of each variable and table.
 //
-// As on the real adapters, a run uses the host's copy if it initializes an iterator or has a
-// sharded Saver, if the node is marked, or if an op that CANN lacks takes its reference or handle.
-// A variable there cannot change its shape. A py_func between a variable's reader and its writer
-// tears the two apart.
+// As on the real adapters, a run uses the host's copy if it initializes an iterator, calls a
+// tf.function or has a sharded Saver, if the node is marked, or if an op that CANN lacks takes its
+// reference or handle. A variable there cannot change its shape. A py_func between a variable's
+// reader and its writer tears the two apart.
 //
 // The real adapter moves such nodes into a function. We run them in place under other names, and
 // show the passes in between a graph in which they have moved.
@@ -47,24 +47,40 @@ inline bool HasNodeOfKind(const tf::Graph& graph, const std::set<std::string>& k
 inline bool GoesToNpu(const tf::Node* node) {
   return IsOfKind(node, {"VariableV2", "VarHandleOp", "HashTable"}) &&
          node->attrs().Find("_without_npu_compile") == nullptr &&
-         !HasTakerOfKind(node, {"SparseApplyMomentum", "PartitionedCall", "Dataset", "TextFile"});
+         !HasTakerOfKind(node, {"SparseApplyMomentum", "Dataset", "TextFile"});
 }
 
 // The real graph engine loses such a write without a word.
 inline bool IsWrittenIndirectly(const tf::Node* variable) {
-  const auto takers = variable->out_nodes();
-  return std::any_of(takers.begin(), takers.end(), [&](const tf::Node* taker) {
-    const bool passes_handle =
-        !variable->IsVariable() && (taker->IsSwitch() || taker->IsIdentity());
-    return (passes_handle || taker->IsEnter()) && HasTakerOfKind(taker, {"Assign"});
-  });
+  std::vector<const tf::Node*> passers{variable};
+  for (size_t i = 0; i < passers.size(); ++i) {
+    for (const tf::Edge* edge : passers[i]->out_edges()) {
+      const tf::Node* taker = edge->dst();
+      if (edge->dst_input() != 0) {
+        continue;
+      }
+      if (i > 0 && IsOfKind(taker, {"Assign"})) {
+        return true;
+      }
+      const bool takes_handle = taker->input_type(0) == tf::DT_RESOURCE;
+      if (taker->IsEnter() || (takes_handle && (taker->IsSwitch() || taker->IsIdentity()))) {
+        passers.push_back(taker);
+      }
+    }
+  }
+  return false;
 }
 
 // Changes `graph` to use the NPU's copies, and fills `shown` with what the real adapter would make.
 inline tf::Status Split(tf::Graph& graph, tf::FunctionLibraryDefinition& library,
                         tf::Graph& shown) {
   static int clusters = 0;
-  const bool stays_on_host = HasNodeOfKind(graph, {"MakeIterator", "ShardedFilename"});
+  const auto nodes = graph.op_nodes();
+  const bool calls_function = std::any_of(nodes.begin(), nodes.end(), [](const tf::Node* node) {
+    return node->name().find("StatefulPartitionedCall") == 0;
+  });
+  const bool stays_on_host =
+      calls_function || HasNodeOfKind(graph, {"MakeIterator", "ShardedFilename"});
   const bool has_python = HasNodeOfKind(graph, {"PyFunc"});
   bool passes_handle = false;
   tf::FunctionDef function;
