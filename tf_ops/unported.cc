@@ -39,12 +39,19 @@ bool BelongsOnHost(const tf::Node& node) {
   return has_state || (makes_text && !node.IsConstant());
 }
 
-class KeepOnHost : public tf::GraphOptimizationPass {
+// Leaves the graphs of all other Sessions as they are.
+class UnportedPass : public tf::GraphOptimizationPass {
  public:
-  tf::Status Run(const tf::GraphOptimizationPassOptions& options) override {
-    if (judge == nullptr || options.graph == nullptr) {
-      return tf::Status();
-    }
+  tf::Status Run(const tf::GraphOptimizationPassOptions& options) final {
+    return judge != nullptr && options.graph != nullptr ? Change(options) : tf::Status();
+  }
+
+ private:
+  virtual tf::Status Change(const tf::GraphOptimizationPassOptions& options) = 0;
+};
+
+class KeepOnHost : public UnportedPass {
+  tf::Status Change(const tf::GraphOptimizationPassOptions& options) override {
     for (tf::Node* node : (*options.graph)->op_nodes()) {
       if (keep == Keep::kEverything) {
         node->AddAttr(kWholeRunMark, true);
@@ -60,12 +67,8 @@ class KeepOnHost : public tf::GraphOptimizationPass {
 // An op may get a variable's handle through an Identity or, in TensorFlow 1's cond, a Switch. The
 // graph engine would give it a copy of the variable, and so lose a write, such as batch
 // normalization's. So the op takes the handle itself, and only waits for the node in between.
-class PassHandlesDirectly : public tf::GraphOptimizationPass {
- public:
-  tf::Status Run(const tf::GraphOptimizationPassOptions& options) override {
-    if (judge == nullptr || options.graph == nullptr) {
-      return tf::Status();
-    }
+class PassHandlesDirectly : public UnportedPass {
+  tf::Status Change(const tf::GraphOptimizationPassOptions& options) override {
     tf::Graph& graph = **options.graph;
     std::vector<tf::Node*> in_order;  // so that an outer cond comes before those inside it
     tf::GetReversePostOrder(graph, &in_order);
@@ -79,7 +82,6 @@ class PassHandlesDirectly : public tf::GraphOptimizationPass {
     return tf::Status();
   }
 
- private:
   static tf::Status PassAround(tf::Graph& graph, tf::Node* between, tf::Node* handle) {
     const std::vector<const tf::Edge*> edges(between->out_edges().begin(),
                                              between->out_edges().end());
@@ -102,12 +104,8 @@ class PassHandlesDirectly : public tf::GraphOptimizationPass {
 
 // After a change of shape the adapter asks for a graph of dynamic shapes, in which the graph engine
 // refuses TensorFlow 1's cond and while_loop. With this option it compiles for the new shapes.
-class KeepOldControlFlowStatic : public tf::GraphOptimizationPass {
- public:
-  tf::Status Run(const tf::GraphOptimizationPassOptions& options) override {
-    if (judge == nullptr || options.graph == nullptr) {
-      return tf::Status();
-    }
+class KeepOldControlFlowStatic : public UnportedPass {
+  tf::Status Change(const tf::GraphOptimizationPassOptions& options) override {
     for (tf::Node* node : (*options.graph)->op_nodes()) {
       if (node->type_string() == "GeOp" && HasSwitch(*node, options)) {
         node->ClearAttr("_jit_compile");
@@ -117,7 +115,6 @@ class KeepOldControlFlowStatic : public tf::GraphOptimizationPass {
     return tf::Status();
   }
 
- private:
   static bool HasSwitch(const tf::Node& owner, const tf::GraphOptimizationPassOptions& options) {
     bool found = false;
     NodeWalk(options.flib_def, [&](const tf::NodeDef& node) {
