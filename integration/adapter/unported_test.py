@@ -177,7 +177,10 @@ def test_the_hosts_copy_and_the_npus_never_disagree(witnessed, tmp_path, name):
     )
     expected = python(path).stdout
     assert expected
-    assert command("run", path, env=witnessed).stdout == expected
+    result = command("run", path, env=witnessed)
+    assert result.stdout == expected
+    if "descend(" in body:  # A program that never left the host would agree too.
+        assert "Relu6Grad" in reported(result.stderr, HANDED)
 
 
 def test_the_stand_in_splits_variables_as_the_real_adapter_does(witnessed, tmp_path):
