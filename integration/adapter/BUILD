@@ -18,7 +18,7 @@ py_library(
         ],
         data = [
             "//examples:train_masked_loss.py",
-            "//tests/files:recording_v1_files",
+            "//tests/compatibility:stored",
         ],
         deps = [":programs"],
     )

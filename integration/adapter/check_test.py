@@ -13,7 +13,7 @@ from tests.support.programs import command, project_file, python
 pytestmark = needs_an_adapter
 
 
-RECORDING = project_file("tests/files/recording_v1")
+RECORDING = project_file("tests/compatibility/first_release/recording")
 
 
 def test_check_starts_the_engine_once_for_few_graphs_both_static_and_dynamic(witnessed, machine):

@@ -7,7 +7,7 @@ pytest(
 
 pytest(
     name = "gate_test",
-    data = ["//tests/compatibility:audit_v1.json"],
+    data = ["//tests/compatibility:stored"],
 )
 
 pytest(name = "live_test")

@@ -55,7 +55,9 @@ def test_what_is_accepted_is_counted_and_is_still_not_called_the_same():
 
 
 def test_an_audit_of_the_first_release_cannot_vouch_for_what_it_missed():
-    assert not samebits.load_audit(project_file("tests/compatibility/audit_v1.json")).complete
+    assert not samebits.load_audit(
+        project_file("tests/compatibility/first_release/audit.json")
+    ).complete
 
 
 @pytest.mark.parametrize(

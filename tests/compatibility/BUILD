@@ -1,11 +1,17 @@
 load("//tools/bazel:tests.bzl", "pytest")
 
-exports_files(["audit_v1.json"])
+filegroup(
+    name = "stored",
+    srcs = glob(["*_release/**"]),
+    visibility = ["//kernels:outside_the_product"],
+)
 
 pytest(
     name = "first_release_test",
-    data = [
-        "audit_v1.json",
-        "//tests/files:recording_v1_files",
-    ],
+    data = [":stored"],
+)
+
+pytest(
+    name = "second_release_test",
+    data = [":stored"],
 )

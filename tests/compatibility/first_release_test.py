@@ -1,7 +1,4 @@
-"""A program written against the first release, and an audit that it stored. Never adapt either.
-
-The recording of that release is in tests/files, and its SavedModel in tests/python.
-"""
+"""A program written against the first release, and what it stored. Never adapt either."""
 
 import inspect
 import json
@@ -18,8 +15,10 @@ from samebits.parity.report import CheckReport
 from tests.support.eager import tf
 from tests.support.programs import command, project_file, script
 
-AUDIT = project_file("tests/compatibility/audit_v1.json")
-RECORDING = os.path.dirname(next(project_file("tests/files/recording_v1").glob("*.npz")))
+AUDIT = project_file("tests/compatibility/first_release/audit.json")
+RECORDING = os.path.dirname(
+    next(project_file("tests/compatibility/first_release/recording").glob("*.npz"))
+)
 GRADIENTS, FEATURES = np.float32([-1, np.inf, 1e-40, 2]), np.float32([7, -1, 3, 3])
 BY_CANN = np.float32([0, 0, 1e-40, 2])
 CHECK_KEYS = {"ok", "backend", "elements", "mismatches", "departures", "route", "chip", "rows"}

@@ -1,4 +1,4 @@
-"""The files of a recording. Those in recording_v1 must open in every later release."""
+"""The files of a recording."""
 
 import errno
 import json
@@ -15,7 +15,7 @@ from samebits.parity.reference import Expected
 from samebits.recordings import recording
 from tests.support.programs import project_file
 
-KEPT = project_file("tests/files/recording_v1")
+KEPT = project_file("tests/compatibility/first_release/recording")
 SAMPLE = recording.files(KEPT)[0]
 BITS = np.zeros(3, np.uint32)
 CALL = recording.Call("MulNoNan", "float32", "../<b>\n\udcff" + "x" * 999, 1, "sample", [3], [0])

@@ -78,7 +78,9 @@ def test_the_command_and_its_json(saved):
 
 
 def test_a_saved_model_of_the_first_release_with_our_own_ops():
-    report = samebits.scan(project_file("tests/python/saved_model_0.1.0/saved_model.pb"))
+    report = samebits.scan(
+        project_file("tests/compatibility/first_release/saved_model/saved_model.pb")
+    )
     assert {node.op for node in report.served} == {"MulNoNan", "Relu6Grad"}
 
 

@@ -1,7 +1,5 @@
 load("//tools/bazel:tests.bzl", "pytest")
 
-exports_files(["saved_model_0.1.0/saved_model.pb"])
-
 pytest(
     name = "without_tensorflow_test",
     srcs = [
@@ -23,7 +21,7 @@ pytest(
         "ops_test.py",
         "stress_test.py",
     ],
-    data = glob(["saved_model_0.1.0/**"]),
+    data = ["//tests/compatibility:stored"],
 )
 
 pytest(name = "enable_test")

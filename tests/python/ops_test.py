@@ -319,7 +319,9 @@ def test_saved_models_load_and_differentiate(tmp_path, stored):
     """The stored one is save_model() from release 0.1.0 on TensorFlow 1.15. It must always load."""
     samebits.register_ops()
     folder = (
-        project_file("tests/python/saved_model_0.1.0/saved_model.pb").parent if stored else tmp_path
+        project_file("tests/compatibility/first_release/saved_model/saved_model.pb").parent
+        if stored
+        else tmp_path
     )
     if not stored:
         save_model(folder)

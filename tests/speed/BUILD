@@ -8,8 +8,5 @@ pytest(
 
 pytest(
     name = "bench_test",
-    data = [
-        "//tests/compatibility:audit_v1.json",
-        "//tests/files:recording_v1_files",
-    ],
+    data = ["//tests/compatibility:stored"],
 )

@@ -72,10 +72,12 @@ def test_a_runs_audit_and_recording_give_its_shapes_and_a_total(capsys, tmp_path
 
 
 def test_the_first_releases_files(capsys):
-    recorded = project_file("tests/files/recording_v1/1-masked_loss-call1-f3a84cae.npz").parent
+    recorded = project_file(
+        "tests/compatibility/first_release/recording/1-masked_loss-call1-f3a84cae.npz"
+    ).parent
     assert main(["bench", str(recorded)]) == 0
     assert "for the run" in capsys.readouterr().out
-    assert main(["bench", str(project_file("tests/compatibility/audit_v1.json"))]) == 2
+    assert main(["bench", str(project_file("tests/compatibility/first_release/audit.json"))]) == 2
     assert "audit_v1.json: It gives no node's shapes" in capsys.readouterr().err
 
 
