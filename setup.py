@@ -15,8 +15,8 @@ except ImportError:
     from wheel.bdist_wheel import bdist_wheel
 
 sys.path.insert(0, str(Path(__file__).absolute().parent / "python"))
-from samebits.building import libraries, sources
-from samebits.errors import SamebitsError
+from samebits.base.errors import SamebitsError
+from samebits.native import libraries, toolchain
 
 
 class BuildWithKernels(build_py):
@@ -26,8 +26,10 @@ class BuildWithKernels(build_py):
         super().run()
         if getattr(self, "editable_mode", False):  # It builds on first use, and after each change.
             return
-        for path in sources.files(*(f"{folder}/**/*" for folder in sources.SHIPPED_FOLDERS)):
-            shipped = package / "_sources" / path.relative_to(sources.root())
+        for path in toolchain.source_files(
+            *(f"{folder}/**/*" for folder in toolchain.SHIPPED_FOLDERS)
+        ):
+            shipped = package / "_sources" / path.relative_to(toolchain.source_root())
             shipped.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, shipped)
         (package / "_native").mkdir()

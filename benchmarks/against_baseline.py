@@ -7,9 +7,9 @@ import itertools
 from concurrent.futures import ThreadPoolExecutor
 from typing import Callable, NamedTuple
 
-from samebits import tables
-from samebits.bench import model, suite
-from samebits.bench.suite import geometric_mean
+from samebits.base import screen
+from samebits.tools.bench import model, suite
+from samebits.tools.bench.suite import geometric_mean
 
 LARGE = 16 << 20
 CONDITIONS = [model.Conditions(*each) for each in itertools.product(model.CHIPS, (False, True))]
@@ -75,7 +75,7 @@ def speed_table(found: list[Result]) -> str:
         "No cache hints",
         "Best possible",
     ]
-    return tables.as_markdown(header, [*rows, row("all", found)])
+    return screen.as_markdown(header, [*rows, row("all", found)])
 
 
 def limit_table(found: list[Result]) -> str:
@@ -92,7 +92,7 @@ def limit_table(found: list[Result]) -> str:
         ]
         inputs = "in L2" if conditions.inputs_in_l2 else "cold"
         rows.append([conditions.chip, inputs, *(f"{share:.0%}" for share in shares)])
-    return tables.as_markdown(
+    return screen.as_markdown(
         [
             "Chip",
             "Inputs",
@@ -117,7 +117,7 @@ def ops_table() -> str:
     kinds = dict.fromkeys((c.op, c.dtype) for c in cases if c.dtype != "int32")
     rows = [[*kind, *(share(*kind, state) for state in CONDITIONS)] for kind in kinds]
     titles = (f"{c.chip}, {'in L2' if c.inputs_in_l2 else 'cold'}" for c in CONDITIONS)
-    return tables.as_markdown(["Op", "Type", *titles], rows)
+    return screen.as_markdown(["Op", "Type", *titles], rows)
 
 
 def main() -> None:
@@ -139,7 +139,7 @@ def main() -> None:
             )
             for r in sorted(found, key=Result.speed)
         ]
-        print(tables.as_text(header, rows), end="\n\n")
+        print(screen.as_text(header, rows), end="\n\n")
     print("Speed over the baseline, modelled:", speed_table(found), sep="\n\n", end="\n\n")
     print("Share of the memory limit from 16 MiB up, modelled:", limit_table(found), sep="\n\n")
     print("", "The same by op, on equal shapes:", "", ops_table(), sep="\n")

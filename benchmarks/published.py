@@ -6,7 +6,7 @@ import ctypes
 from typing import NamedTuple
 
 from benchmarks import library
-from samebits import tables
+from samebits.base import screen
 
 
 class Row(NamedTuple):
@@ -98,7 +98,7 @@ def rows() -> list[Row]:
 def table(found: list[Row]) -> str:
     header = ["Kernel", "Variant", "Published, µs", "Modelled, µs", "Error", "Fitted to"]
     cells = [(*row[:4], f"{row.error:+.0%}", "yes" if row.fitted else "no") for row in found]
-    return tables.as_markdown(header, cells)
+    return screen.as_markdown(header, cells)
 
 
 if __name__ == "__main__":

@@ -111,15 +111,16 @@ tf::Status OutputDims(const SamebitsCall& call, std::vector<int64_t>& dims) {
   return ToStatus(status, error);
 }
 
-void RegisterKernel(const std::string& op_name, tf::DataType type, int32_t priority) {
+tf::OpKernel* NewKernel(tf::OpKernelConstruction* context) { return new Kernel(context); }
+
+void RegisterKernel(const std::string& op_name, tf::DataType type, int32_t priority,
+                    KernelFactory factory) {
   const tf::KernelDef* definition = tf::KernelDefBuilder(op_name.c_str())
                                         .Device(tf::DEVICE_CPU)
                                         .TypeConstraint("T", type)
                                         .Priority(priority)
                                         .Build();
-  const tf::kernel_factory::OpKernelRegistrar registrar(
-      definition, kKernelClass,
-      [](tf::OpKernelConstruction* context) -> tf::OpKernel* { return new Kernel(context); });
+  const tf::kernel_factory::OpKernelRegistrar registrar(definition, "samebits", factory);
 }
 
 }  // namespace samebits_tf

@@ -21,10 +21,12 @@ constexpr int32_t kTypeCount = sizeof(kTypes) / sizeof(kTypes[0]);
 // Of a call that has its op and its inputs' shapes. -1 is an unknown dimension.
 tf::Status OutputDims(const SamebitsCall& call, std::vector<int64_t>& dims);
 
-constexpr char kKernelClass[] = "samebits_tf::Kernel";
+using KernelFactory = tf::OpKernel* (*)(tf::OpKernelConstruction*);
+tf::OpKernel* NewKernel(tf::OpKernelConstruction* context);
 
-// Registers the kernel on the CPU, for our own op or for TensorFlow's.
-void RegisterKernel(const std::string& op_name, tf::DataType type, int32_t priority);
+// Registers a kernel on the CPU, for our own op or for TensorFlow's.
+void RegisterKernel(const std::string& op_name, tf::DataType type, int32_t priority,
+                    KernelFactory factory = NewKernel);
 
 }  // namespace samebits_tf
 

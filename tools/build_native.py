@@ -10,22 +10,19 @@ import types
 from pathlib import Path
 
 if __name__ == "__main__":
-    # Skips the package's __init__, so that these depend on samebits.building alone.
+    # Skips the package's __init__, so that these depend on samebits.native alone.
     sys.modules["samebits"] = types.ModuleType("samebits")
     sys.modules["samebits"].__path__ = [os.path.abspath("python/samebits")]
-    from samebits.errors import SamebitsError
+    from samebits.base.errors import SamebitsError
+    from samebits.native import libraries
 
     what, folder = sys.argv[1], Path(sys.argv[2])
     try:
         if what == "glue":
             import tensorflow as tf
 
-            from samebits.building import libraries
-
             libraries.build_glue(tf, folder)
         else:
-            from samebits.building import direct_libraries
-
-            direct_libraries.build(folder)
+            libraries.build_direct(folder)
     except SamebitsError as error:
         sys.exit(str(error))

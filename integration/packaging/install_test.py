@@ -10,7 +10,7 @@ import zipfile
 
 import pytest
 
-from samebits.building import sources
+from samebits.native import toolchain
 from tests.support.counts import reported
 from tests.support.programs import project_file
 
@@ -31,10 +31,13 @@ def folder(tmp_path_factory):
     """Holds a git clone, and the sdist and the wheel that are built from it."""
     folder = tmp_path_factory.mktemp("packaging")
     clone = folder / "clone"
-    for part in ("python/samebits", *sources.SHIPPED_FOLDERS):
+    for part in ("python/samebits", *toolchain.SHIPPED_FOLDERS):
         ignored = shutil.ignore_patterns("__pycache__", "_native")
         shutil.copytree(
-            sources.root() / part, clone / part, ignore=ignored, copy_function=shutil.copyfile
+            toolchain.source_root() / part,
+            clone / part,
+            ignore=ignored,
+            copy_function=shutil.copyfile,
         )
     for name in TOP_FILES:
         shutil.copyfile(project_file(name), clone / name)

@@ -4,16 +4,16 @@ import shlex
 import shutil
 from pathlib import Path
 
-from samebits.building import compiler, libraries, sources
+from samebits.native import libraries, toolchain
 from tests.support.programs import python
 
 
 def copy_with_edits(folder, edits):
     """`edits` maps a path to the text of a new file, or to (old, new, old, new, ...)."""
-    for part in ("python/samebits", *sources.SHIPPED_FOLDERS):
+    for part in ("python/samebits", *toolchain.SHIPPED_FOLDERS):
         ignored = shutil.ignore_patterns("__pycache__", libraries.KERNEL_LIBRARY)
         shutil.copytree(
-            sources.root() / part,
+            toolchain.source_root() / part,
             Path(folder) / part,
             ignore=ignored,
             copy_function=shutil.copyfile,
@@ -35,7 +35,7 @@ def variant(folder, edits):
     clone = Path(folder) / "variant"
     copy_with_edits(clone, edits)
     quick = clone / "quick-compiler"
-    cxx = " ".join(map(shlex.quote, compiler.find()))
+    cxx = " ".join(map(shlex.quote, toolchain.compiler()))
     quick.write_text(f'#!/bin/sh\nexec {cxx} "$@" -Og -DSAMEBITS_SIM_NO_UNROLL\n')
     quick.chmod(0o755)
     env = {
@@ -44,8 +44,6 @@ def variant(folder, edits):
         "SAMEBITS_CACHE": clone / "cache",
         "SAMEBITS_BACKEND": "sim",
     }
-    built = python(
-        "-c", "from samebits.runtime import native; print(native.library()._name)", env=env
-    )
+    built = python("-c", "from samebits import native; print(native.library()._name)", env=env)
     assert built.stdout.startswith(str(clone))
     return env

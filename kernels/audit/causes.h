@@ -9,7 +9,7 @@
 
 namespace samebits::audit {
 
-// Gravest first, as CAUSES in python/samebits/bits/causes.py.
+// Gravest first, as CAUSES in python/samebits/base/terms.py.
 enum Cause : uint8_t {
   kHidden,     // NaN or infinite by TensorFlow's rules, finite by CANN's
   kCreated,    // the other way round

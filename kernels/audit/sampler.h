@@ -1,5 +1,5 @@
 // Chooses the calls that `samebits run --record` keeps, and leaves their inputs in a folder for
-// python/samebits/recordings/recorder.py.
+// python/samebits/tools/run/recorder.py.
 #ifndef KERNELS_AUDIT_SAMPLER_H_
 #define KERNELS_AUDIT_SAMPLER_H_
 

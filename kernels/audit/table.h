@@ -1,5 +1,5 @@
 // The audit's findings, in a file that every process of a run maps. It takes no lock, so a process
-// may fork or be killed at any point. python/samebits/audit/table.py reads it.
+// may fork or be killed at any point. python/samebits/tools/audit/table.py reads it.
 #ifndef KERNELS_AUDIT_TABLE_H_
 #define KERNELS_AUDIT_TABLE_H_
 

@@ -2,6 +2,18 @@ load("@local_python//:defs.bzl", "CXX", "PYTHON")
 load("@rules_python//python:defs.bzl", "py_library")
 load("//tools/bazel:direct_libraries.bzl", "direct_libraries")
 
+# The modules that building a library imports. A change to any other builds nothing again.
+_BUILDERS = glob(["native/*.py"]) + [
+    "base/{}.py".format(name)
+    for name in [
+        "errors",
+        "messages",
+        "screen",
+        "settings",
+        "terms",
+    ]
+]
+
 py_library(
     name = "samebits",
     srcs = glob(["**/*.py"]),
@@ -26,13 +38,7 @@ genrule(
 
 genrule(
     name = "glue",
-    srcs = [
-        "building/cache.py",
-        "building/compiler.py",
-        "building/libraries.py",
-        "building/sources.py",
-        "errors.py",
-        "notices.py",
+    srcs = _BUILDERS + [
         "//tf_ops",
         "//tools:build_native.py",
         "@local_python//:tensorflow.txt",
@@ -47,9 +53,5 @@ genrule(
 
 direct_libraries(
     name = "direct_libraries",
-    srcs = glob(["building/*.py"]) + [
-        "errors.py",
-        "notices.py",
-        "//kernels:sources",
-    ],
+    srcs = _BUILDERS + ["//kernels:sources"],
 )

@@ -5,33 +5,48 @@ Importing this imports neither TensorFlow nor NumPy, and changes nothing in them
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Sequence
+import importlib
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Sequence
 
-from samebits import direct as direct
-from samebits.errors import SamebitsError
+from samebits import moved, native
+from samebits.base import settings
+from samebits.base.errors import SamebitsError
+from samebits.native.counters import launches
 from samebits.ops.div_no_nan import divide_no_nan
 from samebits.ops.enabling import enable, register_ops
 from samebits.ops.mul_no_nan import multiply_no_nan
 from samebits.ops.relu6_grad import relu6_grad
 from samebits.ops.relu_grad import relu_grad
-from samebits.routes.adapter.node_log import read as placement
-from samebits.runtime.counters import launches
+from samebits.routes import direct as direct
+from samebits.routes.adapter.node_log import placement
 
 if TYPE_CHECKING:
     from os import PathLike
 
-    from samebits.audit.live import Audit
-    from samebits.comparing.report import CompareReport
-    from samebits.dumps.report import DumpsReport
-    from samebits.parity.arrays_report import ArraysReport
-    from samebits.parity.audit_report import AuditReport
-    from samebits.parity.report import CheckReport
-    from samebits.runtime.choices import OpNames
-    from samebits.scanning.report import ScanReport
+    from samebits.base.report import Omission, Report
+    from samebits.native import OpNames
+    from samebits.tools.audit.findings import AuditReport
+    from samebits.tools.audit.live import Audit
+    from samebits.tools.check.arrays import ArraysReport
+    from samebits.tools.check.dumps import DumpsReport
+    from samebits.tools.check.tally import CheckReport
+    from samebits.tools.compare.verdict import CompareReport
+    from samebits.tools.scan.nodes import ScanReport
 
 __version__ = "0.1.0"
 __all__ = [
+    "ArraysReport",
+    "Audit",
+    "AuditReport",
+    "CheckReport",
+    "CompareReport",
+    "DumpsReport",
+    "Omission",
+    "Report",
     "SamebitsError",
+    "ScanReport",
     "assert_same_bits",
     "auditing",
     "check",
@@ -50,6 +65,32 @@ __all__ = [
     "replay",
     "scan",
 ]
+# Each is imported when it is first asked for, because most need NumPy.
+_HOMES = {
+    "ArraysReport": "tools.check.arrays",
+    "Audit": "tools.audit.live",
+    "AuditReport": "tools.audit.findings",
+    "CheckReport": "tools.check.tally",
+    "CompareReport": "tools.compare.verdict",
+    "DumpsReport": "tools.check.dumps",
+    "Omission": "base.report",
+    "Report": "base.report",
+    "ScanReport": "tools.scan.nodes",
+}
+# First, or an empty folder that an upgrade has left behind would be taken for one of those paths.
+sys.meta_path.insert(0, moved.Finder())
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"samebits.{_HOMES[name]}"), name)
+    if f"samebits.{name}" in {*moved.MOVED, *moved.FOLDERS}:
+        return importlib.import_module(f"samebits.{name}")
+    raise AttributeError(f"module 'samebits' has no attribute {name!r}")
+
+
+def _with_ops(ops: OpNames | None) -> settings.Settings:
+    return settings.read(ops=None if ops is None else native.ops_named(ops))
 
 
 def assert_same_bits(actual: object, expected: object) -> None:
@@ -63,7 +104,7 @@ def assert_same_bits(actual: object, expected: object) -> None:
         AssertionError: They differ. The message has indices, hex bits and causes.
         TypeError: They do not hold numbers.
     """
-    from samebits.bits.compare import assert_same_bits
+    from samebits.base.differences import assert_same_bits
 
     __tracebackhide__ = True
     assert_same_bits(actual, expected)
@@ -82,9 +123,9 @@ def scan(model: str | PathLike[str], *, ops: OpNames | None = None) -> ScanRepor
     Raises:
         SamebitsError: The file is missing, damaged, too large or no model.
     """
-    from samebits.scanning.scan import scan
+    from samebits.tools.scan.nodes import scan
 
-    return scan(model, ops)
+    return scan(_with_ops(ops), Path(model))
 
 
 def auditing() -> Audit:
@@ -95,7 +136,7 @@ def auditing() -> Audit:
     Raises:
         SamebitsError: As `enable()` does, and on the adapter route.
     """
-    from samebits.audit.live import Audit
+    from samebits.tools.audit.live import Audit
 
     return Audit()
 
@@ -113,9 +154,9 @@ def compare(program: Sequence[str | PathLike[str]], *, ops: OpNames | None = Non
     Raises:
         SamebitsError: The program could not be started.
     """
-    from samebits.comparing.compare import compare
+    from samebits.tools.compare.runs import compare
 
-    return compare(program, ops)
+    return compare(_with_ops(ops), program)
 
 
 def check(*, exhaustive: bool = False, ops: OpNames | None = None) -> CheckReport:
@@ -131,9 +172,9 @@ def check(*, exhaustive: bool = False, ops: OpNames | None = None) -> CheckRepor
     Raises:
         SamebitsError: The check could not run.
     """
-    from samebits.parity.check import check
+    from samebits.tools.check.suite import check
 
-    return check(exhaustive=exhaustive, ops=ops)
+    return check(settings.read(), exhaustive, ops)
 
 
 def check_arrays(
@@ -161,9 +202,10 @@ def check_arrays(
     Raises:
         SamebitsError: The op is unknown, the arrays do not fit it, or the check could not run.
     """
-    from samebits.parity.arrays import check_arrays
+    from samebits.tools.check.arrays import check_arrays
 
-    return check_arrays(op, x, y, result, expect, dtype)
+    arrays = (x, y) if result is None else (x, y, result)
+    return check_arrays(settings.read(), op, arrays, dtype, expect)
 
 
 def check_dumps(
@@ -187,9 +229,9 @@ def check_dumps(
     Raises:
         SamebitsError: There is no dump, or the check could not run.
     """
-    from samebits.dumps.check import check
+    from samebits.tools.check.dumps import check
 
-    return check(dumps, expect, dtype, ops)
+    return check(settings.read(), Path(dumps), expect, dtype, ops)
 
 
 def replay(recording: str | PathLike[str]) -> CheckReport:
@@ -204,9 +246,9 @@ def replay(recording: str | PathLike[str]) -> CheckReport:
     Raises:
         SamebitsError: A file cannot be read, or the check could not run.
     """
-    from samebits.recordings.replay import replay
+    from samebits.tools.check.recordings import replay
 
-    return replay(recording)
+    return replay(settings.read(), Path(recording))
 
 
 def load_audit(path: str | PathLike[str]) -> AuditReport:
@@ -221,6 +263,6 @@ def load_audit(path: str | PathLike[str]) -> AuditReport:
     Raises:
         SamebitsError: The file is missing, is no audit, or is from a newer samebits.
     """
-    from samebits.audit.reading import load
+    from samebits.tools.audit.json_file import load
 
     return load(path)

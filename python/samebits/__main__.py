@@ -1,6 +1,6 @@
 import sys
 
-from samebits.commands.main import main
+from samebits.cli.commands import main
 
 if __name__ == "__main__":
     sys.exit(main())

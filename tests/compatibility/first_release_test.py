@@ -6,12 +6,12 @@ import os
 
 import numpy as np
 import pytest
-
-import samebits
-from samebits import direct, errors
 from samebits.parity.arrays_report import ArraysReport
 from samebits.parity.audit_report import AuditReport
 from samebits.parity.report import CheckReport
+
+import samebits
+from samebits import direct, errors
 from tests.support.eager import tf
 from tests.support.programs import command, project_file, script
 

@@ -5,8 +5,6 @@ import json
 
 import numpy as np
 import pytest
-
-import samebits
 import samebits.direct
 from samebits.audit.live import Audit
 from samebits.comparing.report import CompareReport
@@ -15,6 +13,8 @@ from samebits.parity.arrays_report import ArraysReport
 from samebits.parity.audit_report import AuditReport
 from samebits.parity.report import CheckReport
 from samebits.scanning.report import ScanReport
+
+import samebits
 from tests.support import dumps
 from tests.support.eager import tf
 from tests.support.programs import command, project_file, script

@@ -1,10 +1,12 @@
 load("@rules_cc//cc:cc_library.bzl", "cc_library")
-load("//tools/bazel:tests.bzl", "gtest")
+load("//tools/bazel:tests.bzl", "gtest", "pytest")
 
 gtest(
     name = "shapes_test",
     deps = ["//kernels/tiling"],
 )
+
+pytest(name = "tiling_test")
 
 cc_library(
     name = "calls",

@@ -2,12 +2,11 @@
 
 import re
 
-from samebits import launches
-from samebits.runtime import choices, native
+from samebits import launches, native
 
 
 def nonzero(by_op):
-    assert list(by_op) == native.in_order([*choices.default_ops(), *by_op])
+    assert list(by_op) == native.in_order([*native.default_ops(), *by_op])
     return {op: int(count) for op, count in by_op.items() if int(count)}
 
 

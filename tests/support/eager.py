@@ -6,6 +6,7 @@ os.environ["SAMEBITS_BACKEND"] = "sim"
 
 import tensorflow as tf
 
-IS_TF1 = tf.__version__.startswith("1.")
+from tests.support.versions import IS_TF1
+
 if IS_TF1:
     tf.compat.v1.enable_v2_behavior()

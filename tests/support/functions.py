@@ -3,8 +3,8 @@
 import functools
 
 import samebits
-from samebits import ops
-from samebits.runtime import installed, native
+from samebits import native, ops
+from samebits.tf import installed
 
 _BY_MODULE = {getattr(samebits, name).__module__: name for name in samebits.__all__}
 OURS = {op: getattr(samebits, _BY_MODULE[ops.module_of(op).__name__]) for op in native.ops()}

@@ -4,7 +4,9 @@ import ctypes
 
 import numpy as np
 
-from samebits.runtime import native, structs
+from samebits import native
+from samebits.base.terms import BACKENDS
+from samebits.native import structs
 
 
 def run(op, form, semantics, x, y, backend="sim", chip=(0, 0, 0), function=None):
@@ -14,6 +16,6 @@ def run(op, form, semantics, x, y, backend="sim", chip=(0, 0, 0), function=None)
     output = np.full(native.output_shape(op, x.shape, y.shape), 0xA5A5, form.bits)
     call.inputs[0].data, call.inputs[1].data = x.ctypes.data, y.ctypes.data
     call.output, call.chip = output.ctypes.data, structs.Chip(*chip)
-    call.backend = native.BACKENDS.index(backend)
+    call.backend = BACKENDS.index(backend)
     native.invoke(function or native.library().samebits_run, ctypes.byref(call))
     return output

@@ -6,9 +6,13 @@ import sys
 import textwrap
 from pathlib import Path
 
+import psutil
 import runfiles
 
 import samebits
+
+# As Python code: whether the process is a child that samebits asks, as for the references.
+IN_OUR_CHILD = "b'samebits.base.child' in open('/proc/self/cmdline', 'rb').read()"
 
 
 def project_file(path):
@@ -50,3 +54,14 @@ def script(folder, text, name="program.py"):
     path = Path(folder) / name
     path.write_text(textwrap.dedent(text))
     return path
+
+
+def state_of(pid):
+    try:
+        return psutil.Process(pid).status()
+    except psutil.NoSuchProcess:
+        return psutil.STATUS_DEAD
+
+
+def is_running(pid):
+    return state_of(pid) not in (psutil.STATUS_DEAD, psutil.STATUS_ZOMBIE)

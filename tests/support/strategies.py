@@ -3,10 +3,10 @@
 import numpy as np
 from hypothesis import strategies as st
 
-from samebits.bits.cases import random_bits
-from samebits.bits.formats import FORMATS
-from samebits.parity import cases
-from samebits.runtime import native
+from samebits import native
+from samebits.base.bits import FORMATS
+from samebits.ops.values import random_bits
+from samebits.tools.check import cases
 
 # Round a block, a register and a tile.
 _SIZES = st.one_of(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import Any, Iterable
 
-from samebits.runtime import native
+from samebits import native
 
 
 def module_of(op: str) -> Any:
@@ -13,7 +13,7 @@ def module_of(op: str) -> Any:
 
     gradient(emit, x, y, upstream)  the gradients of both inputs; emit(x, y) is the op itself
     rules(arithmetic, x, y)         both rule sets in NumPy, from bits to bits
-    hard_inputs()                   a module with `edges` and `sweep`, such as bits/products.py
+    HARD_INPUTS                     the kind on which it is hardest: a key of values.HARD_INPUTS
     CAVEAT                          a line on what the cann rules cannot know, or None
     THRESHOLDS                      numbers at which the result changes, other than 0
     WORKLOADS                       by group, the pairs of shapes that real models give it

@@ -1,15 +1,15 @@
-"""What the ops' public functions share: converting operands, and emitting our own op."""
+"""What the ops' modules share: converting operands, emitting our own op, and its gradient."""
 
 from __future__ import annotations
 
 import functools
 from typing import Any, Callable, NamedTuple
 
-from samebits import routes
-from samebits.errors import OperandTypeError
+from samebits import native, routes
+from samebits.base.errors import OperandTypeError
+from samebits.base.terms import validated
 from samebits.ops.enabling import register_ops
-from samebits.runtime import glue, native
-from samebits.runtime.semantics import validated
+from samebits.tf import functions, installed
 
 
 class Conversion(NamedTuple):
@@ -21,6 +21,7 @@ class Conversion(NamedTuple):
 
 
 _RAW = Conversion()
+Emit = functions.Emit
 
 
 def apply(
@@ -33,9 +34,7 @@ def apply(
 @functools.lru_cache(maxsize=None)
 def _function(op: str, conversion: Conversion) -> Callable[..., Any]:
     register_ops()
-    from tensorflow.python.framework.ops import EagerTensor
-
-    tf, emit = glue.load().tf, routes.started().emitters[op]
+    tf, emit = installed.tensorflow(), routes.started().emitters[op]
 
     def on_tensors(x: Any, y: Any, name: str | None, semantics: str) -> Any:
         try:
@@ -54,31 +53,7 @@ def _function(op: str, conversion: Conversion) -> Callable[..., Any]:
         return on_tensors(x, y, name, semantics)
 
     call.__name__ = call.__qualname__ = native.snake_case(op)
-    dispatching = _dispatching(call, conversion.promotes)
-
-    def choose(x: Any, y: Any, name: str | None, semantics: str) -> Any:
-        # Dispatch has nothing to do for these, and would take as long as the op.
-        if type(x) is type(y) is EagerTensor and x._datatype_enum() == y._datatype_enum():
-            return on_tensors(x, y, name, semantics)
-        return dispatching(x, y, name=name, semantics=semantics)
-
-    return choose
-
-
-def _dispatching(function: Callable[..., Any], promotes: bool) -> Callable[..., Any]:
-    """Has TensorFlow treat it as one of its own elementwise functions: for ragged tensors, for
-    extension types, and for the promotion of types under NumPy's behaviour."""
-    from tensorflow.python.ops.ragged import ragged_dispatch
-    from tensorflow.python.util import dispatch
-
-    if not hasattr(dispatch, "register_binary_elementwise_api"):  # up to TensorFlow 2.6
-        dispatching = dispatch.add_dispatch_support(function)
-        ragged_dispatch.BinaryRaggedElementwiseDispatcher(dispatching).register(dispatching)
-        return dispatching
-    from tensorflow.python.ops import weak_tensor_ops
-
-    dispatching = dispatch.register_binary_elementwise_api(dispatch.add_dispatch_support(function))
-    return weak_tensor_ops.weak_tensor_binary_op_wrapper(dispatching) if promotes else dispatching
+    return functions.elementwise(call, on_tensors, conversion.promotes)
 
 
 def _convert(tf: Any, value: Any, like: Any) -> Any:
@@ -99,3 +74,16 @@ def _check_types(op: str, x_type: Any, y_type: Any) -> None:
             f"samebits has no {x_type.name} kernel for {op}. Cast to one of "
             f"{', '.join(native.ops()[op].dtypes)}, or use TensorFlow's own op."
         ) from None
+
+
+def undo_broadcast(x: Any, y: Any, x_part: Any, y_part: Any) -> tuple[Any, Any]:
+    """Sums each input's gradient over the axes along which that input was broadcast."""
+    if x.shape.is_fully_defined() and x.shape == y.shape:
+        return x_part, y_part
+    tf = installed.tensorflow()
+    x_shape, y_shape = tf.shape(x), tf.shape(y)
+    x_axes, y_axes = tf.raw_ops.BroadcastGradientArgs(s0=x_shape, s1=y_shape)
+    return (
+        tf.reshape(tf.reduce_sum(x_part, x_axes), x_shape),
+        tf.reshape(tf.reduce_sum(y_part, y_axes), y_shape),
+    )

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from samebits.ops import calling, transforms
+from samebits.ops import calling
 
 if TYPE_CHECKING:
-    from samebits.bits.arithmetic import Arithmetic, Array
+    from samebits.ops.rules import Arithmetic, Array
 
 CAVEAT = "No rehearsal can predict the last bit of CANN's float32 quotient in DivNoNan."
+HARD_INPUTS = "quotients"
 THRESHOLDS = ()
-WORKLOADS: dict[str, Any] = {}  # Its real shapes are scalars, and the broadcasts in bench/suite.py.
+WORKLOADS: dict[
+    str, Any
+] = {}  # Its real shapes are scalars, and the broadcasts in the bench's suite.
 _CONVERSION = calling.Conversion(promotes=True, as_float32=("int8", "uint8", "int16", "uint16"))
 
 
@@ -39,17 +42,11 @@ def divide_no_nan(x: Any, y: Any, name: str | None = None, *, semantics: str = "
     return calling.apply("DivNoNan", x, y, name, semantics, _CONVERSION)
 
 
-def gradient(emit: transforms.Emit, x: Any, y: Any, upstream: Any) -> tuple[Any, Any]:
-    return transforms.undo_broadcast(x, y, emit(upstream, y), upstream * emit(emit(-x, y), y))
+def gradient(emit: calling.Emit, x: Any, y: Any, upstream: Any) -> tuple[Any, Any]:
+    return calling.undo_broadcast(x, y, emit(upstream, y), upstream * emit(emit(-x, y), y))
 
 
 def rules(arithmetic: Arithmetic, x: Array, y: Array) -> Array:
     flushing = arithmetic._replace(semantics="tensorflow")  # as the chip's Div does too
     quotient = flushing.divide(flushing.read(x), flushing.read(y))
     return arithmetic.zero_unless(arithmetic.read(y) != 0, quotient)
-
-
-def hard_inputs() -> Any:
-    from samebits.bits import quotients  # Here, because `import samebits` loads no NumPy.
-
-    return quotients

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import threading
 import warnings
+from typing import Any
 
-from samebits import routes
-from samebits.ops import transforms
-from samebits.reports import listed
-from samebits.runtime import choices, native
-from samebits.runtime.semantics import validated
-from samebits.takeover import kernels
+from samebits import native, routes
+from samebits.base import settings
+from samebits.base.screen import listed
+from samebits.base.terms import validated
+from samebits.ops import module_of
+from samebits.tf import functions, glue, installed
 
 _lock = threading.Lock()
 _registered = False
@@ -31,11 +32,24 @@ def register_ops() -> None:
     with _lock:
         if not _registered:
             for op in native.ops().values():
-                transforms.register(op)
+                _register(op)
             _registered = True
 
 
-def enable(semantics: str = "tensorflow", *, ops: choices.OpNames | None = None) -> None:
+def _register(op: native.Op) -> None:
+    """TensorFlow refuses a second registration."""
+
+    def emitter_of(node: Any) -> functions.Emit:
+        return lambda x, y: routes.started().emitters[op.name](x, y, node.get_attr("semantics"))
+
+    def gradient(node: Any, upstream: Any) -> tuple[Any, Any]:
+        return module_of(op.name).gradient(emitter_of(node), *node.inputs, upstream)
+
+    installed.tensorflow().RegisterGradient(native.own_name(op.name))(gradient)
+    functions.register_vectorisation(op, emitter_of)
+
+
+def enable(semantics: str = "tensorflow", *, ops: native.OpNames | None = None) -> None:
     """From here on, TensorFlow's own MulNoNan and Relu6Grad, or other `ops`, run on our kernels.
 
     Graphs, gradients and SavedModels stay as they are, and types that we lack stay with
@@ -52,15 +66,19 @@ def enable(semantics: str = "tensorflow", *, ops: choices.OpNames | None = None)
             dataset iterator is open that may hold TensorFlow's kernels, or the adapter has started.
     """
     validated(semantics)
-    wanted = choices.ops(ops)
-    with choices.unless_it_fails():
-        if ops is not None:
-            choices.choose_ops(wanted)  # first, because an adapter's package depends on it
+    before = settings.read()
+    wanted = native.chosen_ops(before) if ops is None else native.ops_named(ops)
+    try:
+        if ops is not None:  # First, because importing TensorFlow may start the route.
+            settings.pass_on(ops=wanted)
         register_ops()
         # Only now: under `samebits run`, the import of TensorFlow has just taken ops over.
-        kept = [op for op in kernels.taken_over() if op not in wanted]
+        kept = [op for op in glue.taken_over() if op not in wanted]
         routes.started().take_over(semantics, [*wanted, *kept])
+    except BaseException:
+        settings.pass_on(ops=before.ops)
+        raise
     if kept and ops is not None:
-        choices.choose_ops([*wanted, *kept])
+        settings.pass_on(ops=native.in_order([*wanted, *kept]))
         message = f"samebits: {listed(kept)} cannot be given back, and still run on our kernels."
         warnings.warn(message, RuntimeWarning, stacklevel=2)

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from samebits.ops import calling, transforms
+from samebits.ops import calling
 
 if TYPE_CHECKING:
-    from samebits.bits.arithmetic import Arithmetic, Array
+    from samebits.ops.rules import Arithmetic, Array
 
 CAVEAT = None
+HARD_INPUTS = "products"
 THRESHOLDS = ()
-WORKLOADS: dict[str, Any] = {}  # Its real shapes are the broadcasts in bench/suite.py.
+WORKLOADS: dict[str, Any] = {}  # Its real shapes are the broadcasts in the bench's suite.
 _CONVERSION = calling.Conversion(x_follows_y=False, promotes=True)
 
 
@@ -40,16 +41,10 @@ def multiply_no_nan(
     return calling.apply("MulNoNan", x, y, name, semantics, _CONVERSION)
 
 
-def gradient(emit: transforms.Emit, x: Any, y: Any, upstream: Any) -> tuple[Any, Any]:
-    return transforms.undo_broadcast(x, y, emit(upstream, y), emit(x, upstream))
+def gradient(emit: calling.Emit, x: Any, y: Any, upstream: Any) -> tuple[Any, Any]:
+    return calling.undo_broadcast(x, y, emit(upstream, y), emit(x, upstream))
 
 
 def rules(arithmetic: Arithmetic, x: Array, y: Array) -> Array:
     a, b = arithmetic.read(x), arithmetic.read(y)
     return arithmetic.zero_unless(b != 0, arithmetic.multiply(a, b))
-
-
-def hard_inputs() -> Any:
-    from samebits.bits import products  # Here, because `import samebits` loads no NumPy.
-
-    return products

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from samebits.ops import calling, transforms
-from samebits.runtime import installed
+from samebits.ops import calling
+from samebits.tf import installed
 
 if TYPE_CHECKING:
-    from samebits.bits.arithmetic import Arithmetic, Array
+    from samebits.ops.rules import Arithmetic, Array
 
 # (side, channels) of each node.
 _MOBILENET_V2 = [(112, 32), (112, 96), (56, 96), (56, 144), (28, 144), (28, 192)]
@@ -17,6 +17,7 @@ _MOBILENET_V3_SMALL = [(112, 16), (28, 96), (14, 96), (14, 240), (14, 120), (7, 
 _MOBILENET_V3_SMALL += [(1, 16), (1, 96), (1, 240), (1, 576), (1, 1024)]
 
 CAVEAT = None
+HARD_INPUTS = "products"  # TensorFlow multiplies by 0 or 1.
 THRESHOLDS = (6.0,)
 WORKLOADS = {
     group: [2 * [(32, side, side, channels)] for side, channels in nodes]
@@ -50,7 +51,7 @@ def relu6_grad(
     return calling.apply("Relu6Grad", gradients, features, name, semantics)
 
 
-def gradient(emit: transforms.Emit, g: Any, f: Any, upstream: Any) -> tuple[Any, Any]:
+def gradient(emit: calling.Emit, g: Any, f: Any, upstream: Any) -> tuple[Any, Any]:
     return emit(upstream, f), installed.tensorflow().zeros_like(f)
 
 
@@ -60,9 +61,3 @@ def rules(arithmetic: Arithmetic, gradients: Array, features: Array) -> Array:
     if arithmetic.semantics == "cann":
         return arithmetic.zero_unless(inside, gradients)
     return arithmetic.multiply(arithmetic.read(gradients), inside.astype("float32"))
-
-
-def hard_inputs() -> Any:
-    from samebits.bits import products  # Here, because `import samebits` loads no NumPy.
-
-    return products  # TensorFlow multiplies by 0 or 1.

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 from samebits.ops import calling
 from samebits.ops.relu6_grad import gradient as gradient
-from samebits.ops.relu6_grad import hard_inputs as hard_inputs
 
 if TYPE_CHECKING:
-    from samebits.bits.arithmetic import Arithmetic, Array
+    from samebits.ops.rules import Arithmetic, Array
 
 # (side, channels) of each node.
 _RESNET_50 = [(112, 64), (56, 64), (56, 256), (28, 128), (28, 512), (14, 256), (14, 1024)]
 _RESNET_50 += [(7, 512), (7, 2048)]
 
 CAVEAT = "CANN may fuse ReluGrad into a form that hides NaN, which no rehearsal can foresee."
+HARD_INPUTS = "products"
 THRESHOLDS = ()
 WORKLOADS = {"ResNet50": [2 * [(32, side, side, channels)] for side, channels in _RESNET_50]}
 

@@ -2,44 +2,45 @@
 
 from __future__ import annotations
 
-import os
 import threading
 
-from samebits.errors import SamebitsError
-from samebits.routes.adapter import installation
+from samebits.base.errors import SamebitsError
+from samebits.base.settings import OWN_VARIABLES, Settings
+from samebits.base.settings import read as read_settings
+from samebits.base.terms import BACKENDS
 from samebits.routes.adapter.route import AdapterRoute
 from samebits.routes.direct import DirectRoute
 from samebits.routes.route import Route, SimulatorRoute
-from samebits.runtime import installed
-from samebits.runtime.native import BACKENDS
+from samebits.tf import adapters, installed
 
 _lock = threading.RLock()
 _started: Route | None = None
 
 
-def choose() -> Route:
-    """By SAMEBITS_BACKEND and what is installed. Raises SamebitsError for an unknown backend."""
-    wanted = os.environ.get("SAMEBITS_BACKEND") or "auto"
+def choose(settings: Settings) -> Route:
+    """By the backend and what is installed. Raises SamebitsError for an unknown backend."""
+    wanted = settings.backend or "auto"
     if wanted not in ("auto", *BACKENDS):
         raise SamebitsError(
-            f"Unknown SAMEBITS_BACKEND {wanted!r}. Unset it, or use auto, {', '.join(BACKENDS)}."
+            f"Unknown {OWN_VARIABLES['backend']} {wanted!r}. Unset it, or use auto, "
+            f"{', '.join(BACKENDS)}."
         )
-    adapter = installation.find() if wanted in ("auto", "npu") else None
+    adapter = adapters.find() if wanted in ("auto", "npu") else None
     if adapter is not None:
-        return AdapterRoute(adapter)
+        return AdapterRoute(settings, adapter)
     if wanted == "npu":
-        return DirectRoute(wanted)
-    return SimulatorRoute("sim" if wanted == "auto" else wanted)
+        return DirectRoute(settings, wanted)
+    return SimulatorRoute(settings, "sim" if wanted == "auto" else wanted)
 
 
-def started() -> Route:
-    """This process's route, which the first call chooses and starts."""
+def started(settings: Settings | None = None) -> Route:
+    """This process's one route. The first call starts it, by default as the environment says."""
     global _started
     if _started is None:
         installed.tensorflow()  # Outside the lock: under `samebits run`, it comes back here.
         with _lock:
             if _started is None:
-                route = choose()
+                route = choose(settings or read_settings())
                 route.start()
                 _started = route
     return _started

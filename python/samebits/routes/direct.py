@@ -1,4 +1,7 @@
-"""The direct route (kernels/runtime/npu/npu.h): our kernels on the NPU, through ACL."""
+"""The direct route (kernels/runtime/npu/npu.h): our kernels on the NPU, through ACL.
+
+Users import this as `samebits.direct`, to ask which chip there is and to time our kernels on it.
+"""
 
 from __future__ import annotations
 
@@ -7,12 +10,15 @@ import ctypes
 import functools
 from typing import Any, NamedTuple, Sequence
 
-from samebits.building import cann, direct_libraries
-from samebits.errors import SamebitsError
+from samebits import native
+from samebits.base import child
+from samebits.base.errors import SamebitsError
+from samebits.base.terms import RULE_SETS, validated
+from samebits.native import cann, libraries, structs
 from samebits.routes.route import Route, RouteInfo
-from samebits.runtime import child, native, structs
-from samebits.runtime.runner import Runner
-from samebits.runtime.semantics import RULE_SETS, validated
+from samebits.routes.runners import Runner
+
+__all__ = ["Chip", "attach", "chip", "chip_from_child", "time_on_device"]
 
 
 class Chip(NamedTuple):
@@ -42,7 +48,7 @@ def _require_cann() -> None:
 @functools.lru_cache(maxsize=None)
 def _library() -> ctypes.CDLL:
     _require_cann()
-    path = direct_libraries.host_library()
+    path = libraries.direct_library()
     try:
         library = ctypes.CDLL(str(path))
     except OSError as error:
@@ -80,7 +86,7 @@ def chip() -> Chip:
 def chip_from_child() -> Chip:
     """As `chip()` in its result and errors, but leaves this process clear of CANN."""
     _require_cann()
-    direct_libraries.host_library()  # here, where the user sees why it takes a while
+    libraries.direct_library()  # here, where the user sees why it takes a while
     return child.ask("Opening the NPU", chip, fix=cann.DRIVER_FIX)
 
 

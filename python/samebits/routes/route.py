@@ -7,13 +7,15 @@ import functools
 import os
 from typing import Any, Iterable, Iterator, NamedTuple
 
-from samebits import tables
-from samebits.errors import SamebitsError
-from samebits.reports import listed
-from samebits.runtime import choices, counters, glue, native
-from samebits.runtime.runner import Runner
-from samebits.runtime.semantics import RULE_SETS
-from samebits.takeover import kernels, xla
+from samebits import native
+from samebits.base import screen
+from samebits.base.errors import SamebitsError
+from samebits.base.screen import listed
+from samebits.base.settings import Settings
+from samebits.base.terms import BACKENDS, RULE_SETS
+from samebits.native import counters
+from samebits.routes.runners import Runner
+from samebits.tf import glue
 
 
 class RouteInfo(NamedTuple):
@@ -43,7 +45,8 @@ class Route:
     has_built_in_ops = False  # whether CANN's own kernels can be reached too
     emitters: dict[str, glue.Emitter]  # of our own ops, once it has started
 
-    def __init__(self, backend: str) -> None:
+    def __init__(self, settings: Settings, backend: str) -> None:
+        self.settings = settings
         self.info = RouteInfo(self.name, backend)
 
     def device_id(self) -> str:
@@ -91,36 +94,33 @@ class Route:
 
     def take_over(self, semantics: str, ops: Iterable[str]) -> None:
         """From here on, these ops of TensorFlow's run on our kernels, under these rules."""
-        kernels.take_over(semantics, ops)
+        glue.take_over(semantics, ops)
 
     @contextlib.contextmanager
     def proving(self, op: str) -> Iterator[None]:
         """Raises unless the op runs in the block, on the kernel that the route was started for."""
-        before = counters.launches()[op]
+        before = counters.of_this_process().launches()[op]
         yield
-        if counters.launches()[op] == before:
+        if counters.of_this_process().launches()[op] == before:
             raise SamebitsError(f"{op} gave a result, but our kernel was not launched.")
 
-    def rules_that_ran(self) -> set[str]:
-        """In this `samebits run`."""
-        return counters.rules_that_ran()
+    def rules_that_ran(self, counts: counters.Counters) -> list[str]:
+        """In the `samebits run` that made these counts."""
+        return [rules for rules, launches in counts.launches_by_rules().items() if launches]
 
-    def exit_report(self) -> list[str]:
-        """The lines that say what reached our kernels in this `samebits run`, and what did not."""
-        launches = counters.launches()
-        lines = [f"launches: {tables.counts(launches)}"]
+    def exit_report(self, counts: counters.Counters) -> list[str]:
+        """The lines that say what reached our kernels in that run, and what did not."""
+        launches = counts.launches()
+        shown = {op: launches[op] for op in counts.worth_showing(launches, self.settings)}
+        lines = [f"launches: {screen.counts(shown)}"]
         if not any(launches.values()):
-            ops = listed(counters.taken_over(), "or")
+            ops = listed(counts.taken_over(self.settings), "or")
             lines.append(f"no kernel was launched: no {ops} reached samebits.")
-        return lines + self._xla_warnings()
-
-    def _xla_warnings(self) -> list[str]:
-        compiled = counters.read(counters.COMPILED_BY_XLA)
-        return [f"warning: {xla.warning(op)}" for op in compiled if compiled[op]]
+        return lines
 
     def _load_glue(self, backend: str) -> None:
-        glue.load().library.samebits_tf_set_backend(native.BACKENDS.index(backend))
-        glue.load().library.samebits_tf_choose(native.op_mask(choices.ops()))
+        glue.load().library.samebits_tf_set_backend(BACKENDS.index(backend))
+        glue.load().library.samebits_tf_choose(native.op_mask(native.chosen_ops(self.settings)))
         self.emitters = glue.load().emitters
 
 

@@ -1,32 +1,38 @@
-"""Who may start the graph engine (GE) in this process.
+"""Decides what samebits sends to the graph engine (GE), and sees what the program sends itself.
 
 GE keeps the options of its first start, stops for all its users when one of them ends, and joins
 a distributed job under whatever rank the environment names. So samebits starts it only for a
 program that has made no choice of its own, in only one way, and in only one process of a rank.
+
+An adapter is imported only at the first work. Under `samebits run` we start inside an `import
+tensorflow`, which may be the adapter's own or that of Keras, which the adapter needs. And opening
+npu_device fixes its options and TensorFlow's, which the program may still want to set.
 """
 
 from __future__ import annotations
 
 import dis
-import json
+import gc
+import importlib
 import os
 import sys
 import traceback
 import types
 import weakref
-from typing import Any, Callable
+from typing import Any, Callable, Mapping
 
-from samebits.routes.adapter import node_log
-from samebits.routes.adapter.installation import Adapter
-from samebits.runtime import choices, environment, processes
+from samebits.base import messages
+from samebits.base.errors import SamebitsError
+from samebits.base.settings import Settings, pass_on
+from samebits.routes.adapter.node_log import NodeLog
+from samebits.routes.adapter.variables import IF_PORTED, Variables
+from samebits.tf import adapters, glue, installed, sessions
 
 # The two ways into GE. npu_bridge has only the first.
 SESSIONS, DEVICE = "Sessions", "npu_device.open()"
-# Ends every error that comes from our guess that a program does not drive the adapter itself.
-IF_PORTED = (
-    "If the program drives the adapter itself, say so with `samebits run --ported`, or with "
-    f"{choices.PORTED_VARIABLE}=1."
-)
+_OPTIMIZER = "NpuOptimizer"
+# Of precision_mode and precision_mode_v2, those that lower the type of a float32 node.
+_LOWERING_MODES = ("allow_mix_precision", "force_fp16", "force_lowerprecision", "mixed_", "fp16")
 
 
 def device_id(way: str) -> str:
@@ -38,44 +44,176 @@ def device_id(way: str) -> str:
 class Engine:
     """`prepare(way, device)` is called before any work goes to GE, whoever sends it."""
 
-    def __init__(self, adapter: Adapter, prepare: Callable[[str, int | None], None]) -> None:
-        self.adapter, self._prepare = adapter, prepare
+    def __init__(
+        self,
+        settings: Settings,
+        adapter: adapters.Adapter,
+        log: NodeLog,
+        prepare: Callable[[str, int | None], None],
+    ) -> None:
+        self._settings, self._adapter, self._log, self._prepare = settings, adapter, log, prepare
         self.our_way: str | None = None  # once samebits has imported the adapter, and used it so
         # Those on the NPU, and those that samebits sent there. Each holds GE until it is deleted.
-        self.sessions: weakref.WeakSet[Any] = weakref.WeakSet()
-        self.our_sessions: weakref.WeakSet[Any] = weakref.WeakSet()
-        self._is_ported = choices.is_ported()
-        if os.environ.get("RANK_ID") or self.is_ported():
-            _claim()  # already, because it may start its helpers before its own first work
-
-    def is_ported(self) -> bool:
-        """Whether the program is said to drive the adapter, or imports it now or further down."""
-        self._is_ported = (
-            self._is_ported
-            or (self.our_way is None and self.adapter.name in sys.modules)
-            or _running_code_imports(self.adapter.name)
-        )
-        return self._is_ported
-
-    def is_ours_to_start(self, way: str) -> bool:
-        """If not, the exit report gives the reason beside any node that stayed on the host."""
-        if self.our_way not in (None, way):
-            reason = f"the NPU went to {self.our_way}, which came first and cannot share it"
-        elif choices.is_ported():
-            reason = "with --ported, the program chooses what goes to the NPU"
-        elif self.is_ported():
-            reason = f"the program imports {self.adapter.name}, so it chooses what goes to the NPU"
-        elif _is_claimed_by_an_ancestor():
-            reason = "a child process leaves its parent's NPU and rank alone"
-        else:
-            return True
-        node_log.note(reason)
-        return False
+        self._sessions: weakref.WeakSet[Any] = weakref.WeakSet()
+        self._our_sessions: weakref.WeakSet[Any] = weakref.WeakSet()
+        self._was_seen_ported, self._owner = settings.ported, settings.npu_owner
+        if os.environ.get("RANK_ID") or self._is_ported():
+            self._claim()  # already, because it may start its helpers before its own first work
+        if adapter.name == adapters.DEVICE:
+            self._watch_device()
+        if sessions.any_is_open() and not self._is_ported():
+            messages.say(
+                "warning: a Session that is already open stays on the host. Call samebits.enable() "
+                f"before you open it. {IF_PORTED}"
+            )
+        sessions.watch(self._config_for)
 
     def before_work(self, way: str, device: int | None) -> None:
         """`device` is None if the environment decides."""
         self._prepare(way, device)
-        _claim()
+        self._claim()
+
+    # Whose choice it is
+
+    def _is_ported(self) -> bool:
+        """Whether the program is said to drive the adapter, or imports it now or further down."""
+        self._was_seen_ported = (
+            self._was_seen_ported
+            or (self.our_way is None and self._adapter.name in sys.modules)
+            or _running_code_imports(self._adapter.name)
+        )
+        return self._was_seen_ported
+
+    def _is_ours_to_start(self, way: str) -> bool:
+        """If not, the exit report gives the reason beside any node that stayed on the host."""
+        if self.our_way not in (None, way):
+            reason = f"the NPU went to {self.our_way}, which came first and cannot share it"
+        elif self._settings.ported:
+            reason = "with --ported, the program chooses what goes to the NPU"
+        elif self._is_ported():
+            reason = f"the program imports {self._adapter.name}, so it chooses what goes to the NPU"
+        elif self._is_claimed_by_an_ancestor():
+            reason = "a child process leaves its parent's NPU and rank alone"
+        else:
+            return True
+        self._log.note(reason)
+        return False
+
+    def _claim(self) -> None:
+        if not self._is_claimed_by_an_ancestor():
+            self._owner = [os.getpid(), *_rank_and_device()]
+            pass_on(npu_owner=self._owner)
+
+    def _is_claimed_by_an_ancestor(self) -> bool:
+        """A child that was given a rank or a device of its own is free."""
+        if not self._owner:
+            return False
+        (owner, owners_rank, owners_device), (rank, device) = self._owner, _rank_and_device()
+        same_place = rank == owners_rank if rank else device == owners_device
+        return same_place and owner != os.getpid() and _exists(owner)
+
+    def _refuse_if_ours_hold_it(self) -> None:
+        """For a program that turns out to have options of its own, which GE would ignore."""
+        if self._our_sessions:
+            gc.collect()
+        for closed in list(filter(sessions.is_closed, self._our_sessions)):
+            closed.__del__()  # Only this frees its kernels, and with them the graph engine.
+            self._our_sessions.discard(closed)
+            self._sessions.discard(closed)
+        if self._our_sessions:
+            raise SamebitsError(
+                "These options for the NPU would be ignored: samebits sent an earlier Session "
+                f"there, and the graph engine keeps its first options. Import {self._adapter.name} "
+                f"before that Session, or close that Session first. {IF_PORTED}"
+            )
+
+    # Sessions
+
+    def _config_for(self, session: Any, target: str, config: Any) -> Any:
+        """An unported program's Sessions go to the adapter. A ported one's stay as they are."""
+        options = _npu_options(config)
+        if options:
+            self._refuse_if_ours_hold_it()
+        if target and options is None:
+            self._log.note(
+                "a Session with a target runs on a server, which samebits leaves as it is"
+            )
+            return config
+        is_ours = self._is_ours_to_start(SESSIONS)
+        if is_ours or options is not None:
+            has_device = options is not None and "session_device_id" in options
+            self.before_work(SESSIONS, options["session_device_id"].i if has_device else None)
+            if not self._sessions:  # The graph engine keeps the options of its first start.
+                _note_precision(
+                    {key: options[key].s.decode(errors="replace") for key in options or ()}
+                )
+            self._sessions.add(session)
+        if is_ours and options is None:
+            self._our_sessions.add(session)
+            sessions.supervise(session, Variables())
+        return self.config_for_npu(config) if is_ours else config
+
+    def config_for_npu(self, config: Any = None, **options: bytes) -> Any:
+        """Loads the adapter, and returns a copy of the config with what its porting tool adds."""
+        if not self._is_ported():
+            self.our_way = SESSIONS
+        # Not through npu_init, which would patch every later Session too.
+        is_bridge = self._adapter.name == adapters.BRIDGE
+        importlib.import_module(self._adapter.name + ("" if is_bridge else ".compat.v1"))
+        v1 = installed.tensorflow().compat.v1
+        copy = v1.ConfigProto()
+        copy.CopyFrom(sessions.default_config() if config is None else config)
+        rewrites = copy.graph_options.rewrite_options
+        if _npu_options(copy) is None:
+            rewrites.custom_optimizers.add(name=_OPTIMIZER)
+            rewrites.memory_optimization = rewrites.OFF
+        for name, value in options.items():
+            _npu_options(copy)[name].s = value
+        rewrites.remapping = rewrites.OFF
+        copy.graph_options.optimizer_options.global_jit_level = v1.OptimizerOptions.OFF
+        copy.allow_soft_placement = True
+        return copy
+
+    # npu_device
+
+    def _watch_device(self) -> None:
+        if glue.started_eager_context() is not None and not self._is_ported():
+            raise SamebitsError(
+                "enable() came too late, or the first call of a samebits op did: TensorFlow has "
+                "started, and npu_device must be opened first. Restart, and call samebits.enable() "
+                f"before any other TensorFlow work. {IF_PORTED}"
+            )
+        self._device = adapters.NpuDevice(self._before_opening)
+        for device in self._device.opened_so_far():
+            self.before_work(DEVICE, device)
+        self._device.watch(self._open_if_ours)
+
+    def _before_opening(self, device: int, options: Mapping[str, object]) -> None:
+        self._refuse_if_ours_hold_it()
+        self.before_work(DEVICE, device)
+        _note_precision(options)
+
+    def _open_if_ours(self, context: Any) -> None:
+        if self.our_way != DEVICE and self._is_ours_to_start(DEVICE):
+            self.before_work(DEVICE, None)  # first, so that a broken adapter fails in the witnesses
+            self.our_way = DEVICE
+            self._device.open(
+                context,
+                "These options for npu_device would be ignored: samebits opened it at the "
+                f"program's first TensorFlow work. Import npu_device before that work. {IF_PORTED}",
+            )
+
+
+def _npu_options(config: Any) -> Any:
+    """None if the config does not ask for the NPU."""
+    optimizers = config.graph_options.rewrite_options.custom_optimizers if config else ()
+    return next((one.parameter_map for one in optimizers if one.name == _OPTIMIZER), None)
+
+
+def _note_precision(options: Mapping[str, object]) -> None:
+    """Takes those with which a program starts the graph engine."""
+    modes = [str(options.get(name)) for name in ("precision_mode", "precision_mode_v2")]
+    pass_on(lowering_mode=next((one for one in modes if one.startswith(_LOWERING_MODES)), ""))
 
 
 def _running_code_imports(package: str) -> bool:
@@ -90,20 +228,13 @@ def _running_code_imports(package: str) -> bool:
     return any(imports(frame.f_code) for stack in stacks for frame, _ in stack)
 
 
-def _place() -> list[str]:
+def _rank_and_device() -> list[str]:
     return [os.environ.get("RANK_ID", ""), device_id(SESSIONS)]
 
 
-def _claim() -> None:
-    if not _is_claimed_by_an_ancestor():
-        os.environ[environment.OWNER_VARIABLE] = json.dumps([os.getpid(), *_place()])
-
-
-def _is_claimed_by_an_ancestor() -> bool:
-    """A child that was given a rank or a device of its own is free."""
-    claim = os.environ.get(environment.OWNER_VARIABLE)
-    if not claim:
-        return False
-    (owner, owners_rank, owners_device), (rank, device) = json.loads(claim), _place()
-    same_place = rank == owners_rank if rank else device == owners_device
-    return same_place and owner != os.getpid() and processes.is_running(owner)
+def _exists(process: int) -> bool:
+    try:
+        os.kill(process, 0)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True

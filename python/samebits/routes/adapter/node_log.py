@@ -12,24 +12,21 @@ import atexit
 import collections
 import contextlib
 import os
+import shutil
 import tempfile
 from pathlib import Path
-from typing import Collection, Iterable, Mapping, NamedTuple
+from typing import Collection, Iterable, NamedTuple
 
-from samebits import notices, tables
-from samebits.reports import counted
+from samebits import native
+from samebits.base import screen
+from samebits.base.screen import counted
+from samebits.base.settings import Settings, pass_on
+from samebits.base.settings import read as read_settings
+from samebits.native import counters
 from samebits.routes.adapter.split_graph import SplitGraph
-from samebits.runtime import counters, native, run_folder
 
-VARIABLE = "SAMEBITS_NODE_LOG"
-_MODE_VARIABLE = "SAMEBITS_LOWERING_MODE"  # for the plugin
-FILE_NAME = "nodes"
 _NAMES_SHOWN = 5
-_NOTE, _WARNED = "note ", "warned "
-# Of precision_mode and precision_mode_v2, those that lower the type of a float32 node.
-_LOWERING_MODES = ("allow_mix_precision", "force_fp16", "force_lowerprecision", "mixed_", "fp16")
 _IN_NO_GRAPH = "an adapter takes no eager call, and TensorFlow computes constant nodes beforehand"
-_noted: set[str] = set()
 
 
 class Placement(NamedTuple):
@@ -38,6 +35,11 @@ class Placement(NamedTuple):
     ours: dict[str, set[str]]  # handed to the graph engine, and mapped to our kernels
     builtin: dict[str, set[str]]  # handed over too, but of a type that we lack
     host: dict[str, set[str]]  # left on the host by the adapter, or folded there
+
+    def worth_showing(self, counts: counters.Counters, settings: Settings) -> Placement:
+        used = {op: any(place[op] for place in self) for op in native.ops()}
+        shown = counts.worth_showing(used, settings)
+        return Placement(*({op: place[op] for op in shown} for place in self))
 
     def lines(self) -> list[str]:
         lines = [
@@ -56,25 +58,72 @@ class Placement(NamedTuple):
         return lines
 
 
-def of_this_run() -> Path | None:
-    """The log that the processes of a `samebits run` share, or None outside one."""
-    folder = run_folder.current()
-    return folder and folder / FILE_NAME
+class NodeLog:
+    def __init__(self, path: Path | None) -> None:
+        self.path = path
+        self._notes: set[str] = set()
+
+    @staticmethod
+    def in_folder(folder: str) -> NodeLog:
+        return NodeLog(Path(folder) / "nodes")
+
+    @staticmethod
+    def start(settings: Settings) -> NodeLog:
+        """Has the plugin and the glue log from here on, in this process and its children."""
+        if os.path.isdir(settings.run_folder):
+            log = NodeLog.in_folder(settings.run_folder)
+        elif settings.node_log and os.path.isdir(os.path.dirname(settings.node_log)):
+            log = NodeLog(Path(settings.node_log))
+        else:
+            folder = tempfile.mkdtemp(prefix="samebits-nodes-")
+            atexit.register(_remove, folder, os.getpid())
+            log = NodeLog.in_folder(folder)
+        pass_on(node_log=str(log.path))
+        return log
+
+    def note(self, reason: str) -> None:
+        """Keeps for the report why samebits left some work on the host."""
+        if self.path and reason not in self._notes:
+            self._notes.add(reason)
+            with contextlib.suppress(OSError), open(self.path, "a") as log:
+                log.write(f"note {reason}\n")
+
+    def placement(self) -> Placement:
+        """For every op."""
+        found = Placement({}, {}, {})
+        for place, nodes in found._asdict().items():
+            nodes.update((op, set()) for op in native.ops())
+            for op, _, node in (entry.partition(" ") for entry in self._entries(place)):
+                if node and op in nodes:  # A full disk may have cut the line short.
+                    nodes[op].add(node)
+        return found
+
+    def rules(self) -> set[str]:
+        """The rule sets of the nodes that the plugin took."""
+        return {entry.split(" ")[-1] for entry in self._entries("rules")}
+
+    def notes(self, supported_ops: Collection[str]) -> list[str]:
+        """On why nodes stayed on the host, and on those that stayed in float32."""
+        graphs, our_notes = self._entries("graph"), self._entries("note")
+        notes = _why_on_host(self.placement(), graphs, our_notes, supported_ops)
+        kept = collections.Counter(one.split(" ")[1] for one in self._entries("kept") if " " in one)
+        notes += [
+            f"under {mode}, {counted(count, 'node')} of ours stayed in float32. Casts to and from "
+            "16-bit neighbours may cost several times the op. With --follow-precision they take "
+            "the mode's type, under the same rules"
+            for mode, count in kept.items()
+        ]
+        return [f"note: {text}." for text in notes]
+
+    def _entries(self, kind: str) -> list[str]:
+        """The rest of each distinct line that begins with that word."""
+        if not (self.path and self.path.exists()):
+            return []
+        lines = (line.partition(" ") for line in self.path.read_text(errors="replace").split("\n"))
+        return sorted({rest for word, _, rest in lines if word == kind})
 
 
-def start() -> None:
-    """Has the plugin and the glue log from here on, in this process and its children."""
-    path = of_this_run()
-    if path is not None:
-        path.touch()
-        os.environ[VARIABLE] = str(path)
-    elif not os.path.exists(os.environ.get(VARIABLE, "")):
-        handle, os.environ[VARIABLE] = tempfile.mkstemp(prefix="samebits-nodes-")
-        os.close(handle)
-        atexit.register(_remove, os.environ[VARIABLE], os.getpid())
-
-
-def read(path: Path | None = None) -> Placement:
+def placement(path: Path | None = None) -> Placement:
     """Says where an adapter has put the nodes of our ops so far in this program.
 
     Args:
@@ -86,56 +135,10 @@ def read(path: Path | None = None) -> Placement:
     Raises:
         SamebitsError: The kernel library cannot be built or loaded.
     """
-    places: dict[str, dict[str, set[str]]] = {
-        place: {op: set() for op in native.ops()} for place in Placement._fields
-    }
-    for line in _lines(path):
-        with contextlib.suppress(KeyError, ValueError):  # a note, or cut short by a full disk
-            place, op, node = line.split(" ", 2)
-            places[place][op].add(node)
-    shown = counters.worth_showing({op: any(p[op] for p in places.values()) for op in native.ops()})
-    return Placement(*({op: place[op] for op in shown} for place in places.values()))
-
-
-def _add(line: str) -> None:
-    if line not in _noted:
-        _noted.add(line)
-        with contextlib.suppress(OSError), open(os.environ[VARIABLE], "a") as log:
-            log.write(f"{line}\n")
-
-
-def note(reason: str) -> None:
-    """Keeps it for the report, once."""
-    _add(_NOTE + reason)
-
-
-def warn_once(text: str) -> None:
-    """Once for all the processes that share the log."""
-    if _WARNED + text not in _lines(None):
-        _add(_WARNED + text)
-        notices.say(f"warning: {text}")
-
-
-def note_precision(options: Mapping[str, object]) -> None:
-    """Takes those with which a program starts the graph engine."""
-    modes = [str(options.get(name)) for name in ("precision_mode", "precision_mode_v2")]
-    os.environ[_MODE_VARIABLE] = next((one for one in modes if one.startswith(_LOWERING_MODES)), "")
-
-
-def report(path: Path | None, supported_ops: Collection[str]) -> list[str]:
-    def after(start: str) -> list[str]:
-        return sorted({line[len(start) :] for line in _lines(path) if line.startswith(start)})
-
-    placement = read(path)
-    notes = _why_on_host(placement, after("graph "), after(_NOTE), supported_ops)
-    kept = collections.Counter(line.split(" ")[1] for line in after("kept ") if " " in line)
-    notes += [
-        f"under {mode}, {counted(count, 'node')} of ours stayed in float32. Casts to and from "
-        "16-bit neighbours may cost several times the op. With --follow-precision they take the "
-        "mode's type, under the same rules"
-        for mode, count in kept.items()
-    ]
-    return placement.lines() + [f"note: {text}." for text in notes]
+    settings = read_settings()
+    name = path or settings.node_log
+    found = NodeLog(Path(name) if name else None).placement()
+    return found.worth_showing(counters.of_this_process(), settings)
 
 
 def _why_on_host(
@@ -157,26 +160,13 @@ def _why_on_host(
     return notes + (our_notes if on_host else [])
 
 
-def rules(path: Path | None) -> set[str]:
-    """The rule sets of the nodes that the plugin took."""
-    return {line.split(" ")[-1] for line in _lines(path) if line.startswith("rules ")}
-
-
-def _lines(path: Path | None) -> list[str]:
-    try:
-        return Path(path or os.environ[VARIABLE]).read_text(errors="replace").split("\n")
-    except (KeyError, FileNotFoundError):
-        return []
-
-
-def _remove(path: str, owner: int) -> None:
+def _remove(folder: str, owner: int) -> None:
     if os.getpid() == owner:
-        with contextlib.suppress(OSError):
-            os.remove(path)
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _counts(nodes: dict[str, set[str]]) -> str:
-    return tables.counts({op: len(names) for op, names in nodes.items()})
+    return screen.counts({op: len(names) for op, names in nodes.items()})
 
 
 def _names(nodes: dict[str, set[str]]) -> str:
@@ -184,6 +174,6 @@ def _names(nodes: dict[str, set[str]]) -> str:
 
 
 def _listed(nodes: Iterable[str]) -> str:
-    names = sorted(map(tables.printable, nodes))
+    names = sorted(map(screen.printable, nodes))
     more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
     return ", ".join(names[:_NAMES_SHOWN]) + more

@@ -8,13 +8,15 @@ import re
 import shutil
 import tempfile
 from pathlib import Path
-from typing import Any, Collection, Mapping
+from typing import Collection, Mapping
 
-from samebits import notices
-from samebits.building import cache, cann, compiler
-from samebits.errors import SamebitsError
+from samebits import native
+from samebits.base import messages
+from samebits.base.errors import SamebitsError
+from samebits.base.settings import Settings
+from samebits.native import cache, cann, toolchain
 from samebits.routes.adapter import project
-from samebits.runtime import choices, native
+from samebits.tf import adapters
 
 SEARCH_VARIABLE = "ASCEND_CUSTOM_OPP_PATH"
 # Within what CMake installs, the folder that goes on the search path.
@@ -61,29 +63,18 @@ def search_path() -> list[str]:
 def put_first(package: Path) -> None:
     """The first package that maps an op wins. The user's others stay, but for another of ours,
     which might claim an op that this one leaves to CANN."""
-    os.environ[SEARCH_VARIABLE] = ":".join([str(package), *_others(search_path())])
+    os.environ[SEARCH_VARIABLE] = _with_first(package, search_path())
 
 
 def keep_first(package: Path) -> None:
     """CANN reads the variable when its graph engine starts, which a program may do at any time
     after it has set the variable for itself. So CANN finds ours first whatever the program sets."""
-    putenv, unsetenv = os.putenv, os.unsetenv
-
-    def put(name: Any, value: Any) -> None:
-        if os.fsdecode(name) == SEARCH_VARIABLE:
-            value = ":".join([str(package), *_others(os.fsdecode(value).split(":"))])
-        putenv(name, value)
-
-    def unset(name: Any) -> None:
-        if os.fsdecode(name) == SEARCH_VARIABLE:
-            put(name, "")
-        else:
-            unsetenv(name)
-
-    # Before Python 3.9, os.environ has its own references to the two functions.
-    for holder in (os, os.environ, os.environb):
-        vars(holder).update(putenv=put, unsetenv=unset)
+    adapters.filter_variable(SEARCH_VARIABLE, lambda path: _with_first(package, path.split(":")))
     put_first(package)
+
+
+def _with_first(package: Path, entries: list[str]) -> str:
+    return ":".join([str(package), *_others(entries)])
 
 
 def leave_ours_out() -> None:
@@ -111,30 +102,30 @@ def supported_ops() -> set[str]:
         return set()
 
 
-def is_current(package: Path) -> bool:
+def _is_current(package: Path, settings: Settings) -> bool:
     """Whether it was built from this source, with this CANN, for this kind of host."""
     try:
-        return (package / _KEY_FILE).read_bytes() == _key().encode()
+        return (package / _KEY_FILE).read_bytes() == _key(settings).encode()
     except OSError:
         return False
 
 
-def find() -> Path | None:
+def find(settings: Settings) -> Path | None:
     """A current package, on the user's search path or in the cache. Builds nothing."""
-    cached = cache.location(_CACHE_NAME, _key())
+    cached = cache.location(_CACHE_NAME, _key(settings))
     candidates = [Path(entry).absolute() for entry in search_path()]
     candidates += [cached / VENDOR_FOLDER] if cache.is_whole(cached) else []
-    return next(filter(is_current, candidates), None)
+    return next((one for one in candidates if _is_current(one, settings)), None)
 
 
-def find_or_build() -> Path:
-    return find() or built() / VENDOR_FOLDER
+def find_or_build(settings: Settings) -> Path:
+    return find(settings) or built(settings) / VENDOR_FOLDER
 
 
-def built() -> Path:
+def built(settings: Settings) -> Path:
     """All that CMake installs: the package, and CANN's scripts that install it for every user."""
     cann.require()
-    return cache.built(_CACHE_NAME, _key(), _WHAT, _build)
+    return cache.built(_CACHE_NAME, _key(settings), _WHAT, lambda folder: _build(settings, folder))
 
 
 def missing_ops(package: Path) -> dict[str, str]:
@@ -155,7 +146,7 @@ def serves_every_layout(package: Path) -> bool:
     return all(one.get("formatMode") == "static_nd_agnostic" for each in tensors for one in each)
 
 
-def _build(folder: Path) -> None:
+def _build(settings: Settings, folder: Path) -> None:
     """An op that was not chosen must not take the chosen ones down with it."""
     missing = [tool for tool in ("cmake", "make") if shutil.which(tool) is None]
     if missing:
@@ -165,20 +156,22 @@ def _build(folder: Path) -> None:
     left_out: dict[str, str] = {}
     while True:
         with tempfile.TemporaryDirectory(prefix="samebits-operators-") as scratch:
-            failed = _try_building(Path(scratch), left_out, folder)
+            failed = _try_building(settings, Path(scratch), left_out, folder)
         if not failed:
             break
         for op, error in failed.items():
-            if op in choices.ops():
+            if op in native.chosen_ops(settings):
                 raise SamebitsError(error)
-            notices.say(f"warning: CANN could not build {op}. Building {_WHAT} without it.")
+            messages.say(f"warning: CANN could not build {op}. Building {_WHAT} without it.")
         left_out.update(failed)
     if left_out:
         (folder / VENDOR_FOLDER / _MISSING_FILE).write_text(json.dumps(left_out, indent=2))
-    (folder / VENDOR_FOLDER / _KEY_FILE).write_text(_key())
+    (folder / VENDOR_FOLDER / _KEY_FILE).write_text(_key(settings))
 
 
-def _try_building(scratch: Path, without: Collection[str], folder: Path) -> dict[str, str]:
+def _try_building(
+    settings: Settings, scratch: Path, without: Collection[str], folder: Path
+) -> dict[str, str]:
     """Fills the folder, or returns the error of each op that failed. Raises for other failures."""
     if not re.fullmatch(r"[\w./-]+", str(scratch), re.ASCII):
         raise SamebitsError(
@@ -186,15 +179,15 @@ def _try_building(scratch: Path, without: Collection[str], folder: Path) -> dict
         )
     source, work = scratch / "project", scratch / "build"
     ops = [op for op in native.ops().values() if op.name not in without]
-    project.generate(without).write(source)
-    compiler.run(["cmake", "-G", "Unix Makefiles", "-S", source, "-B", work], _WHAT)
+    project.generate(settings, without).write(source)
+    toolchain.run(["cmake", "-G", "Unix Makefiles", "-S", source, "-B", work], _WHAT)
     try:
         # The kernels are not part of `all`, and `install` would not wait for them.
         for target in ("binary", "install"):
-            compiler.run(
+            toolchain.run(
                 ["cmake", "--build", work, "--target", target, "-j", os.cpu_count() or 1], _WHAT
             )
-    except compiler.BuildError as error:
+    except toolchain.BuildError as error:
         blamed = _FAILED_KERNEL.findall(error.output)
         failed = {op.name: str(error) for op in ops if op.name in blamed}
         if not failed:
@@ -221,5 +214,5 @@ def _first_gap(package: Path, counts: Mapping[str, int]) -> str | None:
     return None
 
 
-def _key() -> str:
-    return f"{project.generate().build_id} {cann.identity()}\n"
+def _key(settings: Settings) -> str:
+    return f"{project.generate(settings).build_id} {cann.identity()}\n"

@@ -10,9 +10,10 @@ import re
 from pathlib import Path
 from typing import Iterable, NamedTuple
 
-from samebits.building import sources
-from samebits.building.direct_libraries import KERNEL_FLAGS
-from samebits.runtime import choices, native
+from samebits import native
+from samebits.base.settings import Settings
+from samebits.native import toolchain
+from samebits.native.libraries import KERNEL_FLAGS
 
 VENDOR = "samebits"
 _HOST = "op_host"
@@ -119,6 +120,13 @@ _BROADCAST = {
 }
 
 
+class _Choices(NamedTuple):
+    """The settings that are compiled into a package."""
+
+    follows_precision: bool
+    ops: tuple[str, ...]
+
+
 class Project(NamedTuple):
     files: dict[str, str]
     build_id: str  # changes with any of the source
@@ -140,13 +148,14 @@ def is_signature(word: int) -> bool:
     return word >> 29 == 0b010
 
 
-def generate(without: Iterable[str] = ()) -> Project:
+def generate(settings: Settings, without: Iterable[str] = ()) -> Project:
     """For the user's choices. Leaving ops out changes no other kernel, so the build id stays."""
-    return _generate(choices.current(), frozenset(without))
+    chosen = _Choices(settings.follow_precision, tuple(native.chosen_ops(settings)))
+    return _generate(chosen, frozenset(without))
 
 
 @functools.lru_cache(maxsize=None)
-def _generate(chosen: choices.Choices, without: frozenset[str]) -> Project:
+def _generate(chosen: _Choices, without: frozenset[str]) -> Project:
     ops = native.ops().values()
     build_id = hashlib.sha256(repr(sorted(_files(chosen, list(ops)).items())).encode()).hexdigest()
     project = Project(_files(chosen, [op for op in ops if op.name not in without]), build_id[:16])
@@ -157,7 +166,7 @@ def _generate(chosen: choices.Choices, without: frozenset[str]) -> Project:
     return project
 
 
-def _files(chosen: choices.Choices, ops: list[native.Op]) -> dict[str, str]:
+def _files(chosen: _Choices, ops: list[native.Op]) -> dict[str, str]:
     host = _with_includes({"definitions.cpp": _definitions(ops)})
     plugin = _with_includes({_PLUGIN: _read(_PLUGIN)})
     host_side = {**host, **plugin, **_with_includes({_PASS: _read(_PASS)})}
@@ -190,7 +199,7 @@ def _entry(op: native.Op) -> str:
     )
 
 
-def _with_choices(header: str, chosen: choices.Choices) -> str:
+def _with_choices(header: str, chosen: _Choices) -> str:
     values = {
         "kChosenOps": bin(native.op_mask(chosen.ops)),
         "kFollowsPrecision": json.dumps(chosen.follows_precision),
@@ -231,7 +240,7 @@ def _cmake(ops: Iterable[native.Op], host: Iterable[str], plugin: Iterable[str])
 
 
 def _read(name: str) -> str:
-    return (sources.root() / name).read_text(encoding="utf-8")
+    return (toolchain.source_root() / name).read_text(encoding="utf-8")
 
 
 def _with_includes(roots: dict[str, str]) -> dict[str, str]:
@@ -241,7 +250,7 @@ def _with_includes(roots: dict[str, str]) -> dict[str, str]:
     while pending:
         for header in _INCLUDE.findall(files[pending.pop()]):
             unit = re.sub(r"\.h$", ".cc", header)
-            for name in (header, unit) if (sources.root() / unit).exists() else (header,):
+            for name in (header, unit) if (toolchain.source_root() / unit).exists() else (header,):
                 if name not in files:
                     files[name] = _read(name)
                     pending.append(name)

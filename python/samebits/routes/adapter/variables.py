@@ -13,15 +13,18 @@ import functools
 import threading
 from typing import Any, Callable, Hashable, NamedTuple, NoReturn
 
-from samebits.errors import SamebitsError
-from samebits.routes.adapter import node_log
-from samebits.routes.adapter.engine import IF_PORTED
+from samebits.base import messages
+from samebits.base.errors import SamebitsError
 from samebits.routes.adapter.split_graph import ADAPTER_OPS, SplitGraph
-from samebits.runtime import glue, installed
-from samebits.runtime.stopping import stopping_the_program
+from samebits.tf import glue, installed, sessions
+from samebits.tf.sessions import VARIABLE_OPS
 
+# Ends every error that comes from our guess that a program does not drive the adapter itself.
+IF_PORTED = (
+    "If the program drives the adapter itself, say so with `samebits run --ported`, or with "
+    "SAMEBITS_PORTED=1."
+)
 HOST, NPU = "the host", "the NPU"
-_VARIABLES = ("Variable", "VariableV2", "VarHandleOp")
 # Any other op that is given a variable's handle may change the variable.
 _READERS = ["ReadVariableOp", "ResourceGather", "ResourceGatherNd", "VariableShape"]
 _READERS += ["VarIsInitializedOp", "IsVariableInitialized"]
@@ -56,63 +59,7 @@ class _Built(NamedTuple):
     uses: list[Use]
 
 
-def watch() -> None:
-    """Every way to run a graph in a Session comes through one of these methods."""
-    from tensorflow.python.client import session
-
-    base = session.BaseSession
-    run, make_callable = base._call_tf_sessionrun, base._make_callable_from_options
-    set_up_partial_run, close = base.partial_run_setup, base.close
-
-    def run_up_to_date(self: Any, options: Any, feeds: Any, fetches: Any, *others: Any) -> Any:
-        call = functools.partial(run, self, options, feeds, fetches, *others)
-        if self._samebits_variables is None:
-            return call()
-        return self._samebits_variables.run(self, _key(options, feeds, fetches, others[0]), call)
-
-    def make_callable_up_to_date(self: Any, options: Any) -> Any:
-        if self._samebits_variables is None:
-            return make_callable(self, options)
-        return self._samebits_variables.make_callable(self, options)
-
-    def refuse_partial_run(self: Any, *arguments: Any, **keywords: Any) -> Any:
-        if self._samebits_variables is not None:
-            _stop("The adapter runs a graph in one piece. Use Session.run and not partial_run.")
-        return set_up_partial_run(self, *arguments, **keywords)
-
-    def forget_and_close(self: Any) -> None:
-        # Our copying graphs refer to the Session, and would keep its memory on the NPU in use.
-        self._samebits_variables = None
-        close(self)
-
-    base._samebits_variables = None
-    base._call_tf_sessionrun = run_up_to_date
-    base._make_callable_from_options = make_callable_up_to_date
-    base.partial_run_setup, base.close = refuse_partial_run, forget_and_close
-
-
-def keep_up_to_date(session: Any) -> None:
-    """For a Session that samebits sends to the NPU."""
-    session._samebits_variables = _Variables()
-
-
-def _key(options: Any, feeds: Any, fetches: Any, targets: Any) -> Hashable:
-    """Is the same for two runs exactly if TensorFlow builds one graph for both."""
-    from tensorflow.python.client.session import tf_session
-
-    def names(tensors: Any) -> tuple[Any, ...]:
-        return tuple(sorted((tf_session.TF_OperationName(one.oper), one.index) for one in tensors))
-
-    watches = ""
-    if options is not None:
-        run_options = installed.tensorflow().compat.v1.RunOptions
-        debugging = run_options.FromString(tf_session.TF_GetBuffer(options)).debug_options
-        watches = "".join(map(str, debugging.debug_tensor_watch_opts))
-    target_names = tuple(sorted(map(tf_session.TF_OperationName, targets)))
-    return names(feeds), names(fetches), target_names, watches
-
-
-class _Variables:
+class Variables(sessions.Supervisor):
     """Those of one Session. Each is known by the name of its node."""
 
     def __init__(self) -> None:
@@ -139,12 +86,13 @@ class _Variables:
             self._note_writes(self._uses.get(key, []))
 
     def make_callable(self, session: Any, options: Any) -> Callable[..., Any]:
-        """Keras runs its graphs this way."""
         return functools.partial(self._call, session, self._callable(session, options))
 
+    def before_partial_run(self) -> None:
+        _stop("The adapter runs a graph in one piece. Use Session.run and not partial_run.")
+
     def _callable(self, session: Any, options: Any, keep: int = _NOTHING) -> _Built:
-        session._extend_graph()
-        build = functools.partial(session._Callable, session, options)
+        build = functools.partial(sessions.new_callable, session, options)
         return _Built(*self._building(session, build, keep=keep))
 
     def _call(self, session: Any, built: _Built, *arguments: Any, **keywords: Any) -> Any:
@@ -194,12 +142,12 @@ class _Variables:
                 self._update(session, uses)
             else:
                 keep = must_keep
-                node_log.warn_once(_WHY_KEPT[keep])
+                messages.warn_once(_WHY_KEPT[keep])
 
     def _uses_in(self, session: Any, graph: SplitGraph) -> list[Use]:
         uses = []
         for node in graph.nodes:
-            if node.op not in _VARIABLES:
+            if node.op not in VARIABLE_OPS:
                 continue
             ops = [taker.op for taker in graph.takers(node)]
             writers = [op for op in ops if _may_write(session, node.op, op)]
@@ -248,25 +196,15 @@ class _Variables:
         return list(reads)
 
     def _nodes_for_copying(self, session: Any, use: Use) -> tuple[Any, Any]:
-        """A tensor with the variable's value, and an op that assigns to it. Both are the program's
-        own, because its graph may be final, and a new node would end up in its saved models."""
+        """A tensor with the variable's value, and an op that assigns to it."""
         try:
-            variable = session.graph.get_operation_by_name(use.variable).outputs[0]
+            variable = session.graph.get_operation_by_name(use.variable)
         except KeyError:
             self._cannot_copy(use, "it is made inside a function")
-        plain = [
-            op for op in variable.consumers() if not (op.control_inputs or op._control_flow_context)
-        ]
-        reads = [op.outputs[0] for op in plain if op.type == "ReadVariableOp"]
-        reads += [variable] * (variable.op.type != "VarHandleOp")
-        assignments = [
-            op
-            for op in plain
-            if op.type in ("Assign", "AssignVariableOp") and op.inputs[1].op.type not in _VARIABLES
-        ]
-        if not reads or not assignments:
+        read, assignment = sessions.read_of(variable), sessions.assignment_to(variable)
+        if read is None or assignment is None:
             self._cannot_copy(use, "the graph has no plain op to read or to assign it")
-        return reads[0], assignments[0]
+        return read, assignment
 
     def _copier(self, session: Any, side: str, **nodes: Any) -> Any:
         from tensorflow.core.protobuf.config_pb2 import CallableOptions
@@ -298,13 +236,13 @@ def _may_write(session: Any, variable_op: str, op: str) -> bool:
     if variable_op == "VarHandleOp":
         return True
     is_op = hasattr(installed.tensorflow().raw_ops, op)  # A function takes no reference.
-    return is_op and any(argument.is_ref for argument in session.graph._get_op_def(op).input_arg)
+    return is_op and any(one.is_ref for one in installed.op_definition(op, session.graph).input_arg)
 
 
 def _must_keep(session: Any, graph: SplitGraph, uses: list[Use]) -> int:
     """What to keep on the host when building the graph again, or _NOTHING if it is sound."""
     for node in graph.nodes:
-        is_npus = node.op in _VARIABLES and graph.is_on_npu(node)
+        is_npus = node.op in VARIABLE_OPS and graph.is_on_npu(node)
         takers = graph.takers_in_loops(node) if is_npus else []
         if any(_may_write(session, node.op, taker.op) for taker in takers):
             return _EVERYTHING
@@ -316,5 +254,5 @@ def _must_keep(session: Any, graph: SplitGraph, uses: list[Use]) -> int:
 
 
 def _stop(cause: str) -> NoReturn:
-    with stopping_the_program():
+    with messages.stopping_the_program():
         raise SamebitsError(f"{cause} {IF_PORTED}")

@@ -9,20 +9,23 @@ must be the program's.
 
 from __future__ import annotations
 
-import os
+import contextlib
 import tempfile
 from pathlib import Path
-from typing import Callable, Sequence
+from typing import Any, Callable, Sequence
 
-from samebits import notices
-from samebits.errors import SamebitsError
-from samebits.routes.adapter import installation, node_log, project
-from samebits.runtime import child
-from samebits.runtime.runner import Runner
-from samebits.runtime.semantics import RULE_SETS
+from samebits import native
+from samebits.base import child, messages
+from samebits.base.errors import SamebitsError
+from samebits.base.settings import Settings, pass_on
+from samebits.base.terms import RULE_SETS
+from samebits.native import cann
+from samebits.routes.adapter import project
+from samebits.routes.adapter.node_log import NodeLog, Placement
+from samebits.routes.runners import Runner
+from samebits.tf import adapters, installed
 
-# Names the package and device that have passed, so that the program's children need not ask again.
-_PASSED_VARIABLE = "SAMEBITS_WITNESSED"
+_MARK = "_samebits_witness"  # as in kernels/cann/parsing.h
 # With these, the child would join the job's other ranks.
 _CLUSTER_VARIABLES = ["RANK_TABLE_FILE", "RANK_SIZE", "RANK_ID", "HELP_CLUSTER", "TF_CONFIG"]
 _CLUSTER_VARIABLES += ["CM_CHIEF_IP", "CM_WORKER_SIZE"]
@@ -30,59 +33,88 @@ _SEE_DOCS = "docs/ascend950.md says what to send us."
 
 
 def require(
-    adapter: installation.Adapter,
+    settings: Settings,
+    adapter: adapters.Adapter,
     package: Path,
-    start: Callable[[], Runner],
-    chosen_device: int | None,
-    default_device: str,
+    start: Callable[[Settings], Runner],
+    device: str,
+    is_the_programs_choice: bool,
 ) -> None:
     """Raises SamebitsError, with the cause, unless every chosen op answers under both rule sets.
 
-    The child calls `start`. It runs on the device that the program has chosen, or else on the one
-    that the environment names, as the program will.
+    The child calls `start`. Unless the program has chosen the device, the child takes it from the
+    environment, as the program will.
     """
-    from samebits.routes.adapter import witness_child  # and with it NumPy
-
-    device = default_device if chosen_device is None else str(chosen_device)
-    passed = f"{package} {device}"
-    if os.environ.get(_PASSED_VARIABLE) == passed:
-        return
-    notices.say(f"checking who answers on device {device}")
+    messages.say(f"checking who answers on device {device}")
+    variables: dict[str, str | None] = dict.fromkeys(_CLUSTER_VARIABLES)
+    if is_the_programs_choice:
+        variables["ASCEND_DEVICE_ID"] = device
     with tempfile.TemporaryDirectory(prefix="samebits-witness-") as scratch:
-        log = Path(scratch) / node_log.FILE_NAME
-        log.touch()
-        variables: dict[str, str | None] = dict.fromkeys(_CLUSTER_VARIABLES)
-        variables[node_log.VARIABLE] = str(log)
-        if chosen_device is not None:
-            variables["ASCEND_DEVICE_ID"] = device
+        log = NodeLog.in_folder(scratch)
         answers = child.ask(
             f"A first graph through {adapter.name} on device {device}",
-            witness_child.answers,
+            _answers,
             start,
+            settings._replace(run_folder="", npu_owner=(), node_log=str(log.path)),
             fix="Run `samebits doctor`, or set SAMEBITS_BACKEND=sim to go without the NPU. "
             f"{_SEE_DOCS}",
             variables=variables,
             cwd=scratch,  # GE leaves files where it runs.
         )
-        placement = node_log.read(log)
-        for op, semantics, words in answers:
-            cause = _cause(op, semantics, words, placement, adapter, package)
-            if cause is not None:
-                raise SamebitsError(
-                    f"The witness for {op} under the {semantics} rules failed: {cause} {_SEE_DOCS}"
-                )
-    os.environ[_PASSED_VARIABLE] = passed
+        placement = log.placement()
+    signature = project.generate(settings).signature
+    for op, semantics, words in answers:
+        cause = _cause(op, semantics, words, signature, placement, adapter, package)
+        if cause is not None:
+            raise SamebitsError(
+                f"The witness for {op} under the {semantics} rules failed: {cause} {_SEE_DOCS}"
+            )
+
+
+def _answers(
+    start: Callable[[Settings], Runner], settings: Settings
+) -> list[tuple[str, str, list[int]]]:
+    """In the child: the op, the rule set and the words that came back, for each witness."""
+    try:
+        with contextlib.closing(start(settings)) as runner:
+            return _ask_all(runner, native.chosen_ops(settings))
+    except Exception:
+        name = ""
+        with contextlib.suppress(SamebitsError, AttributeError):
+            name = cann.soc_name()
+        if not name or name.startswith("Ascend950"):
+            raise
+    # On any other chip the graph engine says only that it found no kernel.
+    raise SamebitsError(
+        f"This chip is an {name}, and samebits has kernels only for the Ascend 950PR and 950DT."
+    )
+
+
+def _ask_all(runner: Runner, ops: list[str]) -> list[tuple[str, str, list[int]]]:
+    import numpy as np  # Here, because `import samebits` loads no NumPy.
+
+    def marked_nodes(x: Any, y: Any) -> list[Any]:
+        with adapters.marking(_MARK):
+            return [installed.stock_op(native.ops()[op], x, y) for op in ops]
+
+    zeros = np.zeros(8, np.float32)  # No op makes anything like a signature out of these.
+    found = []
+    for semantics in RULE_SETS:
+        pass_on(semantics=semantics)
+        answers = runner.prepare(marked_nodes, "float32", 2 * [zeros.shape])(zeros, zeros)
+        found += [(op, semantics, one.view(np.uint32).tolist()) for op, one in zip(ops, answers)]
+    return found
 
 
 def _cause(
     op: str,
     semantics: str,
     words: Sequence[int],
-    placement: node_log.Placement,
-    adapter: installation.Adapter,
+    signature: int,
+    placement: Placement,
+    adapter: adapters.Adapter,
     package: Path,
 ) -> str | None:
-    signature = project.generate().signature
     expected = signature + RULE_SETS.index(semantics)
     if set(words) == {expected}:
         return None

@@ -1,0 +1,6 @@
+load("//tools/bazel:tests.bzl", "pytest")
+
+pytest(
+    name = "huge_test",
+    tags = ["manual"],
+)

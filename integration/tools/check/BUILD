@@ -1,0 +1,7 @@
+load("//tools/bazel:tests.bzl", "pytest")
+
+pytest(
+    name = "exhaustive_test",
+    timeout = "eternal",
+    tags = ["manual"],
+)

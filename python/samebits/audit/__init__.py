@@ -1,1 +1,0 @@
-"""Where the two rule sets differ in a user's program. kernels/audit does the counting."""

@@ -1,0 +1,1 @@
+"""What every floor above needs. It knows neither TensorFlow nor our C++."""

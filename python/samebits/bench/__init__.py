@@ -1,1 +1,0 @@
-"""Speed: measured on the backend at hand, and modelled for the 950."""

@@ -1,1 +1,0 @@
-"""Compiling what has to match this machine. Uses only the standard library."""

@@ -1,0 +1,1 @@
+"""The command line: flags.py parses it, and commands.py hands the work to a tool."""

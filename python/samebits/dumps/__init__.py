@@ -1,1 +1,0 @@
-"""`samebits check DUMPS`: which rules the nodes in CANN's dumps follow."""

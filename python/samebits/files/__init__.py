@@ -1,1 +1,0 @@
-"""Reading and checking the arrays in a user's files."""

@@ -1,1 +1,0 @@
-"""Putting our kernels under a program that does not know of them."""

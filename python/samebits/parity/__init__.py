@@ -1,1 +1,0 @@
-"""Comparing our kernels with their references, bit for bit."""

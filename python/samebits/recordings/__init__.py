@@ -1,1 +1,0 @@
-"""Saving a sample of a program's calls, and replaying it elsewhere."""

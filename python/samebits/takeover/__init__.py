@@ -1,1 +1,0 @@
-"""Putting our kernels behind TensorFlow's own ops in this process, and seeing what escapes."""

@@ -1,0 +1,182 @@
+"""The vendor's two adapters, which hand TensorFlow's graphs to CANN: which one is installed, and
+what we change inside npu_device. Nothing here imports an adapter before it is asked to.
+"""
+
+from __future__ import annotations
+
+import importlib
+import importlib.util
+import inspect
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import Any, Callable, NamedTuple
+
+from samebits.base.errors import SamebitsError
+from samebits.tf import installed, patches
+
+BRIDGE, DEVICE = "npu_bridge", "npu_device"
+TENSORFLOW_FOR = {BRIDGE: "1.15", DEVICE: "2.6"}
+_DEVICE_MODULE = "npu_device.npu_device"
+_OPEN = "open npu_device for this program"
+
+
+class Adapter(NamedTuple):
+    name: str
+    folder: Path
+
+    @property
+    def is_stand_in(self) -> bool:
+        """An imitation declares itself with this file, so that no report takes it for an NPU."""
+        return (self.folder / "STAND_IN").exists()
+
+    def is_imported(self) -> bool:
+        """An adapter that is still importing TensorFlow has loaded nothing of CANN's yet."""
+        module = sys.modules.get(self.name)
+        return module is not None and not getattr(module.__spec__, "_initializing", False)
+
+
+def find() -> Adapter | None:
+    # Of the supported versions, only TensorFlow 1.15 has tensorflow_core.
+    names = (BRIDGE, DEVICE) if _folder("tensorflow_core") else (DEVICE, BRIDGE)
+    folders = ((name, _folder(name)) for name in names)
+    return next((Adapter(name, folder) for name, folder in folders if folder), None)
+
+
+def _folder(package: str) -> Path | None:
+    try:
+        spec = importlib.util.find_spec(package)
+    except ValueError:  # It is in sys.modules without a spec.
+        return None
+    # A mere folder of that name has no origin.
+    return Path(spec.origin).parent if spec is not None and spec.origin else None
+
+
+def marking(attribute: str) -> Any:
+    """A context in which each new node gets this attribute, for an adapter's graph engine."""
+    v1 = installed.tensorflow().compat.v1
+    return v1.get_default_graph()._attr_scope({attribute: v1.AttrValue(b=True)})
+
+
+def filter_variable(variable: str, change: Callable[[str], str]) -> None:
+    """Whatever the program sets that environment variable to, CANN reads `change` of it."""
+    putenv, unsetenv = os.putenv, os.unsetenv
+
+    def put(name: Any, value: Any) -> None:
+        putenv(name, change(os.fsdecode(value)) if os.fsdecode(name) == variable else value)
+
+    def unset(name: Any) -> None:
+        if os.fsdecode(name) == variable:
+            put(name, "")
+        else:
+            unsetenv(name)
+
+    # Before Python 3.9, os.environ has its own references to the two functions.
+    for holder in (os, os.environ, os.environb):
+        vars(holder).update(putenv=put, unsetenv=unset)
+
+
+class NpuDevice:
+    """Calls `before_opening(device, options)` whenever npu_device opens, whoever opens it."""
+
+    def __init__(self, before_opening: Callable[[int, Any], None]) -> None:
+        self._before_opening = before_opening
+        self._lock = threading.RLock()
+
+    @staticmethod
+    def opened_so_far() -> list[int]:
+        return list(getattr(sys.modules.get(_DEVICE_MODULE), "_npu_device_instances", ()))
+
+    @patches.needed(_OPEN)
+    def watch(self, on_first_eager_work: Callable[[Any], None]) -> None:
+        """The function gets TensorFlow's context, which `open` takes."""
+        from tensorflow.python.eager import context
+        from tensorflow.python.framework import ops
+
+        has_told = False
+
+        def start_context(original: Any, current: Any) -> None:
+            nonlocal has_told
+            original(current)
+            self._watch_opening()  # A ported program's open() starts a context, so it comes here.
+            # Work in a Graph, as an Estimator's is, reaches the NPU through its Session.
+            if not has_told and ops.executing_eagerly_outside_functions():
+                with self._lock:
+                    on_first_eager_work(current)
+                    has_told = True
+
+        def enter_scope(original: Any, name: Any) -> Any:
+            # Once open, the adapter replaces ops.device and ignores the program's scopes. The first
+            # scope must not be the exception.
+            if context.executing_eagerly():
+                context.ensure_initialized()
+            return (original if ops.device is ours else ops.device)(name)
+
+        patches.wrap(context.Context, "ensure_initialized", start_context)
+        ours = patches.wrap(ops, "device", enter_scope)
+
+    @patches.needed(_OPEN)
+    def open(self, context: Any, if_options_change: str) -> None:
+        """Opens it as a ported program would. The message is for a later open() of the program."""
+        package = importlib.import_module(DEVICE)
+        module: Any = importlib.import_module(_DEVICE_MODULE)
+        self._watch_opening()
+        # open() replaces a context of any other class, but this one has the program's seed and
+        # settings, and an op is running in it. That class keeps the two attributes as properties.
+        thread_data = vars(context).pop("_thread_local_data")
+        context.__class__ = module._ContextWithDefaultDevice
+        context.default_device = ""
+        context._thread_local_data = thread_data
+
+        options = module.global_options().as_dict()
+        _make_default(module.open())
+
+        def open_again(original: Any, *arguments: Any, **keywords: Any) -> Any:
+            if module.global_options().as_dict() != options:
+                raise SamebitsError(if_options_change)
+            return original(*arguments, **keywords)
+
+        patches.replace(package, "open", patches.wrap(module, "open", open_again))
+
+    def _watch_opening(self) -> None:
+        """Only the innermost call knows the device for sure."""
+        backends = getattr(sys.modules.get(_DEVICE_MODULE), "_npu_device_backends", None)
+        if backends is None or hasattr(backends.Open, "__wrapped__"):
+            return
+
+        def open_device(
+            original: Any, handle: Any, name: str, device: int, options: Any, *others: Any
+        ) -> Any:
+            self._before_opening(device, options)
+            return original(handle, name, device, options, *others)
+
+        patches.wrap(backends, "Open", open_device)
+
+
+def _make_default(handle: Any) -> None:
+    """as_default(), less the changes to TensorFlow that only a ported program can expect."""
+    from tensorflow.python.eager import def_function
+
+    stock_signature = inspect.signature(def_function.function)
+    stock_call = def_function.Function.__call__
+    # It would swap dropout for ops that only the adapter has, in saved models and on the host too.
+    converter = importlib.import_module("npu_device.train.npu_convert")
+    convert = patches.replace(converter, "npu_convert_api", lambda: None)
+    try:
+        handle.as_default()
+    finally:
+        patches.replace(converter, "npu_convert_api", convert)
+    adapters_function, adapters_call = def_function.function, def_function.Function.__call__
+
+    def function(*arguments: Any, **keywords: Any) -> Any:
+        """The adapter's tf.function takes its options only by keyword."""
+        return adapters_function(**stock_signature.bind(*arguments, **keywords).arguments)
+
+    def call(self: Any, *arguments: Any, **keywords: Any) -> Any:
+        """The adapter's call fails for what has no name, as in tf.function(model)."""
+        has_name = hasattr(self._python_function, "__name__")
+        return (adapters_call if has_name else stock_call)(self, *arguments, **keywords)
+
+    installed.tensorflow().function = def_function.function = function
+    def_function.Function.__call__ = call

@@ -1,0 +1,125 @@
+"""Loads the glue (tf_ops/) into TensorFlow, and has it put our kernels behind TensorFlow's ops."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import gc
+import importlib
+from typing import Any, Callable, Iterable, NamedTuple
+
+from samebits import native
+from samebits.base.errors import SamebitsError
+from samebits.base.screen import listed
+from samebits.base.terms import RULE_SETS
+from samebits.native import counters, libraries
+from samebits.tf import graphs, installed, patches
+
+# f(x, y, semantics, name=None) emits one of our own ops.
+Emitter = Callable[..., Any]
+
+_taken: set[str] = set()
+_watched: set[str] | None = None  # once an audit wants to hear of other kernels
+
+
+class Glue(NamedTuple):
+    library: ctypes.CDLL
+    emitters: dict[str, Emitter]  # by TensorFlow's name for the op
+
+
+@functools.lru_cache(maxsize=None)
+def load() -> Glue:
+    """Builds it if need be. Raises SamebitsError if it cannot be built or loaded."""
+    tf, facts = installed.tensorflow(), installed.facts()
+    native.library()
+    # The real path, because loading one library under two names would register its ops twice.
+    path = libraries.glue_library(tf).resolve()
+    try:
+        module = tf.load_op_library(str(path))
+    except tf.errors.OpError as error:
+        raise SamebitsError(
+            f"TensorFlow {facts.version} cannot load {path}: {error.message}. "
+            f"samebits supports TensorFlow {installed.TESTED}."
+        ) from error
+    library = native.load(path)
+    library.samebits_tf_set_counters(counters.of_this_process().cells)
+    library.samebits_tf_set_priority_works(facts.honours_kernel_priority)
+    names = {op: native.snake_case(native.own_name(op)) for op in native.ops()}
+    return Glue(library, {op: getattr(module, name) for op, name in names.items()})
+
+
+def take_over(semantics: str, ops: Iterable[str]) -> None:
+    """Later calls change the rules, and add ops. Raises SamebitsError if it comes too late."""
+    library, new = load().library, native.in_order(set(ops) - _taken)
+    if new:
+        _refuse_if_too_late(new)
+    library.samebits_tf_choose(native.op_mask([*_taken, *new]))
+    library.samebits_tf_take_over(RULE_SETS.index(semantics))
+    if not _taken:
+        graphs.watch_calls_into_xla(_taken)
+    _taken.update(new)
+    if _watched is not None:
+        watch_other_kernels()
+    elif new:
+        _drop_cached_kernels()
+
+
+def taken_over() -> list[str]:
+    return native.in_order(_taken)
+
+
+def watch_other_kernels() -> None:
+    """From here on, an audit hears of the nodes of the ops taken over that have a type we lack."""
+    global _watched
+    new, _watched = _taken - (_watched or set()), set(_taken)
+    for op in new:
+        load().library.samebits_tf_watch_other_kernels(native.op_index(op))
+    if new:
+        _drop_cached_kernels()
+
+
+def started_eager_context() -> Any:
+    """Never starts one: the program may still want to configure its threads and devices."""
+    from tensorflow.python.eager import context
+
+    found = context.context_safe()
+    return found if found is not None and found._context_handle is not None else None
+
+
+def instances_of(*kinds: type) -> list[Any]:
+    # type(), because isinstance would wake lazy modules and proxies.
+    return [thing for thing in gc.get_objects() if issubclass(type(thing), kinds)]
+
+
+@patches.watching("replace the kernels that TensorFlow has cached")
+def _drop_cached_kernels() -> None:
+    context = started_eager_context()
+    if context is not None:
+        bindings = importlib.import_module(f"tensorflow.python.{installed.facts().eager_bindings}")
+        bindings.TFE_ContextClearCaches(context._context_handle)
+
+
+@patches.watching("look for Sessions and iterators that hold TensorFlow's own kernels")
+def _refuse_if_too_late(ops: list[str]) -> None:
+    from tensorflow.python.client.session import BaseSession
+    from tensorflow.python.data.ops import iterator_ops
+
+    tf, iterator = installed.tensorflow(), getattr(iterator_ops, installed.facts().iterator_class)
+    alive = instances_of(BaseSession, iterator, tf.Graph)
+    # An iterator does not tell its functions, so any function of a dataset counts.
+    of_datasets = [
+        thing
+        for thing in alive
+        if isinstance(thing, tf.Graph) and getattr(thing, "name", "").startswith("Dataset_")
+    ]
+    for thing in alive:
+        if isinstance(thing, BaseSession):
+            held = [] if thing._closed else [thing.graph]
+        else:
+            held = of_datasets if isinstance(thing, iterator) else []
+        if any(graphs.has_a_node_for_us(graph, ops) for graph in held):
+            raise SamebitsError(
+                f"enable() came too late: an open {type(thing).__name__} may keep TensorFlow's "
+                f"kernels for {listed(ops)}. Close or delete it first, call "
+                "enable() earlier, or start the program with `samebits run`."
+            )

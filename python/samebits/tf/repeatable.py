@@ -1,0 +1,105 @@
+"""For `samebits compare`: gives a seed wherever the program gives none, and sees its variables.
+
+The hook seeds Python's own random numbers, and Keras draws its seeds from those.
+"""
+
+from __future__ import annotations
+
+import random
+from typing import Any, Callable
+
+from samebits.tf import installed, patches
+
+_SEED = 950
+
+
+@patches.watching("seed NumPy")
+def seed_numpy(module: Any) -> None:
+    """Takes numpy.random."""
+    module.seed(_SEED)
+    # Where default_rng(), RandomState() and seed() get their entropy if they are given none.
+    source = getattr(module, "bit_generator", None) or module._bit_generator  # as in NumPy 1.18
+    patches.replace(source, "randbits", random.Random(_SEED).getrandbits)
+
+
+@patches.watching("seed TensorFlow")
+def seed_tensorflow() -> None:
+    """set_seed is not enough: each new graph has no seed, and an Estimator unsets it."""
+    from tensorflow.python.eager import context
+    from tensorflow.python.ops import stateful_random_ops
+
+    tf, entropy = installed.tensorflow(), random.Random(_SEED)
+
+    def or_ours(seed: Any) -> Any:
+        return _SEED if seed is None else seed
+
+    def set_seed(original: Any, self: Any, seed: Any) -> None:
+        original(self, or_ours(seed))
+
+    def seeded_ints(shape: list[int], dtype: Any = tf.int64) -> Any:
+        return tf.constant([entropy.getrandbits(31) for _ in range(shape[0])], dtype)
+
+    tf.Graph.seed = property(lambda graph: or_ours(graph._seed), tf.Graph.seed.fset)
+    patches.wrap(context.Context, "_set_global_seed", set_seed)
+    _after_construction(context.Context, lambda new: new._set_global_seed(None))
+    if context.context_safe() is not None:  # Making one would fix TensorFlow 1's eager settings.
+        context.set_global_seed(None)
+    # tf.random.Generator gets its seed from this.
+    patches.replace(stateful_random_ops, "non_deterministic_ints", seeded_ints)
+
+
+class EagerVariable:
+    """Keeps a variable's value readable after the program has dropped the variable."""
+
+    def __init__(self, variable: Any) -> None:
+        self.name: str = variable._handle_name.rpartition(":")[0]
+        self.handle, self._dtype = variable._handle, variable._dtype
+        # Up to TensorFlow 2.6, this destroys the value when it goes.
+        self._deleter = getattr(variable, "_handle_deleter", None)
+
+    def value(self) -> Any:
+        """None if it has none yet."""
+        from tensorflow.python.eager import context
+
+        tf = installed.tensorflow()
+        with context.eager_mode(), tf.device(None):
+            if not tf.raw_ops.VarIsInitializedOp(resource=self.handle).numpy():
+                return None
+            return tf.raw_ops.ReadVariableOp(resource=self.handle, dtype=self._dtype).numpy()
+
+
+_SEE_VARIABLES = "see the program's variables"
+
+
+@patches.watching(_SEE_VARIABLES)
+def watch_variables(
+    on_variable: Callable[[Any, EagerVariable], None],
+    on_session: Callable[[Any], None],
+    before_closing: Callable[[Any], None],
+) -> None:
+    """Reports each eager variable as it is made, and each Session as it opens and closes."""
+    from tensorflow.python.client.session import BaseSession
+    from tensorflow.python.framework.ops import EagerTensor
+    from tensorflow.python.ops.resource_variable_ops import BaseResourceVariable, _UnreadVariable
+
+    @patches.watching(_SEE_VARIABLES)
+    def on_any_variable(variable: Any) -> None:
+        is_an_assignment = isinstance(variable, _UnreadVariable)
+        if isinstance(variable._handle, EagerTensor) and not is_an_assignment:
+            on_variable(variable, EagerVariable(variable))
+
+    def close(original: Any, session: Any) -> None:
+        before_closing(session)
+        original(session)
+
+    _after_construction(BaseResourceVariable, on_any_variable)
+    _after_construction(BaseSession, on_session)
+    patches.wrap(BaseSession, "close", close)
+
+
+def _after_construction(kind: type, then: Callable[[Any], None]) -> None:
+    def construct(original: Any, self: Any, *arguments: Any, **options: Any) -> None:
+        original(self, *arguments, **options)
+        then(self)
+
+    patches.wrap(kind, "__init__", construct)

@@ -1,0 +1,64 @@
+"""`samebits.auditing()`: an audit of a part of this process's work."""
+
+from __future__ import annotations
+
+import sys
+
+from samebits import routes
+from samebits.base import messages, settings
+from samebits.base.errors import SamebitsError
+from samebits.native import counters
+from samebits.ops.enabling import enable
+from samebits.tf import glue
+from samebits.tf.adapters import BRIDGE, DEVICE
+from samebits.tools.audit import table
+from samebits.tools.audit.findings import PORTED_REASON, AuditReport
+
+
+class Audit:
+    """A context manager. It sees the calls of all this process's threads."""
+
+    def __init__(self) -> None:
+        self._table: table.Table | None = None
+        self._report: AuditReport | None = None
+
+    def __enter__(self) -> Audit:
+        if self._table is not None:
+            raise SamebitsError("This audit has been used. Call samebits.auditing() again.")
+        if not routes.choose(settings.read()).sees_tensors:
+            raise SamebitsError(
+                "An audit needs the tensors, and on the adapter route they never reach this "
+                "process. Restart with SAMEBITS_BACKEND=sim."
+            )
+        if not glue.taken_over():
+            enable()
+        glue.watch_other_kernels()
+        self._table, self._before = table.create(), counters.of_this_process().launches_by_rules()
+        self._ops = glue.taken_over()  # One that the block adds is not examined throughout.
+        table.attach(self._table)
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        assert self._table is not None
+        table.detach(self._table)
+        after = counters.of_this_process().launches_by_rules()
+        rules = [semantics for semantics in after if after[semantics] > self._before[semantics]]
+        gaps = [f"the block ended with {kind.__name__}"] if kind else []
+        if BRIDGE in sys.modules or DEVICE in sys.modules:
+            gaps.append(PORTED_REASON)
+        gaps += [gap for gap in messages.gaps if gap not in gaps]
+        route = str(routes.started().info)
+        self._report = table.read(self._table, route, self._ops, rules, gaps, [])
+
+    @property
+    def report(self) -> AuditReport:
+        """What the block did. Raises SamebitsError until it has ended."""
+        if self._report is None:
+            raise SamebitsError("The report is there once the `with` block has ended.")
+        return self._report
+
+    def __repr__(self) -> str:
+        return repr(self._report) if self._report else "An audit that has not ended."
+
+    def _repr_html_(self) -> str | None:
+        return self._report._repr_html_() if self._report else None

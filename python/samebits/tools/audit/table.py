@@ -1,0 +1,137 @@
+"""The table in which an audit is kept, a mirror of kernels/audit/table.h, and reading it."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import os
+from pathlib import Path
+
+from samebits import native, ops
+from samebits.base.report import Omission
+from samebits.base.terms import CAUSES, DTYPES, RULE_SETS
+from samebits.native import counters, structs
+from samebits.ops.neighbours import NEIGHBOURS
+from samebits.tools.audit.findings import AuditReport, Example, Finding, Node
+
+
+def _counts(*names: str) -> list[tuple[str, type[ctypes.c_uint64]]]:
+    return [(name, ctypes.c_uint64) for name in names]
+
+
+class CauseTally(ctypes.Structure):
+    _fields_ = (
+        *_counts("elements", "calls", "example_call", "example_order"),
+        ("example_inputs", ctypes.c_uint32 * 2),
+        ("example_results", ctypes.c_uint32 * 2),
+        ("example_index", ctypes.c_char * 64),
+    )
+
+
+class Row(ctypes.Structure):
+    _fields_ = (
+        *_counts("key", "calls", "elements"),
+        ("op", ctypes.c_uint32),
+        ("dtype", ctypes.c_uint32),
+        ("causes", CauseTally * len(CAUSES)),
+        ("escape", ctypes.c_char * 16),
+        ("shapes", ctypes.c_char * 96),
+        ("name", ctypes.c_char * 448),
+    )
+
+
+class WatchedType(ctypes.Structure):
+    _fields_ = (("name", ctypes.c_char * 32), *_counts("sightings"))
+
+
+class Table(ctypes.Structure):
+    _fields_ = (
+        *_counts("rows_used", "examples", "failed_calls"),
+        *_counts("sampled_bytes", "samples_over_limit", "samples_lost"),
+        ("watched_types", WatchedType * 64),
+        ("rows", Row * 2048),
+    )
+
+
+def create(path: Path | None = None) -> Table:
+    """In a file, for all the processes of a run, or else for this process alone."""
+    structs.require_size(Table, native.library().samebits_audit_table_bytes())
+    table: Table = counters.mapped(Table, path, create=True)
+    for watched, op in zip(table.watched_types, [*native.ops(), *(n.op for n in NEIGHBOURS)]):
+        watched.name = op.encode()
+    return table
+
+
+def attach(table: Table, samples: str = "", limit_bytes: int = 0) -> None:
+    """From here on, this process's calls are audited, and sampled unless `samples` is empty."""
+    native.library().samebits_audit_start(
+        ctypes.byref(table), os.fsencode(samples), ctypes.c_uint64(limit_bytes)
+    )
+
+
+def detach(table: Table) -> None:
+    native.library().samebits_audit_stop(ctypes.byref(table))
+
+
+def read(
+    shared: Table,
+    route: str,
+    taken: list[str],
+    rules: list[str],
+    gaps: list[str],
+    accept: list[str],
+) -> AuditReport:
+    """`taken` are the ops taken over, `rules` those that ran, and `gaps` is what else the run is
+    known to have missed."""
+    counted = Table.from_buffer_copy(shared)  # A process that is still running may write.
+    rows = [row for row in counted.rows if row.calls]
+    nodes = sorted((_node(row) for row in rows if not row.escape), key=Node.rank)
+    omissions = [Omission.because(gap) for gap in gaps]
+    omissions += sorted((_omission(row) for row in rows if row.escape), key=str)
+    if counted.failed_calls:
+        omissions.insert(0, Omission.because(f"{counted.failed_calls:,} of the calls failed"))
+    if not nodes:
+        omissions.insert(0, Omission.because("no call reached samebits"))
+    seen = [watched.name.decode() for watched in counted.watched_types if watched.sightings]
+    examined = native.in_order([*taken, *(node.op for node in nodes)])
+    return AuditReport(
+        route,
+        examined,
+        nodes,
+        counted.failed_calls,
+        omissions,
+        accept,
+        other_ops=[op for op in seen if op not in native.ops()],
+        rules=rules,
+        not_chosen=native.in_order(set(seen) - set(taken)),
+        caveats=ops.caveats(examined),
+    )
+
+
+def _node(row: Row) -> Node:
+    from samebits.base.bits import FORMATS  # Here, because the launcher must start without NumPy.
+
+    op, form = list(native.ops().values())[row.op], FORMATS[DTYPES[row.dtype]]
+    findings = []
+    for cause, found in zip(CAUSES, row.causes):
+        if found.elements:
+            example = Example(
+                found.example_call,
+                found.example_order,
+                found.example_index.decode(),
+                dict(zip(op.inputs, map(form.show, found.example_inputs))),
+                dict(zip(RULE_SETS, map(form.show, found.example_results))),
+            )
+            # A process that was killed may not have finished the example.
+            findings.append(
+                Finding(cause, found.elements, found.calls, example if example.call else None)
+            )
+    name = row.name.decode(errors="replace")
+    shapes = json.loads(row.shapes) if row.shapes.endswith(b"]]") else None
+    return Node(name, op.name, form.name, row.calls, row.elements, findings, shapes)
+
+
+def _omission(row: Row) -> Omission:
+    escape = row.escape.decode()
+    why = "XLA compiled it" if escape == "XLA" else f"samebits has no kernel of its type, {escape}"
+    return Omission(row.name.decode(errors="replace"), list(native.ops())[row.op], why)

@@ -1,0 +1,1 @@
+"""`samebits bench`: speed, measured on the backend at hand and modelled for the 950."""

@@ -1,0 +1,86 @@
+"""Measures each case on the backend at hand, beside the model's prediction."""
+
+from __future__ import annotations
+
+import os
+import statistics
+from typing import Iterable
+
+from tqdm import tqdm
+
+from samebits import native, routes
+from samebits.base.settings import Settings
+from samebits.native import structs
+from samebits.routes import direct
+from samebits.routes.route import Route
+from samebits.tf import installed
+from samebits.tools.bench import measure, model
+from samebits.tools.bench.results import BenchReport, Result
+from samebits.tools.bench.suite import Case
+
+DEVICE_REPEATS = 21
+
+
+def bench(settings: Settings, cases: list[Case]) -> BenchReport:
+    route = routes.choose(settings)
+    return _on_npu(route, cases) if route.uses_npu else _on_host(settings, cases)
+
+
+def _headings(theirs: str, limit: str) -> dict[str, str]:
+    modelled = {"modelled": "950 (modelled)", "modelled_vendor": "vendor's (modelled)"}
+    return {"ours": "ours", "theirs": theirs, "limit": limit, **modelled}
+
+
+def _modelled(case: Case, conditions: model.Conditions) -> tuple[float, float | None]:
+    """Ours and the vendor's. Tiling data is free: that end of its range suits us less."""
+    vendors = model.predict_baseline(case, conditions)
+    return model.predict(case, conditions).seconds, vendors.seconds if vendors else None
+
+
+def _with_progress(cases: list[Case]) -> Iterable[Case]:
+    return tqdm(cases, unit="case", disable=None, leave=False)
+
+
+def _on_host(settings: Settings, cases: list[Case]) -> BenchReport:
+    route, tf = routes.started(settings), installed.tensorflow()
+    results = []
+    for case in _with_progress(cases):
+        times = measure.on_host(case)
+        results.append(Result(case, *times, *_modelled(case, model.Conditions())))
+    threads = tf.config.threading.get_intra_op_parallelism_threads() or len(os.sched_getaffinity(0))
+    setting = (
+        f"on the host with {native.sim_isa()}, TensorFlow {tf.__version__} and {threads} "
+        f"threads, the median of {measure.ROUNDS} interleaved rounds; "
+        "the copy is of the output's size"
+    )
+    state, names = (
+        "ours and the vendor's design on a 64-core 950PR, with the inputs not in L2",
+        _headings("TensorFlow", "copy"),
+    )
+    return BenchReport(route.info, setting, state, names, results)
+
+
+def _on_npu(route: Route, cases: list[Case]) -> BenchReport:
+    # First, and in a child, because the graph engine wants the device to itself.
+    theirs = (
+        measure.of_cann(route.settings, cases) if route.has_built_in_ops else [None] * len(cases)
+    )
+    chip = direct.chip()
+    kind = "950DT" if "950DT" in chip.soc_name else "950PR"
+    part = structs.Chip(chip.ub_bytes, chip.l2_bytes, chip.vector_cores)
+    results = []
+    for case, their_time in zip(_with_progress(cases), theirs):
+        ours = direct.time_on_device(
+            case.op, case.dtype, case.semantics, case.x, case.y, DEVICE_REPEATS
+        )
+        conditions = model.Conditions(kind, inputs_in_l2=True, part=part)
+        limit = model.predict(case, conditions).memory_limit_seconds
+        times = statistics.median(ours), their_time, limit
+        results.append(Result(case, *times, *_modelled(case, conditions)))
+    setting = (
+        f"ours between device events, the median of {DEVICE_REPEATS} launches; "
+        "CANN's as a link of a chain through the adapter, which may hide its launch"
+    )
+    state = f"a {kind} of {chip.vector_cores} cores with its inputs in L2, as far as they fit"
+    names = _headings("CANN", "limit (modelled)")
+    return BenchReport(chip.route(), setting, state, names, results)

@@ -1,0 +1,121 @@
+"""The expected results, from a clean child process.
+
+After a takeover TensorFlow's own kernel is out of reach, and a check would compare ours with
+itself.
+
+Some TensorFlows, and CANN, depart from their own rule in known ways, which docs/rules.md lists.
+Each is stated here as the arithmetic that is used instead. An element is excused only if it has
+exactly those bits, so any other departure is a mismatch.
+"""
+
+from __future__ import annotations
+
+import functools
+import platform
+from typing import NamedTuple
+
+import numpy as np
+
+from samebits import native, routes
+from samebits.base.bits import Array, Format
+from samebits.base.child import Child
+from samebits.base.differences import differing
+from samebits.base.settings import Settings
+from samebits.base.terms import CANN, TENSORFLOW
+from samebits.ops import rules
+from samebits.ops.rules import Arithmetic
+from samebits.routes.runners import Runner
+from samebits.tf import installed
+from samebits.tools.check import kernels
+
+
+class Expected(NamedTuple):
+    bits: Array
+    from_tensorflow: bool  # or else all of it is from the NumPy statement of the rules
+    # Elements where this TensorFlow departs in a known way. `bits` follows the rule there.
+    departures: int
+    tensorflow_version: str
+
+    @property
+    def source(self) -> str:
+        is_stock = self.from_tensorflow
+        return f"TensorFlow {self.tensorflow_version} CPU" if is_stock else "NumPy statement"
+
+
+class Reference(Child):
+    """Make it early, so that its import of TensorFlow overlaps this process's."""
+
+    def __init__(self, settings: Settings) -> None:
+        # These refuse a bad setting or a missing TensorFlow, which the child would only garble.
+        routes.choose(settings)
+        installed.require_tensorflow()
+        super().__init__("The process that computes the references")
+        self.submit(_import_stock_tensorflow)
+
+    def request(self, op: native.Op, form: Format, semantics: str, x: Array, y: Array) -> None:
+        """The next result() is the Expected for these inputs."""
+        self.submit(_expected, op, form, semantics, x, y)
+
+
+def _import_stock_tensorflow() -> None:
+    if installed.knows_op(native.own_name("MulNoNan")):
+        raise SystemExit(
+            "Something loads samebits into every Python here, so no reference is clean."
+        )
+
+
+@functools.lru_cache(maxsize=None)
+def _stock_kernel(op: native.Op, form: Format) -> kernels.Kernel | None:
+    """None if this TensorFlow's op lacks the type. Any other failure ends the check."""
+    if not installed.stock_op_takes(op, form.name):
+        return None
+    return kernels.for_any_shapes(Runner(), functools.partial(installed.stock_op, op), form)
+
+
+def _expected(op: native.Op, form: Format, semantics: str, x: Array, y: Array) -> Expected:
+    facts = installed.facts()
+    stock = _stock_kernel(op, form) if semantics == TENSORFLOW else None
+    if stock is None:
+        return Expected(rules.apply(op.name, x, y, form, semantics), False, 0, facts.version)
+    # Expanded, because TensorFlow broadcasts over fewer axes than we do, or over none.
+    operands = np.broadcast_arrays(x, rules.broadcastable(op, y))
+    bits = stock(*(operand.copy() for operand in operands))
+    bits, excused = corrected(bits, op.name, x, y, form, facts)
+    return Expected(bits, True, excused, facts.version)
+
+
+def corrected(
+    bits: Array, op: str, x: Array, y: Array, form: Format, facts: installed.Facts
+) -> tuple[Array, int]:
+    """That TensorFlow's result with the rule's bits where it departs in a known way, and how many
+    such elements there are."""
+    rule, known = Arithmetic(form, TENSORFLOW), []
+    # Arm flushes before it rounds. A product of two bfloat16 numbers needs no rounding there.
+    if platform.machine() == "aarch64" and form.name == "float32":
+        known.append(rule._replace(flushed_below=2.0**-126))
+    if facts.bfloat16_stops_flushing and rule.flushes:
+        known.append(rule._replace(reads_subnormals=True))
+    if not known:
+        return bits, 0
+    return _excused(bits, rules.apply(op, x, y, form, TENSORFLOW), known, op, x, y)
+
+
+def allowing_for_cann(
+    bits: Array, by_rule: Array, op: str, x: Array, y: Array, form: Format
+) -> Array:
+    """A result of CANN's own kernel, with the cann rules' bits wherever it has those of a Div that
+    is one place off. That reaches 16-bit results only at a tie or a boundary. Never for ours."""
+    known = [Arithmetic(form, CANN, quotient_error=error) for error in (-1, 1)]
+    return _excused(bits, by_rule, known, op, x, y)[0]
+
+
+def _excused(
+    bits: Array, by_rule: Array, known: list[Arithmetic], op: str, x: Array, y: Array
+) -> tuple[Array, int]:
+    departed = unexplained = differing(bits, by_rule, known[0].form)
+    for arithmetic in known if departed.size else ():
+        instead = rules.evaluate(op, x, y, arithmetic)
+        unexplained = np.intersect1d(unexplained, differing(bits, instead, arithmetic.form))
+    excused, result = np.setdiff1d(departed, unexplained), np.array(bits, order="C")
+    result.reshape(-1)[excused] = by_rule.reshape(-1)[excused]
+    return result, excused.size

@@ -1,0 +1,217 @@
+"""What `samebits compare` found."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from samebits.base import screen
+from samebits.base.child import ending
+from samebits.base.report import CANNOT_TELL, DIFFERENT, Omission, Report
+from samebits.base.screen import counted
+from samebits.base.terms import OWNERS
+from samebits.tools.audit.findings import AuditReport
+from samebits.tools.compare.outcome import LineDifference, VariableDifference
+
+_VARIABLES_SHOWN, _GAPS_SHOWN, _ERROR_LINES, _ERROR_LENGTH = 5, 3, 5, 350
+_USUAL_CAUSES = (
+    "Usual causes: it resumes from its own checkpoint or cache; it depends on the time or on "
+    "os.urandom; it prints timings and has no variables; it reads data in several threads or "
+    "processes; it sets inter_op_parallelism_threads."
+)
+
+
+@dataclass(repr=False)
+class Run:
+    semantics: str
+    status: int  # negative for a signal
+    # The last mebibyte of each.
+    output: str
+    errors: str
+    audit: AuditReport
+
+
+@dataclass
+class Differences:
+    """Between two runs."""
+
+    statuses: list[int]
+    variable_count: int  # of all, whether they differ or not
+    variables: list[VariableDifference]  # gravest first
+    line: LineDifference | None  # of standard output
+    output_has_signs_of_zero: bool
+    other_nodes_ran: bool = False
+
+    @property
+    def changed(self) -> list[VariableDifference]:
+        return [variable for variable in self.variables if variable.elements]
+
+    @property
+    def parts(self) -> list[str]:
+        """The parts of the outcome that differ in more than the sign of a zero."""
+        parts = [f"the variable {variable.name}" for variable in self.changed]
+        if self.line is not None and not self.variable_count:
+            parts.append(f"line {self.line.number:,} of the output")
+        if self.statuses[0] != self.statuses[1]:
+            parts.append("the exit status")
+        if self.other_nodes_ran:
+            parts.append("the nodes that ran")
+        return parts
+
+    @property
+    def count(self) -> int:
+        return len(self.parts)
+
+    def blocks(self, sides: tuple[str, str], full: bool) -> list[screen.Block]:
+        blocks: list[screen.Block] = []
+        if self.statuses[0] != self.statuses[1]:
+            ends = (f"{ending(status)} {side}" for status, side in zip(self.statuses, sides))
+            blocks.append(f"The program ends with {', and with '.join(ends)}.")
+        if self.other_nodes_ran:
+            blocks.append("The two ran different nodes.")
+        if self.variable_count:
+            blocks += self._of_variables(sides, full)
+            if self.line and not self.count:
+                blocks.append(
+                    f"Output differs too, from line {self.line.number:,}. It is not judged."
+                )
+        elif self.line:
+            blocks.append(
+                f"It has no variables. Its output differs from line {self.line.number:,}:"
+            )
+            for side, text in zip(sides, self.line.texts):
+                blocks.append(f"  {side}: {'(no such line)' if text is None else text}")
+        else:
+            but = ", but for the sign of zeros" if self.output_has_signs_of_zero else ""
+            blocks.append(f"It has no variables. Its output is the same{but}.")
+        return blocks
+
+    def _of_variables(self, sides: tuple[str, str], full: bool) -> list[screen.Block]:
+        changed, every = self.changed, counted(self.variable_count, "variable")
+        if not changed:
+            zeros = sum(variable.signs_of_zero for variable in self.variables)
+            but = f", but for the sign of {counted(zeros, 'zero')}" if zeros else ""
+            return [f"The last values of {every} have the same bits{but}."]
+        elements = counted(sum(variable.elements for variable in changed), "element")
+        blocks: list[screen.Block] = [
+            f"{len(changed):,} of {every} end differently, in {elements}."
+        ]
+        for index, side in enumerate(sides):
+            counts = [v.not_finite[index] for v in changed if v.not_finite[index]]
+            if counts:
+                where = f"{counted(sum(counts), 'element')} of {counted(len(counts), 'variable')}"
+                blocks.append(f"NaN or infinite only {side}: {where}.")
+        shown, more = screen.first(changed, _VARIABLES_SHOWN, full)
+        rows = [
+            (v.name, v.elements, v.size, sum(v.not_finite), v.remark or _number(v.largest))
+            for v in shown
+        ]
+        header = ("variable", "differ", "of", "NaN or inf", "largest change")
+        return [*blocks, screen.Table(header, rows), *more]
+
+
+def _number(value: float | None) -> str:
+    return "" if value is None else f"{value:.3g}"
+
+
+@dataclass(repr=False)
+class CompareReport(Report):
+    """True if the outcome is the same, or differs only in the sign of zeros."""
+
+    unit = "calls"
+
+    # Under TensorFlow's rules, under CANN's, and the control, as far as they were needed. Each has
+    # `semantics`, `status`, `output`, `errors` and `audit`.
+    runs: list[Run]
+    differences: Differences | None  # of the first two runs
+    control: Differences | None  # of the first and the third
+    not_examined: list[str]
+
+    @property
+    def repeats(self) -> bool | None:
+        """None if no control was needed."""
+        return None if self.control is None else not self.control.count
+
+    @property
+    def exit_status(self) -> int:
+        """Another name for `status`."""
+        return self.status
+
+    @property
+    def examined(self) -> int:
+        return self.runs[0].audit.calls
+
+    @property
+    def omissions(self) -> list[Omission]:
+        reasons = ["the program does not repeat itself"] if self.repeats is False else []
+        return [Omission.because(reason) for reason in reasons + self.not_examined]
+
+    @property
+    def findings(self) -> list[str]:
+        """A difference counts only if the control has shown that the rules caused it."""
+        return self.differences.parts if self.repeats and self.differences else []
+
+    def _verdicts(self) -> tuple[str, str, str]:
+        return (
+            "Verdict: the outcome is the same under both rule sets.",
+            "Verdict: CANN's built-in rules CHANGE the outcome. A control run confirms it.",
+            "Verdict: cannot tell, because the program does not repeat itself."
+            if self.repeats is False
+            else "Verdict: cannot tell, because a part of the program was not examined.",
+        )
+
+    def _own_keys(self) -> dict[str, Any]:
+        audit = self.runs[0].audit
+        node, found = audit.earliest() or (None, None)
+        return {
+            "repeats": self.repeats,
+            "not_examined": self.not_examined,
+            "route": audit.route,
+            **{key: getattr(audit, key) for key in ("ops", "not_chosen", "caveats")},
+            "runs": [{"semantics": run.semantics, "status": run.status} for run in self.runs],
+            "differences": self.differences and asdict(self.differences),
+            "control": self.control and asdict(self.control),
+            "causes": audit.causes,
+            "first_difference": node and found and {"node": node.name, **asdict(found)},
+        }
+
+    def _origin(self, full: bool) -> list[str]:
+        node, found = self.runs[0].audit.earliest() or (None, None)
+        if node is None or found is None:
+            return []
+        name = node.name if full else screen.shortened(node.name, screen.WIDTH - 2)
+        example = found.first.lines("  in ", full) if found.first else []
+        return [f"Where the audit first saw it ({found.cause}):", f"  {name}", *example]
+
+    def _failure(self, full: bool) -> list[str]:
+        run = next((run for run in self.runs if run.status), None)
+        lines = run.errors.rpartition("samebits: route ")[0].splitlines() if run else []
+        if not run or not lines:
+            return []
+        shown = lines if full else [line[:_ERROR_LENGTH] for line in lines[-_ERROR_LINES:]]
+        return [f"Under {OWNERS[run.semantics]} rules its errors end:", *(f"  {s}" for s in shown)]
+
+    def _blocks(self, full: bool) -> list[screen.Block]:
+        audit = self.runs[0].audit
+        blocks: list[screen.Block] = [f"{counted(len(self.runs), 'run')} on {audit.route}."]
+        if self.control and not self.repeats:
+            blocks.append("Two runs under the same rules differ.")
+            blocks += [
+                *self.control.blocks(("the first time", "the second time"), full),
+                _USUAL_CAUSES,
+            ]
+        elif self.differences:
+            blocks += self.differences.blocks(("under TensorFlow's rules", "under CANN's"), full)
+            if self.status == DIFFERENT:
+                blocks += self._origin(full)
+            else:
+                causes = (f"{cause} ({count:,})" for cause, count in audit.causes.items())
+                blocks.append(f"On the way, the rule sets differed in: {', '.join(causes)}.")
+        elif audit.calls:
+            blocks.append(f"Both rule sets give the same bits in {counted(audit.calls, 'call')}.")
+        if self.status == CANNOT_TELL:
+            blocks += self._failure(full)
+        if self.not_examined and self.status != DIFFERENT:
+            shown, more = screen.first(self.not_examined, _GAPS_SHOWN, full)
+            blocks += ["Not examined:", *(f"  {gap}" for gap in shown), *more]
+        return [*blocks, audit.scope, *audit.remarks(), self.verdict]

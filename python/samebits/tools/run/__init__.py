@@ -1,0 +1,1 @@
+"""`samebits run`: our kernels under a program that does not know of them."""

@@ -1,0 +1,230 @@
+"""Runs the program as a child, such that to a shell or a scheduler the two are one process.
+
+The program stays in the launcher's process group, and so has the terminal as under `python`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import resource
+import select
+import signal
+import socket
+import sys
+import threading
+import time
+from typing import Callable, Iterable, Mapping, NoReturn
+
+import psutil
+
+# For processes that are about to end by themselves, such as multiprocessing's helpers.
+GRACE_SECONDS = 2.0
+_POLL_SECONDS = 0.1
+# A signal to a group reaches its members one after another.
+_DELIVERY_SECONDS = 0.02
+_FOLLOWING = 0  # sent to the sentinel in place of a signal's number
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+# The C library keeps those between for itself.
+_SIGNALS = {*range(1, 32), *range(signal.SIGRTMIN, signal.NSIG)}
+
+
+def reserve_standard_descriptors() -> None:
+    """If one is closed, no file of ours may take its number. The program still finds it closed."""
+    while True:
+        descriptor = os.open(os.devnull, os.O_RDWR)
+        if descriptor > 2:
+            return os.close(descriptor)
+
+
+class Supervisor:
+    """Starts the program. From then on, the launcher gets signals only by asking for them.
+
+    Args:
+        command: The program's path and arguments.
+        variables: Its environment.
+        clean_up: Is called if the launcher is killed, which kills the program too.
+    """
+
+    def __init__(
+        self, command: list[str], variables: Mapping[str, str], clean_up: Callable[[], None]
+    ) -> None:
+        prctl, launcher = ctypes.CDLL(None).prctl, os.getpid()
+        prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # to see what the program leaves running
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+        on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        self._program = os.fork()
+        if self._program == 0:
+            try:
+                prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+                # Python ignores the first two for itself, and that would survive the exec.
+                signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+                signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+                signal.signal(signal.SIGCHLD, on_child)
+                signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+                if os.getppid() == launcher:
+                    os.execve(command[0], command, variables)
+            finally:
+                os._exit(127)
+        _close_inherited_files()
+        self._status: int | None = None
+        self._sentinel = Sentinel(self._program, clean_up)
+
+    def wait(self) -> int:
+        """The program's status, negative for a signal. It sleeps until a signal comes."""
+        while self._status is None:
+            received: signal.struct_siginfo | None = signal.sigwaitinfo(_SIGNALS)
+            while received is not None:
+                if received.si_signo != signal.SIGCHLD:
+                    self._pass_on(received.si_signo, received.si_pid)
+                received = signal.sigtimedwait(_SIGNALS, 0)
+            self._status = self._reap()
+        return self._status
+
+    def kill_soon(self) -> None:
+        """Kills the program, unless it ends by itself first. Any thread may call this."""
+
+        def kill() -> None:
+            if self._status is None:
+                os.kill(self._program, signal.SIGKILL)
+
+        timer = threading.Timer(GRACE_SECONDS, kill)
+        timer.daemon = True
+        timer.start()
+
+    def left_running(self, helpers: Iterable[int] = ()) -> dict[int, str]:
+        """The names of the processes that the program started and that outlive it, by number."""
+        ours, deadline = {self._sentinel.pid, *helpers}, time.monotonic() + GRACE_SECONDS
+        while True:
+            found = {}
+            for process in psutil.Process().children():
+                with contextlib.suppress(psutil.Error):
+                    if process.pid not in ours and process.status() != psutil.STATUS_ZOMBIE:
+                        found[process.pid] = process.name()
+            if not found or time.monotonic() > deadline:
+                return found
+            time.sleep(_POLL_SECONDS)
+
+    @staticmethod
+    def is_interrupted() -> bool:
+        """Whether the user has asked the launcher to end, since the program did."""
+        return signal.sigtimedwait([signal.SIGINT, signal.SIGTERM, signal.SIGQUIT], 0) is not None
+
+    def exit(self, status: int) -> NoReturn:
+        """Ends the launcher with that status, or by that signal."""
+        self._sentinel.dismiss()
+        if status < 0:
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # It would replace the program's.
+            if -status != signal.SIGKILL:
+                signal.signal(-status, signal.SIG_DFL)
+            _raise(-status)
+        sys.exit(status if status >= 0 else 128 - status)  # A container's first process gets here.
+
+    def _pass_on(self, number: int, sender: int) -> None:
+        reached_the_job = self._sentinel.also_got(number)
+        # A program that starts a group of its own would have been this group's leader already.
+        has_left = os.getpgrp() == os.getpid() != os.getpgid(self._program)
+        if sender in (os.getpid(), self._sentinel.pid) or (reached_the_job and not has_left):
+            return
+        is_for_its_parent = sender == self._program and not reached_the_job
+        target = os.getppid() if is_for_its_parent else self._program
+        if target:  # A container's first process has no parent.
+            with contextlib.suppress(OSError):
+                os.kill(target, number)
+
+    def _reap(self) -> int | None:
+        """Orphans come to the launcher too."""
+        while True:
+            pid, status = os.waitpid(-1, os.WNOHANG | os.WUNTRACED)
+            if pid == 0:
+                return None
+            if pid == self._program and os.WIFSTOPPED(status):
+                if signal.SIGCONT not in signal.sigpending():  # That one is still to be passed on.
+                    self._sentinel.expect_a_stop()
+                    _raise(os.WSTOPSIG(status))
+            elif pid == self._program:
+                return -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+
+
+def _raise(number: int) -> None:
+    os.kill(os.getpid(), number)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [number])
+    signal.pthread_sigmask(signal.SIG_BLOCK, [number])
+
+
+def _close_inherited_files() -> None:
+    """All but standard error: whoever reads a pipe must see its end when the program closes it."""
+    nothing = os.open(os.devnull, os.O_RDWR)
+    # psutil would list only regular files.
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        with contextlib.suppress(OSError):  # the listing's own
+            if descriptor != 2 and os.get_inheritable(descriptor):
+                os.dup2(nothing, descriptor)
+    os.close(nothing)
+
+
+class Sentinel:
+    """A small process beside the launcher, for what the launcher cannot find out or do itself.
+
+    - A signal to the whole job, such as Ctrl-C, has reached the program already. One to the
+      launcher alone must be passed on. They look alike, but only the first reaches the sentinel.
+    - A stopped launcher can neither stop the program nor see it continue.
+    - A killed launcher cannot clean up.
+
+    Make it while every signal is blocked, so that it collects them and none harms it.
+    """
+
+    def __init__(self, program: int, clean_up: Callable[[], None]) -> None:
+        self._socket, theirs = socket.socketpair()
+        launcher, self.pid = os.getpid(), os.fork()
+        if self.pid == 0:
+            try:
+                self._socket.close()
+                os.close(2)
+                _serve(theirs, launcher, program)
+                clean_up()
+            finally:
+                os._exit(0)
+        theirs.close()
+
+    def also_got(self, number: int) -> bool:
+        with contextlib.suppress(OSError):
+            self._socket.sendall(bytes([number]))
+            return self._socket.recv(1) == b"\1"
+        return False
+
+    def expect_a_stop(self) -> None:
+        """The launcher is about to stop because the program has, and must go on when that does."""
+        self.also_got(_FOLLOWING)
+
+    def dismiss(self) -> None:
+        with contextlib.suppress(OSError):
+            os.kill(self.pid, signal.SIGKILL)
+            os.waitpid(self.pid, 0)
+
+
+def _serve(connection: socket.socket, launcher: int, program: int) -> None:
+    """Until the launcher has gone. It polls, because no event says that a parent has stopped."""
+    is_following = False
+    while True:
+        if select.select([connection], [], [], _POLL_SECONDS)[0]:
+            question = connection.recv(1)
+            if not question:
+                return
+            is_following = question[0] == _FOLLOWING
+            time.sleep(_DELIVERY_SECONDS)
+            got_it = not is_following and signal.sigtimedwait(question, 0)
+            connection.sendall(bytes([bool(got_it)]))
+        elif _is_stopped(launcher) and not _is_stopped(program):
+            with contextlib.suppress(OSError):
+                os.kill(
+                    *((launcher, signal.SIGCONT) if is_following else (program, signal.SIGSTOP))
+                )
+
+
+def _is_stopped(process: int) -> bool:
+    try:
+        return bool(psutil.Process(process).status() == psutil.STATUS_STOPPED)
+    except psutil.Error:
+        return False

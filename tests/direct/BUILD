@@ -1,6 +1,0 @@
-load("//tools/bazel:tests.bzl", "pytest")
-
-pytest(
-    name = "setup_test",
-    srcs = glob(["*_test.py"]),
-)

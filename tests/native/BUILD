@@ -1,0 +1,6 @@
+load("//tools/bazel:tests.bzl", "pytest")
+
+pytest(
+    name = "native_test",
+    srcs = glob(["*_test.py"]),
+)

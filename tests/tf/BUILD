@@ -1,0 +1,3 @@
+load("//tools/bazel:tests.bzl", "pytest")
+
+pytest(name = "patches_test")

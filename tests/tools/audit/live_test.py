@@ -1,0 +1,89 @@
+"""`samebits.auditing()`, in a process that was at work before it."""
+
+import os
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import samebits
+from samebits.base.terms import HIDDEN, SIGN_OF_ZERO
+from tests.support.versions import IS_TF1
+
+os.environ["SAMEBITS_BACKEND"] = "sim"
+tf.compat.v1.enable_eager_execution()
+
+
+def masked(gradient, dtype="float32"):
+    return tf.raw_ops.Relu6Grad(
+        gradients=np.array([gradient], dtype), features=np.array([7], dtype)
+    )
+
+
+# Their kernels are TensorFlow's own, and cached, before any audit.
+masked(1), masked(1, "float64")
+
+
+def test_a_block_sees_its_own_calls_and_those_of_inner_blocks():
+    with samebits.auditing() as outer:
+        masked(-1)
+        with samebits.auditing() as inner:
+            assert np.isnan(masked(np.inf))
+            with pytest.raises(samebits.SamebitsError, match="has ended"):
+                inner.report  # noqa: B018
+        masked(-1)
+    masked(np.inf)
+    assert (inner.report.calls, inner.report.causes) == (1, {HIDDEN: 1})
+    assert outer.report.causes == {HIDDEN: 1, SIGN_OF_ZERO: 2}
+    assert (outer.report.complete, outer.report.rules) == (True, ["tensorflow"])
+    assert HIDDEN in outer._repr_html_()
+
+
+def test_it_keeps_the_rules_that_were_chosen():
+    samebits.enable("cann")
+    try:
+        with samebits.auditing() as audit:
+            assert masked(np.inf).numpy() == 0
+    finally:
+        samebits.enable()
+    assert (audit.report.rules, audit.report.causes) == (["cann"], {HIDDEN: 1})
+
+
+def test_each_block_notices_a_type_that_we_lack():
+    for _ in range(2):
+        with samebits.auditing() as audit:
+            masked(1)
+            assert np.signbit(masked(-1, "float64"))
+        assert ["float64" in gap.reason for gap in audit.report.not_examined] == [True]
+
+
+@pytest.mark.skipif(IS_TF1, reason="TensorFlow 1 has no jit_compile")
+@pytest.mark.filterwarnings("ignore:samebits. XLA")
+def test_a_compiled_function_counts_when_it_runs_and_not_when_it_is_traced():
+    inner = tf.function(lambda x: tf.math.multiply_no_nan(x, x, name="n"), jit_compile=True)
+    outer = tf.function(lambda x: inner(x) + 1)
+    with samebits.auditing() as traced:
+        masked(1)
+        inner.get_concrete_function(tf.ones(2))
+    assert traced.report.complete
+    outer(tf.ones(2))
+    with samebits.auditing() as ran:
+        outer(tf.ones(2))
+    assert "n (MulNoNan): XLA compiled it" in map(str, ran.report.not_examined)
+
+
+def test_an_exception_passes_and_leaves_the_audit_incomplete():
+    with pytest.raises(KeyError), samebits.auditing() as audit:
+        {}[float(masked(1)[0])]
+    assert "the block ended with KeyError" in audit.report.verdict
+
+
+def test_it_ends_with_the_other_ops_of_the_float_graphs_that_ran():
+    tf.function(lambda x: tf.math.xlogy(x, x)).get_concrete_function(tf.ones(2))
+    inner = tf.function(lambda x: tf.sign(x))
+    with samebits.auditing() as audit:
+        tf.function(lambda x, n: (inner(x) * x, tf.maximum(n, 2)))(tf.ones(2), tf.constant(1))
+        with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+            session.run(tf.nn.leaky_relu([1.0]))
+    assert audit.report.other_ops == ["Sign", "LeakyRelu", "Mul"]
+    assert repr(audit).splitlines()[-3].startswith("  Sign: gives 0 for NaN")

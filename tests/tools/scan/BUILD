@@ -1,0 +1,9 @@
+load("//tools/bazel:tests.bzl", "pytest")
+
+pytest(
+    name = "scan_test",
+    data = [
+        "//docs:other-ops.md",
+        "//tests/compatibility:stored",
+    ],
+)
