@@ -1,3 +1,5 @@
+load("@rules_cc//cc:cc_library.bzl", "cc_library")
+
 # The glue is compiled in //python/samebits, by the code that also compiles it on first use.
 filegroup(
     name = "tf_ops",
@@ -6,4 +8,11 @@ filegroup(
         "*.h",
     ]) + ["//kernels/runtime:samebits.h"],
     visibility = ["//python/samebits:__pkg__"],
+)
+
+cc_library(
+    name = "threads",
+    testonly = True,
+    hdrs = ["threads.h"],
+    visibility = ["//tests:__subpackages__"],
 )

@@ -1,8 +1,9 @@
-// Tells an audit which ops the program's graphs hold, before Grappler fuses or rewrites any.
+// Tells an audit which nodes the program's graphs hold, before Grappler fuses or rewrites any.
 #include "tensorflow/core/common_runtime/optimization_registry.h"
 #include "tensorflow/core/graph/graph.h"
 #include "tf_ops/kernel.h"
 #include "tf_ops/node_walk.h"
+#include "tf_ops/state.h"
 
 namespace samebits_tf {
 namespace {
@@ -22,6 +23,10 @@ class GraphWatch : public tf::GraphOptimizationPass {
     NodeWalk walk(options.flib_def, [](const tf::NodeDef& node) {
       if (ComputesInFloats(node)) {
         samebits_audit_node_type(node.op().c_str());
+      }
+      const bool is_internal = node.op()[0] == '_';  // such as a function's _Arg
+      if (!is_internal && FindServedOp(node.op()) < 0) {
+        samebits_audit_other_node((node.name() + ' ' + node.op()).c_str());
       }
       return true;
     });

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tensorflow/core/lib/core/errors.h"
+#include "tensorflow/core/lib/core/threadpool.h"
 #include "tf_ops/host_watch.h"
 #include "tf_ops/state.h"
 #include "tf_ops/threads.h"
@@ -72,7 +73,8 @@ class Kernel : public tf::OpKernel {
       const void* data = input.tensor_data().data();
       call.inputs[i] = {data, dims[i].data(), input.dims()};
     }
-    call.threads = {ShareWork, context->device()->tensorflow_cpu_worker_threads()->workers};
+    call.threads = {ShareWork<tf::thread::ThreadPool>,
+                    context->device()->tensorflow_cpu_worker_threads()->workers};
 
     std::vector<int64_t> output_dims;
     TF_RETURN_IF_ERROR(OutputDims(call, output_dims));

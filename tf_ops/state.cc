@@ -6,6 +6,7 @@ namespace samebits_tf {
 namespace {
 
 std::atomic<uint64_t*> counters{nullptr};
+std::atomic<uint64_t> own_counts{0};
 std::atomic<uint32_t> chosen_ops{0};
 
 }  // namespace
@@ -42,8 +43,9 @@ int32_t FindServedOp(const std::string& type) {
 void Count(int32_t op, Counter counter) {
   // The table may be a file that other processes count in too.
   if (uint64_t* table = counters) {
-    __atomic_fetch_add(&table[op * kCountersPerOp + counter], 1, __ATOMIC_RELAXED);
+    samebits_add(&table[op * kCountersPerOp + counter], 1);
   }
+  ++own_counts;
 }
 
 }  // namespace samebits_tf
@@ -51,6 +53,9 @@ void Count(int32_t op, Counter counter) {
 extern "C" SAMEBITS_API void samebits_tf_set_counters(uint64_t* table) {
   samebits_tf::counters = table;
 }
+
+// Grows with each launch of this process, whatever others add to the table.
+extern "C" SAMEBITS_API uint64_t samebits_tf_own_counts() { return samebits_tf::own_counts; }
 
 // Bit n stands for op n.
 extern "C" SAMEBITS_API void samebits_tf_choose(uint32_t ops) { samebits_tf::chosen_ops = ops; }

@@ -10,7 +10,6 @@
 #include <thread>
 
 #include "kernels/runtime/samebits.h"
-#include "tensorflow/core/lib/core/threadpool.h"
 
 namespace samebits_tf {
 
@@ -22,9 +21,13 @@ const pid_t kFirstProcess = getpid();
 
 // The pool's own ParallelFor waits for each thread to wake, which can take as long as the op. Here
 // the caller starts at once, and a thread that comes too late finds nothing left to do.
-inline void ShareWork(void* thread_pool, int64_t count, int64_t unit_bytes, SamebitsWork work,
-                      void* argument) {
-  auto* const pool = static_cast<tensorflow::thread::ThreadPool*>(thread_pool);
+//
+// The pool's type is a parameter so that a test can run this under ThreadSanitizer, which cannot
+// see into TensorFlow's library.
+template <typename Pool>
+void ShareWork(void* thread_pool, int64_t count, int64_t unit_bytes, SamebitsWork work,
+               void* argument) {
+  auto* const pool = static_cast<Pool*>(thread_pool);
   const int64_t threads =
       std::min({int64_t{pool->NumThreads()}, count, count * unit_bytes / kBytesThatEarnAThread});
   if (threads <= 1 || getpid() != kFirstProcess) {

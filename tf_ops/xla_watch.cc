@@ -1,5 +1,5 @@
-// Counts the nodes of our ops that end up inside an XLA cluster, where no registered kernel runs.
-// Automatic clustering shows nowhere but in a graph pass.
+// Counts the nodes of our ops that XLA compiles, where no registered kernel runs. It sees each
+// graph that is about to run, and so also functions that were loaded or imported.
 #include "tensorflow/core/common_runtime/optimization_registry.h"
 #include "tensorflow/core/graph/graph.h"
 #include "tf_ops/kernel.h"
@@ -9,13 +9,28 @@
 namespace samebits_tf {
 namespace {
 
+// As jit_compile=True marks a function, or a node that calls one.
+template <typename Definition>
+bool MustCompile(const Definition& definition) {
+  const auto mark = definition.attr().find("_XlaMustCompile");
+  return mark != definition.attr().end() && mark->second.b();
+}
+
+bool CallsXla(const tf::NodeDef& node, const tf::FunctionLibraryDefinition& library) {
+  const auto callee = node.attr().find("f");
+  const tf::FunctionDef* function =
+      library.Find(callee == node.attr().end() ? node.op() : callee->second.func().name());
+  const bool is_a_cluster = node.op() == "_XlaCompile" || node.op() == "XlaLaunch";
+  return is_a_cluster || MustCompile(node) || (function != nullptr && MustCompile(*function));
+}
+
 class XlaWatch : public tf::GraphOptimizationPass {
  public:
   tf::Status Run(const tf::GraphOptimizationPassOptions& options) override {
     if (options.graph == nullptr || options.flib_def == nullptr) {
       return tf::Status();
     }
-    NodeWalk walk(options.flib_def, [](const tf::NodeDef& node) {
+    NodeWalk compiled(options.flib_def, [](const tf::NodeDef& node) {
       const int32_t op = FindServedOp(node.op());
       if (op >= 0) {
         Count(op, kCompiledByXla);
@@ -23,12 +38,15 @@ class XlaWatch : public tf::GraphOptimizationPass {
       }
       return true;
     });
-    for (const tf::Node* node : (*options.graph)->op_nodes()) {
-      if (node->type_string() == "_XlaCompile" || node->type_string() == "XlaLaunch") {
-        if (const tf::AttrValue* function = node->attrs().Find("function")) {
-          walk.FromFunction(function->func().name());
-        }
+    NodeWalk plain(options.flib_def, [&](const tf::NodeDef& node) {
+      const bool calls_xla = CallsXla(node, *options.flib_def);
+      if (calls_xla) {
+        compiled.FromNode(node);
       }
+      return !calls_xla;
+    });
+    for (const tf::Node* node : (*options.graph)->op_nodes()) {
+      plain.FromNode(node->def());
     }
     return tf::Status();
   }

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import samebits
-from samebits.cli.commands import main
+from samebits.__main__ import main
 
 if __name__ == "__main__":
     os.chdir(os.environ.get("BUILD_WORKING_DIRECTORY", "."))

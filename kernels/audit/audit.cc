@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <ctime>
 #include <mutex>
 #include <vector>
 
@@ -22,9 +23,29 @@ struct Audit {
   Table& table;
   Sampler sampler;
   std::atomic<Audit*> next;
+  std::atomic<int> users{0};  // threads that may be writing to the table
+  std::atomic<bool> has_stopped{false};
 };
 std::atomic<Audit*> first_audit{nullptr};
 std::mutex list_mutex;  // only for changing the list
+
+// Calls `note` with each audit that is on. An error in it counts as a call that failed.
+template <typename Note>
+void ForEachAudit(const Note& note) {
+  for (Audit* audit = first_audit; audit != nullptr; audit = audit->next) {
+    ++audit->users;
+    if (!audit->has_stopped && ReportErrors(nullptr, [&] { note(*audit); }) != SAMEBITS_OK) {
+      ++audit->table.failed_calls;
+    }
+    --audit->users;
+  }
+}
+
+uint64_t FileClockNow() {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  return now.tv_sec * uint64_t{1'000'000'000} + now.tv_nsec;
+}
 
 // One core, because a piece is one thread's work. Smaller buffers are slower.
 constexpr Chip kOneCore{1, uint64_t{240} * 1024, 0};
@@ -119,6 +140,9 @@ void Examine(const SamebitsCall& call, std::string name, bool is_eager, const Au
     const uint64_t occurrence = ++tally.calls;
     if (occurrence == 1) {
       tally.example_order = ++table.examples;
+      if (tally.example_order == 1) {
+        table.first_difference_time = FileClockNow();
+      }
       NoteExample(job, differences.FirstElement(cause), call_number, tally);
     }
     if (sample.cause == kCauseCount && IsDue(occurrence)) {
@@ -137,6 +161,7 @@ int32_t samebits_audit_table_bytes() { return sizeof(samebits::audit::Table); }
 
 using samebits::audit::Audit;
 using samebits::audit::first_audit;
+using samebits::audit::ForEachAudit;
 
 void samebits_audit_start(void* table, const char* sample_folder, uint64_t limit_bytes) {
   const std::scoped_lock lock(samebits::audit::list_mutex);
@@ -145,42 +170,43 @@ void samebits_audit_start(void* table, const char* sample_folder, uint64_t limit
                           first_audit.load()};
 }
 
-void samebits_audit_stop(const void* table) {
+int32_t samebits_audit_stop(const void* table) {
   const std::scoped_lock lock(samebits::audit::list_mutex);
   for (std::atomic<Audit*>* link = &first_audit; *link != nullptr; link = &link->load()->next) {
-    if (&link->load()->table == table) {
-      *link = link->load()->next.load();
-      return;
+    Audit* const audit = *link;
+    if (&audit->table == table) {
+      *link = audit->next.load();
+      audit->has_stopped = true;
+      return static_cast<int32_t>(audit->users == 0);
     }
   }
+  return 1;
 }
 
 int32_t samebits_audit_is_on() { return static_cast<int32_t>(first_audit != nullptr); }
 
 void samebits_audit_node_type(const char* type) {
-  for (const Audit* audit = first_audit; audit != nullptr; audit = audit->next) {
-    for (samebits::audit::WatchedType& watched : audit->table.watched_types) {
+  ForEachAudit([&](const Audit& audit) {
+    for (samebits::audit::WatchedType& watched : audit.table.watched_types) {
       if (std::strncmp(watched.name, type, sizeof(watched.name)) == 0) {
         ++watched.sightings;
       }
     }
-  }
+  });
+}
+
+void samebits_audit_other_node(const char* node) {
+  ForEachAudit([&](const Audit& audit) { audit.table.CountOtherNode(node); });
 }
 
 void samebits_audit(const SamebitsCall* call, const char* node, int32_t is_eager) {
-  for (const Audit* audit = first_audit; audit != nullptr; audit = audit->next) {
-    const auto examine = [&] { samebits::audit::Examine(*call, node, is_eager != 0, *audit); };
-    if (samebits::ReportErrors(nullptr, examine) != SAMEBITS_OK) {
-      ++audit->table.failed_calls;
-    }
-  }
+  ForEachAudit([&](const Audit& audit) { Examine(*call, node, is_eager != 0, audit); });
 }
 
 void samebits_audit_escape(int32_t op, const char* node, const char* why) {
-  for (const Audit* audit = first_audit; audit != nullptr; audit = audit->next) {
-    const auto note = [&] { ++audit->table.RowFor(node, op, {}, false, why).calls; };
-    if (samebits::ReportErrors(nullptr, note) != SAMEBITS_OK) {
-      ++audit->table.failed_calls;
-    }
-  }
+  ForEachAudit([&](const Audit& audit) { ++audit.table.RowFor(node, op, {}, false, why).calls; });
+}
+
+void samebits_add(uint64_t* counter, uint64_t count) {  // NOLINT(readability-non-const-parameter)
+  __atomic_fetch_add(counter, count, __ATOMIC_RELAXED);
 }

@@ -54,4 +54,19 @@ Row& Table::RowFor(const std::string& name, uint32_t op, DType dtype, bool is_ea
   return row != nullptr ? *row : rows[0];
 }
 
+void Table::CountOtherNode(const std::string& name) {
+  const uint64_t hash = std::hash<std::string>()(name);
+  const auto key = static_cast<uint32_t>(hash >> 32U) | 1U;
+  for (uint64_t probe = 0; probe < 64; ++probe) {
+    uint32_t found = 0;
+    if (node_keys[(hash + probe) % kNodeKeys].compare_exchange_strong(found, key)) {
+      break;
+    }
+    if (found == key) {
+      return;
+    }
+  }
+  ++other_nodes;
+}
+
 }  // namespace samebits::audit

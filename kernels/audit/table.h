@@ -45,6 +45,7 @@ struct WatchedType {
 
 struct Table {
   static constexpr uint64_t kRows = 2048;
+  static constexpr uint64_t kNodeKeys = 1 << 17;
 
   // Adds the row if it is new. Once the table is full, new names share one row for each op and
   // type. Eager calls take a row for each shape, so they get only half of the table, and cannot
@@ -52,13 +53,21 @@ struct Table {
   Row& RowFor(const std::string& name, uint32_t op, DType dtype, bool is_eager,
               const std::string& escape = "");
 
+  // Counts a node that is not of our ops, unless one of that name has been counted. Once the keys
+  // are nearly full, a node may be counted twice.
+  void CountOtherNode(const std::string& name);
+
   SharedCount rows_used;
   SharedCount examples;
   SharedCount failed_calls;
   SharedCount sampled_bytes;
   SharedCount samples_over_limit;
   SharedCount samples_lost;
+  SharedCount other_nodes;
+  SharedCount first_difference_time;  // in nanoseconds, by the clock that dates files
+  char tensorflow_version[32];        // set by whoever starts the audit
   WatchedType watched_types[64];
+  std::atomic<uint32_t> node_keys[kNodeKeys];  // hashes of the other nodes' names; 0 if free
   Row rows[kRows];
 };
 

@@ -109,15 +109,19 @@ SAMEBITS_API int samebits_run_baseline(const SamebitsCall* call, SamebitsError* 
 
 /* The audit, in kernels/audit. `table` is samebits_audit_table_bytes() of memory, zero at first,
  * which processes may share. `sample_folder` is "" to record nothing. Each further start adds a
- * table, and all of them count every call. A table must outlive even its stop. */
+ * table, and all of them count every call. A table may be freed only after a stop that returns 1;
+ * 0 means that another thread may still be writing to it. */
 SAMEBITS_API int32_t samebits_audit_table_bytes(void);
 SAMEBITS_API void samebits_audit_start(void* table, const char* sample_folder,
                                        uint64_t limit_bytes);
-SAMEBITS_API void samebits_audit_stop(const void* table);
+SAMEBITS_API int32_t samebits_audit_stop(const void* table);
 SAMEBITS_API int32_t samebits_audit_is_on(void);
 
 /* Notes that a graph which is about to run has a floating-point node of this op. */
 SAMEBITS_API void samebits_audit_node_type(const char* type);
+
+/* Counts a node of such a graph that is not of our ops, once for each name. */
+SAMEBITS_API void samebits_audit_other_node(const char* node);
 
 /* Notes where the rule sets differ in this call, if an audit has started. Call it before
  * samebits_run, which may overwrite an input. Eager calls have no names of their own, so they are
@@ -127,6 +131,9 @@ SAMEBITS_API void samebits_audit(const SamebitsCall* call, const char* node, int
 /* Notes a node of that op which will not reach our kernels. `why` is "XLA" or the name of a type.
  */
 SAMEBITS_API void samebits_audit_escape(int32_t op, const char* node, const char* why);
+
+/* Adds atomically, for a counter that threads or processes share. */
+SAMEBITS_API void samebits_add(uint64_t* counter, uint64_t count);
 
 /* The NPU that the direct route has opened: see npu/npu.h. */
 typedef struct SamebitsNpu {

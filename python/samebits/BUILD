@@ -19,6 +19,7 @@ py_library(
     srcs = glob(["**/*.py"]),
     data = [
         "py.typed",
+        "tools/compare/file_watch.cc",
         ":direct_libraries",
         ":glue",
         ":kernel_library",

@@ -7,262 +7,68 @@ from __future__ import annotations
 
 import importlib
 import sys
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Sequence
+from typing import TYPE_CHECKING, Any
 
-from samebits import moved, native
-from samebits.base import settings
-from samebits.base.errors import SamebitsError
-from samebits.native.counters import launches
-from samebits.ops.div_no_nan import divide_no_nan
-from samebits.ops.enabling import enable, register_ops
-from samebits.ops.mul_no_nan import multiply_no_nan
-from samebits.ops.relu6_grad import relu6_grad
-from samebits.ops.relu_grad import relu_grad
-from samebits.routes import direct as direct
-from samebits.routes.adapter.node_log import placement
+from samebits import moved
 
 if TYPE_CHECKING:
-    from os import PathLike
-
-    from samebits.base.report import Omission, Report
-    from samebits.native import OpNames
-    from samebits.tools.audit.findings import AuditReport
-    from samebits.tools.audit.live import Audit
-    from samebits.tools.check.arrays import ArraysReport
-    from samebits.tools.check.dumps import DumpsReport
-    from samebits.tools.check.tally import CheckReport
-    from samebits.tools.compare.verdict import CompareReport
-    from samebits.tools.scan.nodes import ScanReport
+    from samebits.api import *  # noqa: F403
+    from samebits.base.errors import SamebitsError as SamebitsError
+    from samebits.base.report import Omission as Omission
+    from samebits.base.report import Report as Report
+    from samebits.native.counters import launches as launches
+    from samebits.ops.div_no_nan import divide_no_nan as divide_no_nan
+    from samebits.ops.enabling import enable as enable
+    from samebits.ops.enabling import register_ops as register_ops
+    from samebits.ops.mul_no_nan import multiply_no_nan as multiply_no_nan
+    from samebits.ops.relu6_grad import relu6_grad as relu6_grad
+    from samebits.ops.relu_grad import relu_grad as relu_grad
+    from samebits.routes import direct as direct
+    from samebits.routes.adapter.node_log import placement as placement
+    from samebits.tools.audit.findings import AuditReport as AuditReport
+    from samebits.tools.audit.live import Audit as Audit
+    from samebits.tools.check.arrays import ArraysReport as ArraysReport
+    from samebits.tools.check.dumps import DumpsReport as DumpsReport
+    from samebits.tools.check.tally import CheckReport as CheckReport
+    from samebits.tools.compare.verdict import CompareReport as CompareReport
+    from samebits.tools.scan.nodes import ScanReport as ScanReport
 
 __version__ = "0.1.0"
-__all__ = [
-    "ArraysReport",
-    "Audit",
-    "AuditReport",
-    "CheckReport",
-    "CompareReport",
-    "DumpsReport",
-    "Omission",
-    "Report",
-    "SamebitsError",
-    "ScanReport",
-    "assert_same_bits",
-    "auditing",
-    "check",
-    "check_arrays",
-    "check_dumps",
-    "compare",
-    "divide_no_nan",
-    "enable",
-    "launches",
-    "load_audit",
-    "multiply_no_nan",
-    "placement",
-    "register_ops",
-    "relu6_grad",
-    "relu_grad",
-    "replay",
+# The public names, by module. Each is imported when it is first asked for.
+_PUBLIC = {
+    "api": "assert_same_bits auditing check check_arrays check_dumps compare load_audit replay "
     "scan",
-]
-# Each is imported when it is first asked for, because most need NumPy.
-_HOMES = {
-    "ArraysReport": "tools.check.arrays",
-    "Audit": "tools.audit.live",
-    "AuditReport": "tools.audit.findings",
-    "CheckReport": "tools.check.tally",
-    "CompareReport": "tools.compare.verdict",
-    "DumpsReport": "tools.check.dumps",
-    "Omission": "base.report",
-    "Report": "base.report",
-    "ScanReport": "tools.scan.nodes",
+    "base.errors": "SamebitsError",
+    "base.report": "Omission Report",
+    "native.counters": "launches",
+    "ops.div_no_nan": "divide_no_nan",
+    "ops.enabling": "enable register_ops",
+    "ops.mul_no_nan": "multiply_no_nan",
+    "ops.relu6_grad": "relu6_grad",
+    "ops.relu_grad": "relu_grad",
+    "routes.adapter.node_log": "placement",
+    "tools.audit.findings": "AuditReport",
+    "tools.audit.live": "Audit",
+    "tools.check.arrays": "ArraysReport",
+    "tools.check.dumps": "DumpsReport",
+    "tools.check.tally": "CheckReport",
+    "tools.compare.verdict": "CompareReport",
+    "tools.scan.nodes": "ScanReport",
 }
+_HOMES = {name: module for module, names in _PUBLIC.items() for name in names.split()}
+globals()["__all__"] = sorted(_HOMES)  # Type checkers would misread a plain assignment.
 # First, or an empty folder that an upgrade has left behind would be taken for one of those paths.
 sys.meta_path.insert(0, moved.Finder())
 
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
-        return getattr(importlib.import_module(f"samebits.{_HOMES[name]}"), name)
+        globals()[name] = getattr(importlib.import_module(f"samebits.{_HOMES[name]}"), name)
+        return globals()[name]
     if f"samebits.{name}" in {*moved.MOVED, *moved.FOLDERS}:
         return importlib.import_module(f"samebits.{name}")
     raise AttributeError(f"module 'samebits' has no attribute {name!r}")
 
 
-def _with_ops(ops: OpNames | None) -> settings.Settings:
-    return settings.read(ops=None if ops is None else native.ops_named(ops))
-
-
-def assert_same_bits(actual: object, expected: object) -> None:
-    """Requires the same type, shape and bits. Any NaN equals any NaN, but -0 is not +0.
-
-    Args:
-        actual: A tensor, ragged or not, an array, or what converts to one.
-        expected: Another.
-
-    Raises:
-        AssertionError: They differ. The message has indices, hex bits and causes.
-        TypeError: They do not hold numbers.
-    """
-    from samebits.base.differences import assert_same_bits
-
-    __tracebackhide__ = True
-    assert_same_bits(actual, expected)
-
-
-def scan(model: str | PathLike[str], *, ops: OpNames | None = None) -> ScanReport:
-    """Lists what in a saved model could differ on the 950. It only parses the file.
-
-    Args:
-        model: A SavedModel's folder or its .pb, a frozen .pb, a .pbtxt or a .meta.
-        ops: Those that would be taken over, as for `enable()`.
-
-    Returns:
-        A report that renders in a notebook.
-
-    Raises:
-        SamebitsError: The file is missing, damaged, too large or no model.
-    """
-    from samebits.tools.scan.nodes import scan
-
-    return scan(_with_ops(ops), Path(model))
-
-
-def auditing() -> Audit:
-    """Audits a `with` block: `with samebits.auditing() as audit:`, and then `audit.report`.
-
-    Entering it calls `enable()`, unless something has already.
-
-    Raises:
-        SamebitsError: As `enable()` does, and on the adapter route.
-    """
-    from samebits.tools.audit.live import Audit
-
-    return Audit()
-
-
-def compare(program: Sequence[str | PathLike[str]], *, ops: OpNames | None = None) -> CompareReport:
-    """Runs a program under both rule sets, up to three times in all, and compares the outcome.
-
-    Args:
-        program: What would follow `python`, such as ["train.py", "--steps", "8"].
-        ops: Those to take over, as for `enable()`.
-
-    Returns:
-        A report that is true if the outcome is the same. It renders in a notebook.
-
-    Raises:
-        SamebitsError: The program could not be started.
-    """
-    from samebits.tools.compare.runs import compare
-
-    return compare(_with_ops(ops), program)
-
-
-def check(*, exhaustive: bool = False, ops: OpNames | None = None) -> CheckReport:
-    """Compares every op, type and rule set with its reference, on the backend at hand.
-
-    Args:
-        exhaustive: Adds every pair of 16-bit operands, which takes minutes.
-        ops: Only these, by name.
-
-    Returns:
-        A report that is true if all the bits were the same. It renders in a notebook.
-
-    Raises:
-        SamebitsError: The check could not run.
-    """
-    from samebits.tools.check.suite import check
-
-    return check(settings.read(), exhaustive, ops)
-
-
-def check_arrays(
-    op: str,
-    x: object,
-    y: object,
-    result: object = None,
-    *,
-    expect: str = "tensorflow",
-    dtype: str | None = None,
-) -> ArraysReport:
-    """Runs an op on your arrays under both rule sets, and compares each with its reference.
-
-    Args:
-        op: TensorFlow's name for it, such as "Relu6Grad".
-        x: The first input, as an array or what converts to one.
-        y: The second, of the same type.
-        result: One from elsewhere, such as a dump from the chip, to judge as well.
-        expect: The rule set that the result must follow for the report to be true.
-        dtype: The type of arrays that hold raw bits, or "bfloat16" for widened ones.
-
-    Returns:
-        A report with both results, and with the rule sets that yours `.follows`.
-
-    Raises:
-        SamebitsError: The op is unknown, the arrays do not fit it, or the check could not run.
-    """
-    from samebits.tools.check.arrays import check_arrays
-
-    arrays = (x, y) if result is None else (x, y, result)
-    return check_arrays(settings.read(), op, arrays, dtype, expect)
-
-
-def check_dumps(
-    dumps: str | PathLike[str],
-    *,
-    expect: str = "tensorflow",
-    dtype: str | None = None,
-    ops: OpNames | None = None,
-) -> DumpsReport:
-    """Says which rules each dumped node of our ops follows.
-
-    Args:
-        dumps: A folder of CANN's dumps, native or converted, or one such file.
-        expect: The rule set that all must follow for the report to be true.
-        dtype: "bfloat16" if the vendor's converter has widened such tensors to float32.
-        ops: Only these, by name.
-
-    Returns:
-        A report that renders in a notebook.
-
-    Raises:
-        SamebitsError: There is no dump, or the check could not run.
-    """
-    from samebits.tools.check.dumps import check
-
-    return check(settings.read(), Path(dumps), expect, dtype, ops)
-
-
-def replay(recording: str | PathLike[str]) -> CheckReport:
-    """Runs the calls that `samebits run --record` saved, on the backend at hand.
-
-    Args:
-        recording: The folder, or one of its files.
-
-    Returns:
-        A report that is true if our kernels gave the recorded bits.
-
-    Raises:
-        SamebitsError: A file cannot be read, or the check could not run.
-    """
-    from samebits.tools.check.recordings import replay
-
-    return replay(settings.read(), Path(recording))
-
-
-def load_audit(path: str | PathLike[str]) -> AuditReport:
-    """Reads an audit.
-
-    Args:
-        path: The file that `samebits run --audit-json` wrote.
-
-    Returns:
-        Its report, which renders in a notebook.
-
-    Raises:
-        SamebitsError: The file is missing, is no audit, or is from a newer samebits.
-    """
-    from samebits.tools.audit.json_file import load
-
-    return load(path)
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

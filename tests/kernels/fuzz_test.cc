@@ -1,5 +1,6 @@
 // Random shapes, types and chips through the C interface. A call must either be refused with a
-// message, or give what the same op gives on operands that the host expanded.
+// message, or give what the same op gives on operands that the host expanded. It must give that
+// too when the output is one of the inputs.
 //
 // It makes 400 calls from seed 1, or goes on for $SAMEBITS_FUZZ_SECONDS from a seed that it prints.
 #include <gtest/gtest.h>
@@ -13,6 +14,8 @@
 
 namespace samebits {
 namespace {
+
+uint64_t aliased_calls = 0;
 
 class Fuzzer {
  public:
@@ -68,11 +71,33 @@ class Fuzzer {
       }
       EXPECT_EQ(z.Bits(), expected.Bits());
       EXPECT_TRUE(z.GuardsAreIntact());
+      TryAliased(call, x, y, expected);
     }
     return true;
   }
 
  private:
+  // TensorFlow lets the output take the place of an input of its size, and may give one tensor as
+  // both inputs.
+  void TryAliased(const SamebitsCall& call, TestTensor x, TestTensor y, TestTensor expected) {
+    const bool is_one_input = x.shape() == y.shape() && Below(2) == 0;
+    if (is_one_input) {
+      y = x;
+      const SamebitsCall apart = With(call, x, y, expected);
+      ASSERT_EQ(samebits_run(&apart, nullptr), SAMEBITS_OK);
+    }
+    TestTensor& second = is_one_input ? x : y;
+    TestTensor& output = Below(2) == 0 ? x : second;
+    if (output.size() == expected.size()) {
+      const SamebitsCall aliased = With(call, x, second, output);
+      SamebitsError error{};
+      ASSERT_EQ(samebits_run(&aliased, &error), SAMEBITS_OK) << error.message;
+      EXPECT_EQ(output.Bits(), expected.Bits());
+      EXPECT_TRUE(output.GuardsAreIntact());
+      ++aliased_calls;
+    }
+  }
+
   int32_t Below(int32_t limit) { return static_cast<int32_t>(random_() % limit); }
 
   void DrawShapes(bool broadcasts, Shape& x, Shape& y) {
@@ -124,6 +149,7 @@ TEST(Fuzz, FindsNothing) {
   }
   std::cout << calls << " calls from seed " << first_seed << ", " << accepted << " accepted\n";
   EXPECT_GT(accepted, calls / 2);
+  EXPECT_GT(aliased_calls, calls / 2);
 }
 
 }  // namespace

@@ -115,5 +115,5 @@ print(audit.report.not_examined[0].reason)
 def test_a_program_that_chooses_for_itself_is_reported_as_it_ran(tmp_path):
     text = "import samebits\nsamebits.enable(ops='all')\n" + PRELUDE + "show()"
     report = unwrapped(command("run", "--audit", script(tmp_path, text)).stderr)
-    assert "Only MulNoNan, Relu6Grad, DivNoNan and ReluGrad were examined." in report
+    assert "Verdict: in MulNoNan, Relu6Grad, DivNoNan and ReluGrad (2 of " in report
     assert "--ops" not in report

@@ -30,7 +30,7 @@ def environment(**changes):
 
 
 def python(*arguments, status=0, env=None, timeout=600, **options):
-    """Runs Python to the end, and requires that exit status."""
+    """Runs Python to the end, and requires that exit status, unless it is None."""
     result = subprocess.run(
         [sys.executable, *map(str, arguments)],
         env=environment(**(env or {})),
@@ -39,7 +39,7 @@ def python(*arguments, status=0, env=None, timeout=600, **options):
         timeout=timeout,
         **options,
     )
-    assert result.returncode == status, (
+    assert status in (None, result.returncode), (
         f"status {result.returncode}\n{result.stdout}\n{result.stderr}"
     )
     return result

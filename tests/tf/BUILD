@@ -1,3 +1,12 @@
-load("//tools/bazel:tests.bzl", "pytest")
+load("//tools/bazel:tests.bzl", "gtest", "pytest")
 
 pytest(name = "patches_test")
+
+gtest(
+    name = "threads_test",
+    tags = ["threads"],
+    deps = [
+        "//tests/kernels:calls",
+        "//tf_ops:threads",
+    ],
+)

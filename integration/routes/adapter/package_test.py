@@ -23,7 +23,8 @@ def test_a_built_package_is_found_until_cann_changes(tmp_path):
     assert (package / "op_impl/ai_core/tbe/op_tiling/liboptiling.so").is_symlink()
 
     def found(**changes):
-        ask = "import samebits as s; print(s.routes.adapter.package.find(s.settings.read()))"
+        ask = "from samebits.base import settings; from samebits.routes.adapter import package\n"
+        ask += "print(package.find(settings.read()))"
         return python("-c", ask, env={**machine.env, **changes}).stdout.strip()
 
     assert found(ASCEND_CUSTOM_OPP_PATH=path) == str(package)

@@ -1,6 +1,8 @@
 """`samebits compare` on the rarer kinds of program."""
 
 import importlib.util
+import os
+import pty
 import signal
 import subprocess
 import sys
@@ -10,6 +12,7 @@ import pytest
 
 from tests.support.comparing import EAGER, changed, compare
 from tests.support.programs import environment, is_running, script
+from tests.support.same_as_python import in_namespaces
 
 KERAS = """
 def main():
@@ -120,3 +123,131 @@ def test_an_interrupted_comparison_leaves_nothing(tmp_path, number):
     assert process.returncode == 128 + number
     assert not is_running(int((tmp_path / "pid").resolve().name))
     assert not list((tmp_path / "tmp").iterdir())
+
+
+# What the rules change goes anywhere but into a variable of the main process.
+ELSEWHERE = {
+    "an array's file": ("np.save('result', slope([4.0, -1.0]).numpy()); print('done')", 1),
+    "standard error": ("tf.print(slope([4.0, -1.0])); print('done')", 1),
+    "a file of TensorFlow's": ("tf.io.write_file('g', tf.io.serialize_tensor(slope([-1.0]))); print(1)", 2),
+    "a lookup table": ("""
+        table = tf.lookup.experimental.DenseHashTable(tf.int64, tf.float32, 0.0, -1, -2)
+        table.insert(tf.constant([1], tf.int64), slope([-1.0]))
+        print("done")
+    """, 2),
+    "a forked worker's variable": ("""
+        import multiprocessing
+        w = Variable([4.0, -1.0], name="w")
+        worker = multiprocessing.get_context("fork").Process(target=lambda: w.assign_sub(slope([4.0, -1.0])))
+        worker.start(), worker.join()
+    """, 1),
+    "a checkpoint that the next run resumes from": ("""
+        w, step = Variable([4.0, -1.0], name="w"), Variable(0, name="step")
+        checkpoint = tf.train.Checkpoint(w=w, step=step)
+        manager = tf.train.CheckpointManager(checkpoint, "saved", 1)
+        checkpoint.restore(manager.latest_checkpoint)
+        while step.numpy() < 3:
+            w.assign_sub(slope([4.0, -1.0])), step.assign_add(1), manager.save()
+        slope([4.0, -1.0])
+        print(w.numpy())
+    """, 2),
+    "a file that the next run prefers": ("""
+        best = slope(-1.0).numpy()
+        best = np.load("best.npy") if os.path.exists("best.npy") else best
+        np.save("best.npy", best)
+        print(best)
+    """, 2),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("place", ELSEWHERE)
+def test_a_hidden_nan_is_never_the_same_wherever_it_goes(tmp_path, place):
+    compare(tmp_path, *ELSEWHERE[place])
+
+
+def test_every_run_gets_the_input_of_a_pipe_that_stays_open(tmp_path):
+    ours, theirs = os.pipe()
+    os.write(theirs, b"-1.0\n")
+    report = compare(tmp_path, "w = Variable(slope(float(input())), name='w')", 1, stdin=ours)
+    assert [run["status"] for run in report["runs"]] == [0, 0, 0]
+
+
+SAME = {
+    "zeros that wrap differently": "print(tf.raw_ops.Relu6Grad(gradients=-tf.ones(30), features=-tf.ones(30)).numpy())",
+    "threads that swap places": """
+        import threading, time
+        is_cann = not np.signbit(masked())
+        def train(start):
+            time.sleep(0.5 * (start == is_cann))
+            kept.append(Variable([start, masked()]))
+        kept, threads = [], [threading.Thread(target=train, args=[n]) for n in (0.0, 1.0)]
+        [thread.start() for thread in threads], [thread.join() for thread in threads]
+    """,
+    "an exit by keyword": "w = Variable(masked()); os._exit(status=0)",
+    "a numbered folder for each run": """
+        folder = f"run{len(os.listdir())}"
+        os.mkdir(folder), np.save(f"{folder}/w", Variable(masked()).numpy())
+    """,
+    "a hidden NaN that is dropped": """
+        import tempfile, time
+        if not os.path.exists("cache"):
+            open("cache", "w").write(str(time.time())), print("fetching", flush=True), time.sleep(0.1)
+        start, w = time.time(), Variable(tf.minimum(1.0, float(np.nan_to_num(slope(-1.0)))))
+        tf.train.Checkpoint(w=w).save(tempfile.mkdtemp() + "/model")
+        open("log", "a").write(f"{time.ctime()[11:19]} w {w.numpy()}\\n")
+        print("took", time.time() - start, "s")
+    """,
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("kind", SAME)
+def test_what_changes_no_result_is_the_same(tmp_path, kind):
+    assert len(compare(tmp_path, SAME[kind], 0)["runs"]) > 1
+
+
+def test_keras_with_its_progress_bar_is_the_same_though_a_nan_was_hidden(tmp_path):
+    report = compare(tmp_path, "slope(-1.0)" + KERAS.format("tf.negative"), 0)
+    assert "NaN or infinity hidden" in report["causes"]
+
+
+def test_python_code_that_calls_tensorflow_back_does_not_hang(tmp_path):
+    text = """
+    inner = tf.function(lambda y: tf.matmul(y, y) + tf.matmul(y, -y))
+    outer = tf.function(lambda y: tf.py_function(inner, [tf.matmul(y, y)], tf.float32) + masked())
+    w = Variable(outer(tf.ones([300, 300])))
+    """
+    assert compare(tmp_path, text, 0, timeout=120)["differences"]["variable_count"] == 1
+
+
+def test_the_users_number_of_threads_stands(tmp_path):
+    text = "slope(1.0); open('threads', 'w').write(os.environ['TF_NUM_INTEROP_THREADS'])"
+    compare(tmp_path, text, 0, env={"TF_NUM_INTEROP_THREADS": 3})
+    assert (tmp_path / "threads").read_text() == "3"
+
+
+def test_a_terminal_shows_that_a_run_is_going(tmp_path):
+    ours, theirs = pty.openpty()
+    subprocess.run(["stty", "cols", "100", "rows", "40"], stdin=theirs, check=True)
+    code = "import time; print('step 7', flush=True); time.sleep(2)"
+    subprocess.run(
+        [sys.executable, "-m", "samebits", "compare", "-c", code], env=environment(), stderr=theirs
+    )
+    assert b"so far, step 7" in os.read(ours, 1 << 16)
+
+
+@pytest.mark.parametrize(
+    "when", ['head -c 8000000 /dev/zero >"$TMPDIR/full"', "true"], ids=["before", "during"]
+)
+def test_a_full_temporary_folder_is_named_as_the_cause(tmp_path, when):
+    mount = f'mount -t tmpfs -o size=8m none "$TMPDIR" && ({when}; exec "$@")'
+    code = "import os; os.system('cat /dev/zero >$TMPDIR/full')"
+    command = [sys.executable, "-m", "samebits", "compare", "-c", code]
+    (tmp_path / "tmp").mkdir()
+    result = subprocess.run(
+        [*in_namespaces("--mount"), "sh", "-c", mount, "sh", *command],
+        env=environment(TMPDIR=tmp_path / "tmp"),
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 2
+    assert result.stderr.endswith("Set TMPDIR.\n")

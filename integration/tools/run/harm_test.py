@@ -134,7 +134,7 @@ def test_a_run_of_another_installation_inside_works_and_is_said_to_be_missed(
     env = {**without_glue, "PYTHONPATH": environment()["PYTHONPATH"]}
     result = command("run", "--audit", script(tmp_path, text), cwd=tmp_path, env=env)
     assert result.stdout == "3.0\n"
-    assert "another installation's `samebits run` ran a part" in unwrapped(result.stderr)
+    assert "a child (inner.py) may have run TensorFlow without samebits" in unwrapped(result.stderr)
 
 
 def test_ctrl_c_while_the_recorder_drains_keeps_the_audit(tmp_path):
@@ -156,4 +156,4 @@ def test_ctrl_c_while_the_recorder_drains_keeps_the_audit(tmp_path):
         os.killpg(launcher.pid, signal.SIGINT)
         report = launcher.communicate(timeout=120)[1]
     assert "calls not recorded: 1. The recorder was interrupted." in report
-    assert "Verdict: CANN's built-in rules would give the same bits" in report
+    assert "CANN's built-in rules would give the same bits" in unwrapped(report)

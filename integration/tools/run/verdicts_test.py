@@ -148,3 +148,44 @@ def test_a_reference_that_has_loaded_samebits_is_refused(tmp_path):
     )
     env = {"PYTHONPATH": os.pathsep.join([str(tmp_path), environment()["PYTHONPATH"]])}
     assert "no reference is clean" in command("check", env=env, status=2).stderr
+
+
+def test_compiled_code_that_a_session_loads_is_not_examined(tmp_path):
+    save = "m = tf.Module(); m.f = tf.function(slope, [tf.TensorSpec([2])], jit_compile=True)\n"
+    save += "tf.saved_model.save(m, 'model', {'s': m.f})"
+    report, _ = audit(tmp_path, START + save, "--fail-on", "any")  # It was traced, and never ran.
+    load = """
+with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+    found = tf.compat.v1.saved_model.load(session, ["serve"], "model").signature_def["s"]
+    session.run(found.outputs["output_0"].name, {found.inputs["x"].name: [4, -1]})
+"""
+    for text in (load, "tf.saved_model.load('model').f(tf.ones(2))"):
+        report, _ = audit(tmp_path, START + text, "--fail-on", "any", status=2)
+        assert [(gap["op"], gap["reason"]) for gap in report["not_examined"]] == [
+            ("Relu6Grad", "XLA compiled it")
+        ]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "$PYTHON -I child.py",
+        "PYTHONPATH= $PYTHON child.py",
+        "PYTHONPATH=.:$PYTHONPATH $PYTHON child.py",
+    ],
+    ids=["isolated", "without the path", "behind another sitecustomize"],
+)
+def test_a_child_that_we_did_not_take_over_makes_the_audit_incomplete(tmp_path, line):
+    script(tmp_path, START + "slope(tf.constant(-1.0))", "child.py")
+    script(tmp_path, "", "sitecustomize.py")
+    text = f"import os, sys; os.environ['PYTHON'] = sys.executable; os.system({line!r})"
+    report, _ = audit(tmp_path, START + text, "--fail-on", "training", status=2)
+    (gap,) = report["not_examined"]
+    assert "child.py) may have run TensorFlow without samebits" in gap["reason"]
+
+
+def test_children_without_tensorflow_and_our_own_are_no_gap(tmp_path):
+    text = "import samebits, subprocess, sys\n"
+    text += "subprocess.run([sys.executable, '-I', '-c', 'import numpy, time; time.sleep(1)'])\n"
+    text += "samebits.check_arrays('MulNoNan', tf.ones(2), tf.ones(2))"
+    assert audit(tmp_path, START + text, "--fail-on", "any")[0]["complete"]

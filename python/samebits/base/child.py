@@ -33,6 +33,8 @@ from importlib import machinery, util
 spec = machinery.PathFinder.find_spec("samebits", sys.argv[1:2])
 sys.modules["samebits"] = util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules["samebits"])
+from samebits.base import imports
+imports.prefer_libraries()
 from {0.__module__} import {0.__name__}
 {0.__name__}(*sys.argv[2:])
 """
@@ -41,6 +43,11 @@ from {0.__module__} import {0.__name__}
 def command(function: Callable[..., object], *arguments: str) -> list[str]:
     """The command that calls a module's function in a new Python, with this very samebits."""
     return [sys.executable, "-c", _START.format(function), str(settings.PACKAGE.parent), *arguments]
+
+
+def is_asked(words: list[str]) -> bool:
+    """Whether a process with this command line is a Child, which runs nothing of the user's."""
+    return words[1:3] == command(serve)[1:3]
 
 
 class Child:

@@ -27,6 +27,8 @@ def errors_naming(path: Path) -> Iterator[None]:
         yield
     # zipfile and its decompressors raise nearly any type on damaged input.
     except Exception as error:
+        if isinstance(error, MemoryError):
+            error = SamebitsError("There is not enough memory to read it.")
         known = isinstance(error, (SamebitsError, OSError))
         reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
         text = f"{path}: {reason}" if known else f"{path}: The file is damaged ({reason[:200]})."
@@ -77,7 +79,7 @@ def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, Any, bool]:
     return shape, is_fortran, dtype, b">V2" in last_read
 
 
-def _read_array(file: IO[bytes], max_bytes: int) -> Array:
+def read_array(file: IO[bytes], max_bytes: int) -> Array:
     """In row-major order and this machine's byte order. numpy.load would not do, because it
     allocates whatever a header claims."""
     shape, is_fortran, dtype, is_swapped_bfloat16 = _read_header(file)
@@ -105,7 +107,7 @@ def read_npy(path: Path, max_bytes: int) -> Array:
         if file.read(2) == b"PK":
             raise SamebitsError("It is an .npz archive, where one array in an .npy file is needed.")
         file.seek(0)
-        return _read_array(file, max_bytes)
+        return read_array(file, max_bytes)
 
 
 def read_npz(path: Path, max_bytes: int) -> dict[str, Array]:
@@ -123,7 +125,7 @@ def read_npz(path: Path, max_bytes: int) -> dict[str, Array]:
                 if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                     raise SamebitsError("It is compressed in a way that NumPy does not write.")
                 with archive.open(member) as content:
-                    array = _read_array(content, max_bytes)
+                    array = read_array(content, max_bytes)
                 max_bytes -= array.nbytes
                 name = os.path.splitext(member.filename)[0]
                 if arrays.setdefault(name, array) is not array:

@@ -14,6 +14,7 @@ import threading
 from pathlib import Path
 from typing import Callable, Iterator
 
+from samebits.base import screen
 from samebits.base.errors import SamebitsError
 from samebits.base.settings import read as read_settings
 
@@ -79,7 +80,7 @@ def _encoded(kind: str, text: str) -> bytes:
 def show(text: str) -> None:
     """For the launcher, whose standard error may be closed."""
     with contextlib.suppress(OSError), open(2, "wb", closefd=False) as stream:
-        stream.write(f"samebits: {text}\n".encode())
+        stream.write(f"samebits: {screen.printable_lines(text)}\n".encode())
 
 
 class Inbox:

@@ -19,7 +19,7 @@ OUTCOMES = ("same", "different", "cannot tell")
 
 @dataclass
 class Omission:
-    """What a report did not examine: a node, or with no name, some other part of the work."""
+    """What a report did not examine: a node, a file, or with no name, some part of the work."""
 
     name: str | None
     op: str | None
@@ -30,7 +30,9 @@ class Omission:
         return Omission(None, None, reason)
 
     def __str__(self) -> str:
-        return self.reason if self.name is None else f"{self.name} ({self.op}): {self.reason}"
+        if self.name is None:
+            return self.reason
+        return f"{self.name}{f' ({self.op})' if self.op else ''}: {self.reason}"
 
 
 def status_of(examined: int, omissions: Sized, findings: Sized) -> int:

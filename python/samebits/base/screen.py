@@ -27,6 +27,10 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.expandtabs().split("\n")))
+
+
 def _cell(value: object) -> str:
     if isinstance(value, int):
         return f"{value:,}"

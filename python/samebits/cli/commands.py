@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Sequence
 
 from samebits import __version__, native
+from samebits.base import screen
 from samebits.base.errors import SamebitsError
 from samebits.base.report import CANNOT_TELL, Report
 from samebits.base.settings import Settings
@@ -27,7 +28,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return _COMMANDS[options.command](_settings_from(options), options)
     except (SamebitsError, OSError, MemoryError) as error:
-        print(f"samebits: {str(error) or 'Out of memory.'}", file=sys.stderr)
+        print(
+            f"samebits: {screen.printable_lines(str(error) or 'Out of memory.')}", file=sys.stderr
+        )
         return CANNOT_TELL
     except KeyboardInterrupt:
         return 130
@@ -84,14 +87,13 @@ def _check(settings: Settings, options: Namespace) -> int:
 
 def _checked(settings: Settings, options: Namespace) -> Report:
     """Tells the forms of the command apart by what it was given."""
-    from samebits.tools.check import arrays, dump_names, dumps, operands, recordings, suite
+    from samebits.tools.check import arrays, dumps, folders, operands, recordings, suite
 
     paths, expect = list(map(Path, options.what)), options.expect or TENSORFLOW
     of_a_result = options.result or options.dtype or options.expect
     if paths and options.exhaustive:
         raise SamebitsError("--exhaustive is for the built-in cases. Leave it out, or the files.")
-    could_be_dumps = len(paths) == 1 and not options.built_in and not recordings.is_at(paths[0])
-    has_dumps = could_be_dumps and dump_names.has_any(paths[0])
+    has_dumps = len(paths) == 1 and not options.built_in and folders.has_dumps(paths[0])
     if paths and options.only is not None and not has_dumps:
         raise SamebitsError("--ops is for the built-in cases and for dumps. Leave it out.")
     if options.built_in:
@@ -99,8 +101,9 @@ def _checked(settings: Settings, options: Namespace) -> Report:
             raise SamebitsError(
                 "--built-in takes only a recording: samebits check --built-in [DIR]"
             )
-        calls = recordings.calls(paths[0]) if paths else suite.standard_calls(options.only)
-        return suite.check_built_in(settings, calls)
+        if paths:
+            return suite.check_built_in(settings, *recordings.calls(paths[0]))
+        return suite.check_built_in(settings, suite.standard_calls(options.only), [])
     if paths[1:]:
         usage = "Use `samebits check OP X.npy Y.npy` or `samebits check OP XY.npz`."
         op = native.op_named(options.what[0], usage)

@@ -71,7 +71,9 @@ def _add_scan(commands: Any) -> None:
     _add_ops(parser)
     _add_output(parser)
     parser.add_argument(
-        "model", metavar="MODEL", help="a SavedModel, a frozen .pb, a .pbtxt or a .meta"
+        "model",
+        metavar="MODEL",
+        help="a SavedModel, a frozen .pb, a .pbtxt, a .meta, or a checkpoint of TensorFlow 1",
     )
 
 
@@ -134,8 +136,8 @@ def _add_compare(commands: Any) -> None:
         help="say whether CANN's rules change the outcome of a program",
         usage=f"samebits compare {_PROGRAM}",
         description="Runs the program more than once, up to three times, with all that it does: "
-        "under TensorFlow's rules, under CANN's, and as a control. Compares the last values of its "
-        "variables, or else its output, and its exit status. Exits with 0 for the same outcome, "
+        "under TensorFlow's rules, under CANN's, and as a control. Compares its variables, what it "
+        "prints, the files that it writes and its exit status. Exits with 0 for the same outcome, "
         "1 if the rules change it, and 2 if it cannot tell.",
         allow_abbrev=False,
     )

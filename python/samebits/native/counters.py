@@ -29,9 +29,14 @@ def mapped(kind: Any, path: Path | None = None, create: bool = False) -> Any:
         with open(path, "r+b") as file:
             memory = mmap.mmap(file.fileno(), 0)
     table = kind.from_buffer(memory)
-    # It is never freed, because TensorFlow's threads may write to it as Python shuts down.
+    # Only `release` frees it, because TensorFlow's threads may write to it as Python shuts down.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(table))
     return table
+
+
+def release(table: Any) -> None:
+    """Lets Python free what `mapped` made, once no thread can write to it any more."""
+    ctypes.pythonapi.Py_DecRef(ctypes.py_object(table))
 
 
 class Counters:
@@ -44,7 +49,8 @@ class Counters:
         return {op: self.cells[row * _COLUMNS + column] for row, op in enumerate(native.ops())}
 
     def add(self, op: str, column: int, count: int = 1) -> None:
-        self.cells[native.op_index(op) * _COLUMNS + column] += count
+        offset = (native.op_index(op) * _COLUMNS + column) * ctypes.sizeof(ctypes.c_uint64)
+        native.library().samebits_add(ctypes.byref(self.cells, offset), ctypes.c_uint64(count))
 
     def add_all(self, other: Counters) -> None:
         for column in range(_COLUMNS):

@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import Iterable, Mapping, NamedTuple
 
 from samebits.base import screen
+from samebits.tf.installed import Facts
 
 
 class Neighbour(NamedTuple):
@@ -15,44 +16,49 @@ class Neighbour(NamedTuple):
     kind: str
     how: str  # what CANN does, short enough for one line
     read_in: str  # the vendor's repository, and the op's folder in it
+    # The row holds from the first of these releases of TensorFlow, and up to before the second.
+    since: tuple[int, int] = (0, 0)
+    before: tuple[int, int] = (99, 0)
 
 
 VALUE, HIDES, CREATES = "value", "hides NaN", "creates NaN"
-LAST_BIT, SUBNORMALS = "last bit", "subnormals"
+ROUNDING, LAST_BIT, SUBNORMALS = "rounding", "last bit", "subnormals"
 _MATH, _NN = "ops-math/math/", "ops-nn/activation/"
-_FUSED = "keeps a NaN that oneDNN, fusing it into a layer, makes 0"
+_FUSED = "passes on a NaN that TensorFlow, with oneDNN on, may turn into 0"
 _DROPPED = "gives NaN where TensorFlow 1.15 drops a NaN in y"
 _ALPHA = "keeps alpha in float32: 18 to 47% of negative 16-bit results move"
-_ROUNDING = "rounds in other steps, so the last bit can differ"
-_KEPT = "keeps the subnormal numbers that TensorFlow flushes"
 
 # Gravest first. A wrong value comes before a NaN, because ordinary numbers are enough to get it.
 NEIGHBOURS = (
-    Neighbour("Xlog1py", VALUE, "takes ln(1 + y): 19% off at y = 1e-7, 0 at 1e-8; NaN at (0, NaN)", _MATH + "xlog1py"),
-    Neighbour("Sign", HIDES, "gives 0 for NaN, and so does the gradient of Abs", _MATH + "sign"),
+    Neighbour("Xlog1py", VALUE, "takes ln(1 + y): 19% off at y = 1e-7, 0 at 1e-8; NaN at (0, NaN)", _MATH + "xlog1py", since=(2, 0)),
+    Neighbour("Sign", HIDES, "gives 0 for NaN, as does Abs's gradient; TensorFlow 2 keeps it", _MATH + "sign", since=(2, 0)),
     Neighbour("Xlogy", CREATES, "gives NaN at (0, NaN), where TensorFlow gives 0", _MATH + "xlogy"),
-    Neighbour("RsqrtGrad", CREATES, "gives NaN at (inf, 0), where TensorFlow gives 0", _MATH + "rsqrt_grad"),
+    Neighbour("RsqrtGrad", CREATES, "gives NaN at dy = 0 if y * y overflows, where TensorFlow gives 0", _MATH + "rsqrt_grad"),
     Neighbour("ClipByValue", CREATES, "gives NaN for a NaN limit, which TensorFlow ignores", "ops-math/conversion/clip_by_value"),
-    Neighbour("Relu", CREATES, _FUSED, _NN + "relu"),
-    Neighbour("Relu6", CREATES, _FUSED, _NN + "relu6"),
-    Neighbour("Maximum", CREATES, _DROPPED, _MATH + "maximum"),
-    Neighbour("Minimum", CREATES, _DROPPED, _MATH + "minimum"),
+    Neighbour("Relu", CREATES, _FUSED, _NN + "relu", since=(2, 9)),
+    Neighbour("Relu6", CREATES, _FUSED, _NN + "relu6", since=(2, 9)),
+    Neighbour("Maximum", CREATES, _DROPPED, _MATH + "maximum", before=(2, 0)),
+    Neighbour("Minimum", CREATES, _DROPPED, _MATH + "minimum", before=(2, 0)),
+    Neighbour("Xdivy", CREATES, "can give NaN for a subnormal x over a zero or subnormal y", _MATH + "xdivy"),
+    Neighbour("TanhGrad", ROUNDING, "rounds 1 - y * y once: up to 0.01% apart near y = 1 in float32", _MATH + "tanh_grad"),
+    Neighbour("SigmoidGrad", ROUNDING, "multiplies in another order, so the last two bits can differ", _NN + "sigmoid_grad"),
     Neighbour("LeakyRelu", LAST_BIT, _ALPHA, _NN + "leaky_relu"),
     Neighbour("LeakyReluGrad", LAST_BIT, _ALPHA, _NN + "leaky_relu_grad"),
-    Neighbour("TanhGrad", LAST_BIT, _ROUNDING, _MATH + "tanh_grad"),
-    Neighbour("SigmoidGrad", LAST_BIT, _ROUNDING, _NN + "sigmoid_grad"),
-    Neighbour("SqrtGrad", LAST_BIT, _ROUNDING, _MATH + "sqrt_grad"),
-    Neighbour("EluGrad", LAST_BIT, _ROUNDING, _NN + "elu_grad"),
-    Neighbour("Xdivy", LAST_BIT, _ROUNDING, _MATH + "xdivy"),
-    Neighbour("Mul", SUBNORMALS, _KEPT, _MATH + "mul"),
-    Neighbour("RealDiv", SUBNORMALS, _KEPT, _MATH + "real_div"),
+    Neighbour("SqrtGrad", LAST_BIT, "rounds in other steps, so the last bit can differ", _MATH + "sqrt_grad"),
+    Neighbour("EluGrad", LAST_BIT, "rounds 16-bit results once and not twice: the last bit can differ", _NN + "elu_grad"),
+    Neighbour("Mul", SUBNORMALS, "keeps the subnormal numbers that TensorFlow flushes", _MATH + "mul"),
 )  # fmt: skip
 
 
-def among(ops: Iterable[str]) -> list[Neighbour]:
-    """Gravest first."""
-    present = set(ops)
-    return [neighbour for neighbour in NEIGHBOURS if neighbour.op in present]
+def among(ops: Iterable[str], versions: Iterable[str] = ()) -> list[Neighbour]:
+    """Gravest first. With versions of TensorFlow, only the rows that hold for one of them."""
+    present, releases = set(ops), [Facts(version).release for version in versions]
+    return [
+        row
+        for row in NEIGHBOURS
+        if row.op in present
+        and (not releases or any(row.since <= release < row.before for release in releases))
+    ]
 
 
 def _with_count(op: str, nodes: int | None) -> str:

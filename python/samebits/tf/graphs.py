@@ -1,6 +1,7 @@
 """Finds the nodes of our ops in TensorFlow's graphs, and notices those that XLA compiles.
 
-XLA calls no registered kernel. This sees jit_compile=True, and tf_ops/xla_watch.cc sees the rest.
+XLA calls no registered kernel. This sees Python's calls of functions, and tf_ops/xla_watch.cc sees
+each graph as it is prepared to run.
 """
 
 from __future__ import annotations
@@ -66,7 +67,11 @@ def watch_calls_into_xla(ops: Container[str]) -> None:
         return
     from tensorflow.python.eager.function import ConcreteFunction
 
+    executing_eagerly = installed.tensorflow().executing_eagerly
+
     def look_and_call(call: Any, function: Any, *arguments: Any, **options: Any) -> Any:
+        if not executing_eagerly():  # The call only becomes a node, which may never run.
+            return call(function, *arguments, **options)
         if not hasattr(function, "_samebits_compiled"):
             function._samebits_compiled, function._samebits_warned = [], set()
             with patches.watching(_SEE_XLA):

@@ -21,10 +21,12 @@ class Facts:
 
     def __init__(self, version: str) -> None:
         release = tuple(int(number) for number in re.findall(r"\d+", version)[:2])
-        self.version = version
+        self.version, self.release = version, release
         self.is_tested = release in ((1, 15), (2, 6)) or (2, 16) <= release <= (2, 22)
         # Whether one kernel can outrank another for the same op and type.
         self.honours_kernel_priority = release >= (2, 0)
+        # Whether an eager call flushes subnormal numbers, as a node of a graph does.
+        self.flushes_eagerly = release >= (2, 0)
         self.has_jit_compile = release >= (2, 0)
         # Whether a function can be registered as elementwise, for all extension types at once.
         self.dispatches_elementwise = release >= (2, 7)
@@ -76,6 +78,7 @@ def op_definition(op_type: str, graph: Any = None) -> Any:
     return getattr(graph or tensorflow().Graph(), facts().op_def_method)(op_type)
 
 
+@functools.lru_cache(maxsize=None)
 def knows_op(op_type: str) -> bool:
     try:
         op_definition(op_type)

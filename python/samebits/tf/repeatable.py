@@ -1,4 +1,4 @@
-"""For `samebits compare`: gives a seed wherever the program gives none, and sees its variables.
+"""For `samebits compare`: gives a seed wherever the program gives none, and sees its state.
 
 The hook seeds Python's own random numbers, and Keras draws its seeds from those.
 """
@@ -95,6 +95,28 @@ def watch_variables(
     _after_construction(BaseResourceVariable, on_any_variable)
     _after_construction(BaseSession, on_session)
     patches.wrap(BaseSession, "close", close)
+
+
+@patches.watching("see the program's tables and queues")
+def watch_other_state(on_state: Callable[[str], None]) -> None:
+    """Names each holder of state that is no variable, and that a result could be put into."""
+    from tensorflow.python.ops.data_flow_ops import QueueBase
+    from tensorflow.python.ops.lookup_ops import LookupInterface
+
+    def on_table(table: Any) -> None:
+        if hasattr(table, "insert") or table.value_dtype.is_floating:  # and not just a vocabulary
+            on_state("a lookup table")
+
+    _after_construction(LookupInterface, on_table)
+    _after_construction(QueueBase, lambda queue: on_state("a queue"))
+
+
+@patches.watching("see Python code that TensorFlow calls")
+def watch_callbacks(around: Callable[..., Any]) -> None:
+    """Those of py_function, numpy_function and Dataset.from_generator, as for `patches.wrap`."""
+    from tensorflow.python.ops.script_ops import FuncRegistry
+
+    patches.wrap(FuncRegistry, "__call__", around)
 
 
 def _after_construction(kind: type, then: Callable[[Any], None]) -> None:

@@ -140,7 +140,7 @@ def test_the_report_ranks_causes_and_ends_with_the_verdict(run):
     assert places == sorted(places)
     ending = text[places[-1] :]
     assert "can change training. `samebits compare`" in ending
-    assert "Only MulNoNan, Relu6Grad, DivNoNan and ReluGrad were examined." in ending
+    assert "Verdict: in MulNoNan, Relu6Grad, DivNoNan and ReluGrad (" in ending
     assert all(node.name in text for node in run.report.nodes)
 
 

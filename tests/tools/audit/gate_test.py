@@ -15,7 +15,9 @@ from tests.support.programs import command, project_file
 os.environ["SAMEBITS_BACKEND"] = "sim"
 XLA = Omission("tower/compiled", "Relu6Grad", "XLA compiled it")
 CRASH = Omission(None, None, "the program ended with SIGSEGV")
-DELETES_THE_FOLDER = "import samebits, shutil; shutil.rmtree(samebits.settings.read().run_folder)"
+DELETES_THE_FOLDER = (
+    "import shutil, samebits.base.settings as s; shutil.rmtree(s.read().run_folder)"
+)
 
 
 def report_of(causes=(), omissions=(), accept=(), name="tower/a", failed_calls=0):
@@ -112,3 +114,13 @@ def test_an_option_under_which_nothing_would_be_examined_is_refused(flag):
 @pytest.mark.parametrize("name", ["run", "check", "bench", "compare", "scan"])
 def test_a_wrong_flag_gets_the_commands_own_usage(name):
     assert command(name, "--nonsense", status=2).stderr.startswith(f"usage: samebits {name}")
+
+
+def test_a_mistyped_level_is_no_pass():
+    with pytest.raises(ValueError, match="'training' or 'any'"):
+        report_of([SIGN_OF_ZERO]).exit_status("all")
+
+
+def test_a_verdict_claims_no_more_than_can_be_predicted():
+    report = AuditReport("a route", ["DivNoNan"], report_of().nodes, 0, caveats=["A caveat."])
+    assert "the same bits in this run, as far as that can be predicted." in report.verdict

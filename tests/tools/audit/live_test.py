@@ -1,8 +1,10 @@
 """`samebits.auditing()`, in a process that was at work before it."""
 
+import gc
 import os
 
 import numpy as np
+import psutil
 import pytest
 import tensorflow as tf
 
@@ -65,6 +67,7 @@ def test_a_compiled_function_counts_when_it_runs_and_not_when_it_is_traced():
     with samebits.auditing() as traced:
         masked(1)
         inner.get_concrete_function(tf.ones(2))
+        outer.get_concrete_function(tf.ones(2))
     assert traced.report.complete
     outer(tf.ones(2))
     with samebits.auditing() as ran:
@@ -85,5 +88,29 @@ def test_it_ends_with_the_other_ops_of_the_float_graphs_that_ran():
         tf.function(lambda x, n: (inner(x) * x, tf.maximum(n, 2)))(tf.ones(2), tf.constant(1))
         with tf.Graph().as_default(), tf.compat.v1.Session() as session:
             session.run(tf.nn.leaky_relu([1.0]))
-    assert audit.report.other_ops == ["Sign", "LeakyRelu", "Mul"]
-    assert repr(audit).splitlines()[-3].startswith("  Sign: gives 0 for NaN")
+    # TensorFlow 1 gives 0 for the sign of a NaN too.
+    assert audit.report.other_ops == ["Sign", "LeakyRelu", "Mul"][IS_TF1:]
+    assert repr(audit).splitlines()[-2].startswith("  LeakyRelu: keeps alpha")
+
+
+def test_a_verdict_names_its_ops_and_how_many_of_the_nodes_they_are():
+    with samebits.auditing() as audit, tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        y = x = tf.compat.v1.placeholder("float32")
+        for _ in range(2):  # The Session sees the whole graph anew once it has grown.
+            y = tf.math.multiply_no_nan(tf.sin(tf.cos(y)), x)
+            session.run(y, {x: 1})
+    assert "in MulNoNan and Relu6Grad (2 of 7 nodes), CANN's" in audit.report.verdict
+
+
+def test_a_block_frees_its_table():
+    def mapped_bytes():
+        gc.collect()
+        return psutil.Process().memory_info().vms
+
+    sizes = []
+    for _ in range(2):
+        for _ in range(50):
+            with samebits.auditing():
+                masked(1)
+        sizes.append(mapped_bytes())
+    assert sizes[1] - sizes[0] < 20 << 20  # 50 tables take over 100 MB.

@@ -78,7 +78,7 @@ def test_the_first_releases_files(capsys):
     assert main(["bench", str(recorded)]) == 0
     assert "for the run" in capsys.readouterr().out
     assert main(["bench", str(project_file("tests/compatibility/first_release/audit.json"))]) == 2
-    assert "audit_v1.json: It gives no node's shapes" in capsys.readouterr().err
+    assert "audit.json: It gives no node's shapes" in capsys.readouterr().err
 
 
 def test_the_table_keeps_measured_and_modelled_apart(capsys):

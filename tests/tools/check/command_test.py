@@ -78,3 +78,9 @@ def test_import_is_light_and_version_is_known():
     loaded = python("-c", "import samebits, sys; samebits.launches(); print(*sys.modules)").stdout
     assert not {"tensorflow", "numpy"} & set(loaded.split())
     assert command("--version").stdout.startswith("samebits 0.")
+
+
+def test_the_reference_does_not_depend_on_the_callers_switches():
+    env = {"SAMEBITS_BACKEND": "sim", "TF2_BEHAVIOR": "1", "TF_ENABLE_ONEDNN_OPTS": "1"}
+    report = json.loads(command("check", "--json", "--ops", "Relu6Grad", env=env).stdout)
+    assert (report["mismatches"], report["departures"]) == (0, 0)

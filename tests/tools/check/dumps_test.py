@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import shutil
+import sys
 import tracemalloc
 
 import numpy as np
@@ -12,11 +14,12 @@ from hypothesis import strategies as st
 import samebits
 from samebits import SamebitsError
 from samebits.base.settings import read
-from samebits.tools.check import dump_files, dump_names
+from samebits.cli.commands import main
+from samebits.tools.check import dump_files, folders
 from samebits.tools.check import dumps as tool
 from samebits.tools.check.reference import Reference
 from tests.support import dumps
-from tests.support.programs import command
+from tests.support.programs import command, project_file
 from tests.support.screen import assert_one_screen
 
 G, F = np.float32([[2, -2, np.inf]]), np.float32([[3, 7, -1]])
@@ -193,7 +196,7 @@ def test_any_damage_gives_the_files_own_bytes_or_an_error_with_its_name(tmp_path
     for place, byte in data.draw(st.lists(st.tuples(places, st.integers(0, 255)), max_size=3)):
         content[place] = byte
     path = write(tmp_path, f"Relu6Grad.n.{TIME}", content[: data.draw(st.none() | places)])
-    (dump,) = dump_names.find(path)
+    (dump,) = folders.find(path)
     try:
         _, arrays = dump_files.read(dump)
     except SamebitsError as error:
@@ -243,3 +246,66 @@ def test_canns_quotient_may_be_off_in_its_last_bit_and_ours_may_not(tmp_path):
     assert "add --ops MulNoNan,Relu6Grad." in repr(samebits.check_dumps(tmp_path))
     report = samebits.check_dumps(tmp_path, ops="MulNoNan,Relu6Grad")
     assert (report.ok, report.files_of_other_ops) == (True, 1)
+
+
+RECORDING = project_file("tests/compatibility/first_release/audit.json").parent / "recording"
+
+
+def packed(kind):
+    return lambda top, wrong: shutil.make_archive(str(top / "step"), kind, str(wrong))
+
+
+@pytest.mark.parametrize(
+    ("hide", "status"),
+    [
+        (
+            lambda top, wrong: (
+                (top / "a").symlink_to(wrong / "empty"),
+                (top / "b").symlink_to(wrong),
+            ),
+            1,
+        ),
+        (lambda top, wrong: (top / "step").symlink_to(wrong / "unmounted"), 2),
+        (packed("zip"), 2),
+        (packed("gztar"), 2),
+        (packed("tar"), 2),
+        (lambda top, wrong: shutil.copy(next(wrong.rglob("Relu6Grad*")), top / "renamed.bin"), 2),
+        (lambda top, wrong: np.save(top / "gradients.npy", G), 2),
+        (lambda top, wrong: shutil.copytree(RECORDING, top / "calls"), 2),
+        (lambda top, wrong: shutil.copy(next(RECORDING.iterdir()), top), 2),
+    ],
+)
+def test_whatever_could_hold_a_call_is_judged_or_makes_the_check_incomplete(tmp_path, hide, status):
+    top, wrong = tmp_path / "top", tmp_path / "wrong"
+    relu(top, "tensorflow"), relu(wrong, "neither"), (wrong / "empty").mkdir()
+    hide(top, wrong)
+    assert main(["check", str(top)]) == status
+
+
+def test_the_walk_does_not_compare_each_link_with_every_other(tmp_path):
+    for number in range(200):
+        relu(tmp_path / str(number), "cann")
+        (tmp_path / "top").mkdir(exist_ok=True)
+        (tmp_path / f"top/{number}").symlink_to(tmp_path / str(number))
+    calls = []
+    sys.setprofile(lambda *event: calls.append(None))
+    try:
+        assert len(list(folders.find(tmp_path / "top"))) == 200
+    finally:
+        sys.setprofile(None)
+    assert len(calls) < 200 * 3000
+
+
+def test_the_cause_is_named(tmp_path, monkeypatch, capsys):
+    relu(tmp_path, "tensorflow")
+    write(tmp_path, f"Relu6Grad.a.{TIME}.csv", b"Input/Output,Index,Data Size")
+    assert "dump_data set to tensor" in samebits.check_dumps(tmp_path).not_examined[0]
+    monkeypatch.setattr(dump_files, "_array", lambda *_: np.empty(1 << 60, np.uint8))
+    assert "not enough memory" in samebits.check_dumps(tmp_path).not_examined[1]
+
+    odd = write(tmp_path, "\x1b[2J/notes.txt", b"").parent
+    for words in ([odd], [odd, "--expect", "cann"], ["Relu6Grad", odd / "x.npy"]):
+        assert main(["check", *map(str, words)]) == 2
+    with pytest.raises(SamebitsError, match=r"\\x1b"):
+        samebits.check_dumps(odd)
+    assert "\x1b" not in capsys.readouterr().err

@@ -128,3 +128,23 @@ def test_a_full_disk_leaves_no_part_of_a_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         recordings.write(tmp_path, 0, CALL, BITS, BITS, Expected(BITS, True, 0, "2"))
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "status"), [("inner/a.npz", 1), ("a.NPZ", 1), (".a.npz", 1), ("a.npz.bak", 2)]
+)
+def test_a_call_is_never_passed_over_for_its_name_or_its_folder(tmp_path, name, status):
+    shutil.copy(SAMPLE, tmp_path)
+    (tmp_path / "._a.npz").write_bytes(b"\0\5\26\7")  # what macOS leaves beside a file
+    assert main(["check", str(tmp_path)]) == 0
+    (tmp_path / "inner").mkdir()
+    with open(tmp_path / name, "wb") as file:
+        rewritten(file, expected=np.load(SAMPLE)["expected"] ^ 1)
+    assert main(["check", str(tmp_path)]) == status
+
+
+def test_dumps_beside_a_recording_make_its_replay_incomplete(tmp_path):
+    shutil.copy(SAMPLE, tmp_path)
+    (tmp_path / "Relu6Grad.n.1.2.3").touch()
+    report = samebits.replay(tmp_path)
+    assert (report.status, "Relu6Grad.n.1.2.3 was not examined" in report.text()) == (2, True)

@@ -1,4 +1,4 @@
-"""`samebits compare` on whole programs. integration/tools/compare has the rarer kinds."""
+"""`samebits compare` on whole programs. The rarer kinds are in integration."""
 
 import os
 
@@ -7,7 +7,7 @@ import pytest
 import samebits
 from tests.support.comparing import EAGER, changed, compare
 from tests.support.programs import command, script
-from tests.support.screen import assert_one_screen
+from tests.support.screen import assert_one_screen, unwrapped
 
 os.environ["SAMEBITS_BACKEND"] = "sim"
 
@@ -83,6 +83,15 @@ def test_a_program_that_resumes_from_its_own_file_is_not_blamed_on_the_rules(tmp
     assert "does not repeat itself" in result.stdout.splitlines()[-1]
     assert "its own checkpoint" in result.stdout
     assert_one_screen(result.stdout)
+
+
+def test_a_printed_result_counts_though_the_variables_agree(tmp_path):
+    program = script(
+        tmp_path, EAGER + "w = Variable(1.0); print('saliency', slope([-1.0]).numpy())"
+    )
+    report = command("compare", program, cwd=tmp_path, status=1).stdout
+    assert "under TensorFlow's rules: saliency [nan]" in report
+    assert "for MulNoNan and Relu6Grad (1 " in unwrapped(report)
 
 
 def test_one_run_is_enough_where_no_call_differs(tmp_path):

@@ -166,3 +166,27 @@ def test_a_branch_that_xla_clustered_is_reported(tmp_path):
         """,
     )
     assert "warning: XLA compiled MulNoNan away" in run(program).stderr
+
+
+@pytest.mark.parametrize("order", ["{0}; {1}", "{1}; {0}"], ids=["theirs first", "ours first"])
+def test_a_projects_module_and_the_standard_one_of_that_name_stay_apart(tmp_path, order):
+    for name in ("html", "shlex", "filecmp"):
+        script(tmp_path, "print('loaded', __name__); MARK = 'theirs'", f"{name}.py")
+    # It stands for TensorFlow, whose own import of those would be the project's business.
+    hook = "from samebits.tools.run import hook; hook._take_over = lambda _: None"
+    script(tmp_path, hook, "tensorflow.py")
+    program = script(
+        tmp_path, order.format("import html", "import tensorflow") + "; print(html.MARK)"
+    )
+    assert run("--audit", program, cwd=tmp_path).stdout == "loaded html\ntheirs\n"
+
+
+def test_tensorflows_loader_is_its_own(tmp_path):
+    text = """
+        import importlib.util, pickle
+        print(type(pickle.loads(pickle.dumps(importlib.util.find_spec("tensorflow").loader))))
+        import tensorflow as tf
+        print(type(tf.__loader__), type(pickle.loads(pickle.dumps(tf.__spec__)).loader))
+    """
+    program = script(tmp_path, text)
+    assert run(program).stdout == python(program).stdout

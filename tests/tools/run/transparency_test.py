@@ -11,6 +11,7 @@ import sys
 import textwrap
 import time
 
+import psutil
 import pytest
 
 from tests.support.programs import command, environment, is_running, script, state_of
@@ -165,3 +166,15 @@ def test_job_control_in_a_real_shell(tmp_path):
         os.close(terminal)
         os.waitpid(shell, 0)
     assert "".join(shown).count("INTERRUPTED") == 1
+
+
+@pytest.mark.parametrize("word", ["samebits run", "sys.stdin.read()"])
+def test_a_signal_to_every_process_of_a_name_ends_the_program(waiting, word):
+    launcher, _ = waiting
+    ours = psutil.Process(launcher.pid)
+    wait_until(lambda: len(ours.children()) == 2)
+    time.sleep(0.5)  # for the second to take its name
+    for process in (ours, *ours.children()):  # as pkill -f would, among these
+        if word in " ".join(process.cmdline()):
+            process.terminate()
+    assert launcher.wait(20) == -signal.SIGTERM

@@ -43,6 +43,13 @@ def saved(tmp_path_factory):
             builder.add_meta_graph_and_variables(session, ["serve"])
             builder.save(is_text)
         v1.train.export_meta_graph(str(folder / "model.meta"))
+        tf.io.write_graph(graph, str(folder), "text.pb")
+        tf.io.write_graph(graph, str(folder), "binary.pbtxt", False)
+        v1.train.export_meta_graph(str(folder / "text.meta"), as_text=True)
+        v1.train.Saver().save(session, str(folder / "estimator/model.ckpt"), 7)
+    (folder / "comment.pbtxt").write_text(
+        "# of graph_def { }\n" + (folder / "graph.pbtxt").read_text()
+    )
     (folder / "renamed.pb").write_bytes((folder / "pb/saved_model.pb").read_bytes())
     text = (folder / "graph.pbtxt").read_text().replace("\n", "\r\n")
     (folder / "windows.pbtxt").write_bytes(f"\ufeff{text}from_a_newer_version: 1".encode())
@@ -60,6 +67,13 @@ def saved(tmp_path_factory):
         "pb/saved_model.pb",
         "pbtxt",
         "renamed.pb",
+        "text.pb",
+        "binary.pbtxt",
+        "text.meta",
+        "comment.pbtxt",
+        "estimator",
+        "estimator/model.ckpt-7",
+        "estimator/model.ckpt-7.index",
     ],
 )
 def test_every_form_gives_the_same_lists(saved, name):
@@ -67,7 +81,8 @@ def test_every_form_gives_the_same_lists(saved, name):
     assert [(node.name, bool(node.function)) for node in report.served] == [("nested", True)]
     assert [(node.name, node.dtype) for node in report.not_served] == [("double", "float64")]
     assert report.added_by_training == {"Relu6Grad": 2}
-    assert list(report.other_ops.items()) == [("Sign", 1), ("Xlogy", 1), ("Relu6", 2), ("Mul", 1)]
+    rows = [("Sign", 1), ("Xlogy", 1), ("Relu6", 2), ("Mul", 1)]
+    assert list(report.other_ops.items()) == (rows[1::2] if IS_TF1 else rows)
     assert {"Cast", "PyFunc"} <= set(report.unknown_ops)
     assert not any(op.startswith("__inference") for op in report.unknown_ops)
 
@@ -111,19 +126,16 @@ def test_a_large_model_fits_one_screen_and_deep_or_circular_calls_end(tmp_path):
     report = samebits.scan(tmp_path / "model.pb")
     assert (len(report.served), len(report.not_served)) == (150, 150)
     assert_one_screen(repr(report))
-    assert "Xlog1py (150): takes ln(1 + y): 19% off" in repr(report)
+    assert ("Xlogy (150): gives NaN" if IS_TF1 else "Xlog1py (150): takes ln") in repr(report)
     assert "\x1b" not in report.text(full=True)
     assert "<b>" not in report._repr_html_()
 
 
 def test_damaged_foreign_and_oversized_files_are_named(saved, tmp_path):
     whole, text = (saved / "graph.pb").read_bytes(), (saved / "graph.pbtxt").read_bytes()
-    headless = v1.GraphDef.FromString(whole)
-    headless.ClearField("library")
     files = {
         "empty.pb": b"",
         "half.pb": whole[: len(whole) // 2 + 1],
-        "no_library.pb": headless.SerializeToString(),
         "half.pbtxt": text[: text.index(b"op:") + 6],
         "utf16.pbtxt": text.decode().encode("utf-16"),
         "labels.pbtxt": b'item { id: 1 name: "cat" }',
@@ -138,6 +150,7 @@ def test_damaged_foreign_and_oversized_files_are_named(saved, tmp_path):
         ("big.pbtxt", model_files.MAX_TEXT_BYTES),
     ):
         with open(tmp_path / name, "wb") as file:
+            file.write(b" " * 5000 if name.endswith("txt") else b"")
             file.truncate(limit + 1)
     os.mkfifo(tmp_path / "pipe.pb")
     for path in [*tmp_path.iterdir(), tmp_path / "missing", tmp_path]:
@@ -150,8 +163,16 @@ def test_damaged_foreign_and_oversized_files_are_named(saved, tmp_path):
 
 
 def test_the_docs_show_the_table():
-    rows = [(f"`{one.op}`", one.kind, one.how, f"`{one.read_in}`") for one in neighbours.NEIGHBOURS]
-    table = screen.as_markdown(("Op", "Kind", "On the 950, CANN", "Read in"), rows)
+    def versions(row):
+        if row.since > (0, 0):
+            return "from {}.{}".format(*row.since)
+        return "1.15" if row.before == (2, 0) else "all"
+
+    rows = [
+        (f"`{row.op}`", versions(row), row.kind, row.how, f"`{row.read_in}`")
+        for row in neighbours.NEIGHBOURS
+    ]
+    table = screen.as_markdown(("Op", "TensorFlow", "Kind", "On the 950, CANN", "Read in"), rows)
     assert table in project_file("docs/other-ops.md").read_text()
 
 
@@ -166,3 +187,58 @@ def test_nodes_that_another_choice_of_ops_would_bring_in(tmp_path):
     report = samebits.scan(path, ops="all")
     assert ([node.name for node in report.served], report.not_chosen) == (["mean"], {})
     assert (report.added_by_training, len(report.caveats)) == ({"ReluGrad": 2}, 2)
+
+
+def test_a_graph_without_its_functions_is_read_and_they_are_named(saved, tmp_path):
+    graph = v1.GraphDef.FromString((saved / "graph.pb").read_bytes())
+    graph.ClearField("library")
+    graph.node.add(name="loop", op="While").attr["body"].func.name = "while_body_12"
+    graph.node.add(name="call", op="Forward_a1B2c3")
+    (tmp_path / "dumped.pb").write_bytes(graph.SerializeToString())
+    report = samebits.scan(tmp_path / "dumped.pb")
+    outer, loop, call = sorted(report.missing_functions, key=lambda name: "_wF".index(name[0]))
+    assert ("outer" in outer, loop, call) == (True, "while_body_12", "Forward_a1B2c3")
+    assert "It calls 3 functions that it lacks" in repr(report)
+    assert samebits.scan(saved / "graph.pb").missing_functions == []
+
+
+def test_float64_nodes_are_in_a_list(tmp_path):
+    with tf.Graph().as_default() as graph:
+        x = v1.placeholder("float64", [2])
+        tf.math.xlogy(tf.math.divide_no_nan(tf.nn.relu6(x), x), x)
+    report = samebits.scan(tf.io.write_graph(graph, str(tmp_path), "wide.pb", False))
+    assert report.unknown_types == {op: ["float64"] for op in ("DivNoNan", "Relu6", "Xlogy")}
+    assert "in float64: DivNoNan, Relu6 and Xlogy." in repr(report)
+
+
+def test_other_files_of_a_model_are_named_for_what_they_are(tmp_path):
+    with tf.Graph().as_default(), v1.Session() as session:
+        session.run(v1.Variable(1.0).initializer)
+        v1.train.Saver().save(session, str(tmp_path / "values/a"), write_meta_graph=False)
+        writer = tf.raw_ops.SummaryWriter(shared_name="w")
+        options = {"max_queue": 1, "flush_millis": 1, "filename_suffix": ""}
+        session.run(
+            tf.raw_ops.CreateSummaryFileWriter(
+                writer=writer, logdir=str(tmp_path / "logs"), **options
+            )
+        )
+    (tmp_path / "a.tflite").write_bytes(b"\x1c\0\0\0TFL3\0\0")
+    (tmp_path / "a.onnx").write_bytes(b"\x08\x07\x12\x07tf2onnx")
+    for path, words in [
+        (tmp_path / "values", "only values"),
+        (tmp_path / "values/a", "only values"),
+        (next((tmp_path / "logs").iterdir()), "an events file.*Give a SavedModel"),
+        (tmp_path / "a.tflite", "TensorFlow Lite.*converted from"),
+        (tmp_path / "a.onnx", "ONNX.*converted from"),
+    ]:
+        with pytest.raises(SamebitsError, match=words):
+            samebits.scan(path)
+
+
+def test_a_row_of_other_ops_is_for_the_tensorflows_that_it_holds_for():
+    def among(version):
+        return [
+            row.op for row in neighbours.among(["Sign", "Maximum", "RealDiv", "Xdivy"], [version])
+        ]
+
+    assert (among("1.15.5"), among("2.22.0")) == (["Maximum", "Xdivy"], ["Sign", "Xdivy"])

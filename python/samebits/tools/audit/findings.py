@@ -20,8 +20,8 @@ _GRAVE = (HIDDEN, CREATED, VALUE)
 # How many nodes are shown, on a terminal and in a notebook.
 TEXT_ROWS, HTML_ROWS = 3, 5
 _OTHER_OPS_SHOWN = 3
-# Of 24, less the route, the launches, the summary, the count of the rest, and a line that wraps.
-_SCREEN_LINES = 19
+# Of 24, less the route, the launches, the summary, the count of the rest, and two lines that wrap.
+_SCREEN_LINES = 18
 
 
 @dataclass
@@ -96,6 +96,7 @@ class AuditReport(Report):
     rules: list[str] = field(default_factory=list)  # those under which the program's calls ran
     not_chosen: list[str] = field(default_factory=list)  # ops there too, that --ops would bring in
     caveats: list[str] = field(default_factory=list)  # what the cann rules cannot know of `ops`
+    other_nodes: int = 0  # in the graphs that ran, of all ops but `ops`
 
     @property
     def calls(self) -> int:
@@ -156,9 +157,14 @@ class AuditReport(Report):
 
         Returns:
             1 for such a finding in a node that is not accepted, else 2 if incomplete, else 0.
+
+        Raises:
+            ValueError: There is no such level.
         """
         causes = {found.cause for node in self._unaccepted(self.nodes) for found in node.findings}
-        if fail_on != "any":
+        if fail_on not in ("training", "any"):
+            raise ValueError(f"Unknown level {fail_on!r}. Use 'training' or 'any'.")
+        if fail_on == "training":
             causes.discard(SIGN_OF_ZERO)
         return status_of(self.calls, self._unaccepted(self.omissions), causes)
 
@@ -169,6 +175,23 @@ class AuditReport(Report):
     @property
     def scope(self) -> str:
         return f"Only {screen.listed(self.ops)} {'were' if self.ops[1:] else 'was'} examined."
+
+    @property
+    def coverage(self) -> str:
+        """What a verdict speaks of, such as "MulNoNan and Relu6Grad (10 of 2,101 nodes)"."""
+        missed = sum(omission.name is not None for omission in self.omissions)
+        total = len(self.nodes) + missed + self.other_nodes
+        nodes = f"{len(self.nodes):,} of {counted(total, 'node')}"
+        if (
+            not self.other_nodes
+        ):  # Eager calls of other ops are in no graph, and so are not counted.
+            nodes = f"{counted(len(self.nodes), 'node')}; other ops were not counted"
+        return f"{screen.listed(self.ops or ['no op'])} ({nodes})"
+
+    @property
+    def proviso(self) -> str:
+        """Ends a sentence that says that nothing changes."""
+        return ", as far as that can be predicted" if self.caveats else ""
 
     def remarks(self) -> list[str]:
         """On what the cann rules cannot know, and on ops that could have been examined too."""
@@ -200,7 +223,13 @@ class AuditReport(Report):
         later_keys = ("accept", "other_ops", "rules", "not_chosen", "caveats")
         later = {key: stored.get(key, []) for key in later_keys}
         return AuditReport(
-            stored["route"], stored["ops"], nodes, stored["failed_calls"], omissions, **later
+            stored["route"],
+            stored["ops"],
+            nodes,
+            stored["failed_calls"],
+            omissions,
+            **later,
+            other_nodes=stored.get("other_nodes", 0),
         )
 
     def _accepts(self, name: str | None) -> bool:
@@ -220,10 +249,12 @@ class AuditReport(Report):
             different = "what was examined differs in the sign of zero"
         else:
             different = "CANN's rules change only the sign of zero, which seldom changes training"
+            different += self.proviso
+        start = f"Verdict: in {self.coverage},"
         return (
-            "Verdict: CANN's built-in rules would give the same bits in this run.",
-            f"Verdict: {different}.",
-            "Verdict: what was examined differs in nothing."
+            f"{start} CANN's built-in rules would give the same bits in this run{self.proviso}.",
+            f"{start} {different}.",
+            f"{start} what was examined differs in nothing."
             if self.calls
             else "Verdict: nothing to judge, because no call reached samebits.",
         )
@@ -243,7 +274,7 @@ class AuditReport(Report):
             findings, nodes = self.accepted.values()
             covered = f"{counted(findings, 'finding')} and {counted(nodes, 'unexamined node')}"
             sentences.append(f"Accepted: {covered}.")
-        return [*sentences, self.scope]
+        return sentences
 
     def _with(self, cause: str) -> list[tuple[Node, Finding]]:
         """The earliest first, since that is where a NaN began to spread."""
@@ -275,7 +306,8 @@ class AuditReport(Report):
         room = max(_OTHER_OPS_SHOWN - len(self.remarks()), 1)
         others = neighbours.lines(dict.fromkeys(self.other_ops), None if full else room)
         omitted = [*title, *(f"  {one}" for one in shown), *more]
-        return [*omitted, " ".join(self._limits()), *self.remarks(), super().verdict, *others]
+        lines = [*omitted, " ".join(self._limits()), *self.remarks(), super().verdict, *others]
+        return list(filter(None, lines))
 
     def _blocks(self, full: bool) -> list[screen.Block]:
         lines, sections = [self._summary()], self._sections()

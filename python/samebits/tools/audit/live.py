@@ -9,7 +9,7 @@ from samebits.base import messages, settings
 from samebits.base.errors import SamebitsError
 from samebits.native import counters
 from samebits.ops.enabling import enable
-from samebits.tf import glue
+from samebits.tf import glue, installed
 from samebits.tf.adapters import BRIDGE, DEVICE
 from samebits.tools.audit import table
 from samebits.tools.audit.findings import PORTED_REASON, AuditReport
@@ -23,7 +23,7 @@ class Audit:
         self._report: AuditReport | None = None
 
     def __enter__(self) -> Audit:
-        if self._table is not None:
+        if self._table is not None or self._report is not None:
             raise SamebitsError("This audit has been used. Call samebits.auditing() again.")
         if not routes.choose(settings.read()).sees_tensors:
             raise SamebitsError(
@@ -35,7 +35,7 @@ class Audit:
         glue.watch_other_kernels()
         self._table, self._before = table.create(), counters.of_this_process().launches_by_rules()
         self._ops = glue.taken_over()  # One that the block adds is not examined throughout.
-        table.attach(self._table)
+        table.attach(self._table, installed.version())
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
@@ -49,6 +49,7 @@ class Audit:
         gaps += [gap for gap in messages.gaps if gap not in gaps]
         route = str(routes.started().info)
         self._report = table.read(self._table, route, self._ops, rules, gaps, [])
+        self._table = None
 
     @property
     def report(self) -> AuditReport:

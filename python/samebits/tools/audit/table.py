@@ -11,7 +11,7 @@ from samebits import native, ops
 from samebits.base.report import Omission
 from samebits.base.terms import CAUSES, DTYPES, RULE_SETS
 from samebits.native import counters, structs
-from samebits.ops.neighbours import NEIGHBOURS
+from samebits.ops import neighbours
 from samebits.tools.audit.findings import AuditReport, Example, Finding, Node
 
 
@@ -48,7 +48,10 @@ class Table(ctypes.Structure):
     _fields_ = (
         *_counts("rows_used", "examples", "failed_calls"),
         *_counts("sampled_bytes", "samples_over_limit", "samples_lost"),
+        *_counts("other_nodes", "first_difference_time"),
+        ("tensorflow_version", ctypes.c_char * 32),
         ("watched_types", WatchedType * 64),
+        ("node_keys", ctypes.c_uint32 * (1 << 17)),
         ("rows", Row * 2048),
     )
 
@@ -57,20 +60,24 @@ def create(path: Path | None = None) -> Table:
     """In a file, for all the processes of a run, or else for this process alone."""
     structs.require_size(Table, native.library().samebits_audit_table_bytes())
     table: Table = counters.mapped(Table, path, create=True)
-    for watched, op in zip(table.watched_types, [*native.ops(), *(n.op for n in NEIGHBOURS)]):
+    for watched, op in zip(
+        table.watched_types, [*native.ops(), *(n.op for n in neighbours.NEIGHBOURS)]
+    ):
         watched.name = op.encode()
     return table
 
 
-def attach(table: Table, samples: str = "", limit_bytes: int = 0) -> None:
+def attach(table: Table, tensorflow: str, samples: str = "", limit_bytes: int = 0) -> None:
     """From here on, this process's calls are audited, and sampled unless `samples` is empty."""
+    table.tensorflow_version = tensorflow.encode()[:31]
     native.library().samebits_audit_start(
         ctypes.byref(table), os.fsencode(samples), ctypes.c_uint64(limit_bytes)
     )
 
 
 def detach(table: Table) -> None:
-    native.library().samebits_audit_stop(ctypes.byref(table))
+    if native.library().samebits_audit_stop(ctypes.byref(table)):
+        counters.release(table)
 
 
 def read(
@@ -93,6 +100,7 @@ def read(
     if not nodes:
         omissions.insert(0, Omission.because("no call reached samebits"))
     seen = [watched.name.decode() for watched in counted.watched_types if watched.sightings]
+    version = counted.tensorflow_version.decode()
     examined = native.in_order([*taken, *(node.op for node in nodes)])
     return AuditReport(
         route,
@@ -101,7 +109,8 @@ def read(
         counted.failed_calls,
         omissions,
         accept,
-        other_ops=[op for op in seen if op not in native.ops()],
+        other_ops=[one.op for one in neighbours.among(seen, [version] if version else [])],
+        other_nodes=counted.other_nodes,
         rules=rules,
         not_chosen=native.in_order(set(seen) - set(taken)),
         caveats=ops.caveats(examined),

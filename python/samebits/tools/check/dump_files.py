@@ -13,7 +13,7 @@ from samebits.base.bits import FORMATS, Array, element_count
 from samebits.base.errors import SamebitsError
 from samebits.base.files import errors_naming, reading, size_of
 from samebits.tf import installed
-from samebits.tools.check.dump_names import Converted, Dump
+from samebits.tools.check.folders import Converted, Dump
 from samebits.tools.check.operands import MAX_ARRAY_BYTES, MAX_ELEMENTS, Named, narrowed
 
 _MAX_HEADER_BYTES, _MAX_RANK = 1 << 20, 31

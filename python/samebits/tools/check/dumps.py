@@ -17,12 +17,13 @@ from samebits.base.report import Omission, Report
 from samebits.base.screen import counted
 from samebits.base.settings import Settings
 from samebits.base.terms import OWNERS, RULE_SETS, validated
-from samebits.tools.check import dump_files, dump_names, operands
-from samebits.tools.check.dump_names import Dump
+from samebits.tools.check import dump_files, folders, operands
+from samebits.tools.check.folders import Dump
 from samebits.tools.check.judge import Answer, Call, Judgement, judge
 from samebits.tools.check.reference import Reference
 
 _NODES_SHOWN, _REASONS_SHOWN, _REASONS_KEPT, _EXAMPLES_SHOWN = 6, 2, 1000, 1
+_AMONG_DUMPS = "It may be a recording. Check it by itself, and keep it apart from the dumps."
 
 
 @dataclass
@@ -145,7 +146,7 @@ class DumpsReport(Report):
         if self.unexamined:
             shown, more = screen.first(self.not_examined, _REASONS_SHOWN, full)
             reasons = [reason if full else screen.shortened(reason, 170) for reason in shown]
-            lines += [f"Not examined: {counted(self.unexamined, 'dump')}."]
+            lines += [f"Not examined: {counted(self.unexamined, 'file')}."]
             lines += [*(f"  {reason}" for reason in reasons), *more]
         return lines
 
@@ -174,18 +175,21 @@ def check(
     """As `samebits.check_dumps`."""
     wanted = native.ops_named(native.ALL if ops is None else ops)
     report = DumpsReport(validated(expect), wanted)
-    if not dump_names.has_any(path):
+    if not folders.has_dumps(path):
         raise SamebitsError(
-            f"{path} has none of CANN's dumps, which are named TYPE.NODE.TASK.STREAM.TIME."
+            f"{screen.printable(str(path))} has none of CANN's dumps, which are named "
+            "TYPE.NODE.TASK.STREAM.TIME."
         )
     with Reference(settings) as reference:
-        for found in tqdm(dump_names.find(path), unit=" dumps", disable=None, leave=False):
+        for found in tqdm(folders.find(path), unit=" dumps", disable=None, leave=False):
             if isinstance(found, Dump) and found.op.name not in wanted:
                 report.files_of_other_ops += len(found.converted) or 1
             elif isinstance(found, Dump):
                 _judge_dump(reference, found, dtype, report)
-            elif isinstance(found, dump_names.Unreadable):
-                report.add_unexamined(found.reason)
+            elif isinstance(found, folders.Unreadable):
+                report.add_unexamined(str(found))
+            elif isinstance(found, folders.Recorded):
+                report.add_unexamined(f"{found.path}: {_AMONG_DUMPS}")
             elif found.op_type is None:
                 report.other_files += 1
             else:

@@ -15,9 +15,11 @@ from samebits import native, routes
 from samebits.base.bits import FORMATS, Array
 from samebits.base.errors import SamebitsError
 from samebits.base.files import errors_naming, read_npz
+from samebits.base.report import Omission
 from samebits.base.settings import Settings
 from samebits.base.terms import TENSORFLOW
 from samebits.ops.values import Case
+from samebits.tools.check import folders
 from samebits.tools.check.judge import Answer, Call, judge
 from samebits.tools.check.kernels import OurKernels
 from samebits.tools.check.reference import Expected
@@ -77,26 +79,31 @@ def write(folder: Path, rank: int, call: Origin, x: Array, y: Array, expected: E
 
 
 def files(path: Path) -> list[Path]:
-    """Those of a folder, or the one that is named."""
+    """Those under a folder, or the one that is named."""
+    return _survey(path)[0]
+
+
+def _survey(path: Path) -> tuple[list[Path], list[Omission]]:
+    """The recording's files, and all else there that could hold a call."""
     if path.is_file():
-        return [path]
-    with errors_naming(path):
-        found = [f for f in path.iterdir() if f.suffix == ".npz" and not f.name.startswith(".")]
-        if not found:
-            raise SamebitsError(
-                "It holds no recording, which `samebits run --record` makes, and none of CANN's "
-                "dumps, which are named TYPE.NODE.TASK.STREAM.TIME."
-            )
-    return sorted(found)
-
-
-def is_at(path: Path) -> bool:
-    """Whether the file, or the folder's first archive, is of a recording."""
-    try:
-        _meta(read_npz(files(path)[0], MAX_FILE_BYTES))
-    except (SamebitsError, ValueError, KeyError, TypeError):
-        return False
-    return True
+        return [path], []
+    recorded, missed = [], []
+    for found in folders.find(path):
+        if isinstance(found, folders.Recorded):
+            recorded.append(found.path)
+        elif isinstance(found, folders.Unreadable):
+            missed.append(Omission(str(found.path), None, found.reason))
+        elif isinstance(found, folders.Dump):
+            reason = "It is one of CANN's dumps. Check it by itself, and keep it apart."
+            missed.append(Omission(str(found.path), None, reason))
+    if not recorded:
+        message = (
+            "It holds no recording, which `samebits run --record` makes, and none of CANN's dumps, "
+            "which are named TYPE.NODE.TASK.STREAM.TIME."
+        )
+        with errors_naming(path):
+            raise SamebitsError(" ".join([message, *map(str, missed[:1])]))
+    return recorded, missed
 
 
 def _meta(arrays: dict[str, Array]) -> dict[str, Any]:
@@ -150,21 +157,24 @@ def origin(path: Path) -> Origin:
         return Origin(*(meta[key] for key in Origin._fields[:-1]))._replace(input_shapes=shapes)
 
 
-def calls(path: Path) -> Iterator[Call]:
-    """Those of a folder or a file, one in memory at a time. A bad file is refused at once, before
-    the seconds that TensorFlow takes to start."""
-    found = files(path)
+def calls(path: Path) -> tuple[Iterator[Call], list[Omission]]:
+    """Those of a folder or a file, one in memory at a time, and what else there could hold one.
+
+    A bad file is refused at once, before the seconds that TensorFlow takes to start.
+    """
+    found, missed = _survey(path)
     for file in found:
         read(file)
-    return map(read, found)
+    return map(read, found), missed
 
 
 def replay(settings: Settings, path: Path) -> CheckReport:
     """As `samebits.replay`."""
     routes.choose(settings)
-    recorded = calls(path)
+    recorded, missed = calls(path)
     with contextlib.closing(OurKernels(settings)) as ours:
         report = CheckReport(ours.route.describe(), [])
+        report.missed = missed
         for call in recorded:
             answer = Answer(TENSORFLOW, ours.kernel(call.op.name, call.form, TENSORFLOW))
             report.add(call, *judge(None, call, [answer]))

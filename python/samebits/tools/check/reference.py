@@ -11,7 +11,9 @@ exactly those bits, so any other departure is a mismatch.
 from __future__ import annotations
 
 import functools
+import os
 import platform
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +51,11 @@ class Reference(Child):
         # These refuse a bad setting or a missing TensorFlow, which the child would only garble.
         routes.choose(settings)
         installed.require_tensorflow()
-        super().__init__("The process that computes the references")
+        # These switch on eager mode, XLA, oneDNN and the like, any of which can change a result.
+        switches = [name for name in os.environ if re.match("TF(?!_CPP_)|XLA_|ONEDNN_|DNNL_", name)]
+        super().__init__(
+            "The process that computes the references", variables=dict.fromkeys(switches)
+        )
         self.submit(_import_stock_tensorflow)
 
     def request(self, op: native.Op, form: Format, semantics: str, x: Array, y: Array) -> None:
@@ -58,6 +64,8 @@ class Reference(Child):
 
 
 def _import_stock_tensorflow() -> None:
+    if not installed.facts().flushes_eagerly:  # A sitecustomize may have switched eager mode on.
+        installed.tensorflow().compat.v1.disable_eager_execution()
     if installed.knows_op(native.own_name("MulNoNan")):
         raise SystemExit(
             "Something loads samebits into every Python here, so no reference is clean."

@@ -133,11 +133,14 @@ def standard_calls(ops: native.OpNames | None) -> Iterator[Call]:
     return (Call(*kind, case) for kind in kinds for case in cases.standard_cases(*kind))
 
 
-def check_built_in(settings: Settings, calls: Iterable[Call]) -> BuiltInReport:
+def check_built_in(
+    settings: Settings, calls: Iterable[Call], missed: list[Omission]
+) -> BuiltInReport:
     """It needs a process in which our route has not started, and an adapter."""
     route = routes.choose(settings)
     with contextlib.closing(route.start_built_in()) as runner, Reference(settings) as reference:
         report, given_up = BuiltInReport(route.describe(), []), set()
+        report.missed = missed
 
         @functools.lru_cache(maxsize=None)
         def kernel_for(op: native.Op, form: Format) -> kernels.Kernel:

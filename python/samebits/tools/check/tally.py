@@ -13,7 +13,7 @@ from samebits.routes.route import RouteInfo
 from samebits.tools.check.judge import Call, Judgement
 
 MESSAGES_PER_ROW = 3
-_FAILURES_SHOWN = 1
+_FAILURES_SHOWN, _OMISSIONS_SHOWN = 1, 8
 _HEADER = ("op", "type", "rules", "reference", "elements", "mismatches")
 
 
@@ -38,7 +38,9 @@ class CheckReport(Report):
 
     route: RouteInfo
     rows: list[Row]
-    missed: list[Omission] = field(default_factory=list, init=False)  # named by op, or op and type
+    missed: list[Omission] = field(
+        default_factory=list, init=False
+    )  # named by op, op and type, or file
 
     def add(self, call: Call, judgement: Judgement) -> None:
         key = (call.op.name, call.form.name, judgement.rules, judgement.reference)
@@ -104,7 +106,7 @@ class CheckReport(Report):
         }
 
     def _verdicts(self) -> tuple[str, str, str]:
-        unknown = "Could not tell for every op" if self.missed else "Nothing compared"
+        unknown = "Could not tell for all of it" if self.missed else "Nothing compared"
         return self._with_counts("Same bits", "DIFFERENT", unknown)
 
     def _with_counts(self, *titles: str) -> tuple[str, str, str]:
@@ -128,8 +130,9 @@ class CheckReport(Report):
         """Those between the table and the verdict."""
         failures = [failure for row in self.judged_rows for failure in row.failures]
         shown, more = screen.first(failures, _FAILURES_SHOWN, full)
-        missed = [f"{one.name} was not examined: {one.reason}" for one in self.missed]
-        paragraphs = [*shown, *more, "\n".join(map(screen.printable, missed))]
+        missed, rest = screen.first(self.missed, _OMISSIONS_SHOWN, full)
+        lines = [screen.printable(f"{one.name} was not examined: {one.reason}") for one in missed]
+        paragraphs = [*shown, *more, "\n".join(lines + rest)]
         if self.departures:
             paragraphs.append(
                 f"The installed TensorFlow departs from the rule in {self.departures:,} elements, "

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from samebits.base import screen
@@ -10,25 +10,39 @@ from samebits.base.child import ending
 from samebits.base.report import CANNOT_TELL, DIFFERENT, Omission, Report
 from samebits.base.screen import counted
 from samebits.base.terms import OWNERS
-from samebits.tools.audit.findings import AuditReport
-from samebits.tools.compare.outcome import LineDifference, VariableDifference
+from samebits.tools.compare.text import LineDifference
+from samebits.tools.compare.trial import Run
+from samebits.tools.compare.variables import VariableDifference
 
-_VARIABLES_SHOWN, _GAPS_SHOWN, _ERROR_LINES, _ERROR_LENGTH = 5, 3, 5, 350
+_VARIABLES_SHOWN, _GAPS_SHOWN, _ERROR_LINES, _ERROR_LENGTH = 4, 3, 5, 350
+_OUTPUTS_SHOWN = 2
 _USUAL_CAUSES = (
     "Usual causes: it resumes from its own checkpoint or cache; it depends on the time or on "
-    "os.urandom; it prints timings and has no variables; it reads data in several threads or "
-    "processes; it sets inter_op_parallelism_threads."
+    "os.urandom; it writes logs with times in them, as for TensorBoard; it reads data in several "
+    "threads or processes; it has several inter-op threads."
 )
 
 
-@dataclass(repr=False)
-class Run:
-    semantics: str
-    status: int  # negative for a signal
-    # The last mebibyte of each.
-    output: str
-    errors: str
-    audit: AuditReport
+@dataclass
+class OutputDifference:
+    """In a stream that the program printed to, or in a file that it wrote."""
+
+    name: str
+    line: LineDifference | None = None
+    example: str = ""
+    may_be_timing: bool = False
+    doubt: str = ""  # why it may not matter
+
+    def lines(self, sides: tuple[str, str], full: bool) -> list[str]:
+        name = self.name if full else screen.shortened(self.name, 60)
+        if self.line is None:
+            return [f"Different: {name}", *([f"  such as {self.example}"] if self.example else [])]
+        texts = ["(no such line)" if text is None else text for text in self.line.texts]
+        shown = [text if full else screen.shortened(text, 60) for text in texts]
+        title = (
+            f"Different: {name}{'' if self.may_be_timing else f', from line {self.line.number:,}'}"
+        )
+        return [title, *(f"  {side}: {text}" for side, text in zip(sides, shown))]
 
 
 @dataclass
@@ -41,6 +55,8 @@ class Differences:
     line: LineDifference | None  # of standard output
     output_has_signs_of_zero: bool
     other_nodes_ran: bool = False
+    outputs: list[OutputDifference] = field(default_factory=list)
+    file_count: int = 0  # of all that the program wrote
 
     @property
     def changed(self) -> list[VariableDifference]:
@@ -50,8 +66,7 @@ class Differences:
     def parts(self) -> list[str]:
         """The parts of the outcome that differ in more than the sign of a zero."""
         parts = [f"the variable {variable.name}" for variable in self.changed]
-        if self.line is not None and not self.variable_count:
-            parts.append(f"line {self.line.number:,} of the output")
+        parts += [output.name for output in self.outputs]
         if self.statuses[0] != self.statuses[1]:
             parts.append("the exit status")
         if self.other_nodes_ran:
@@ -68,23 +83,12 @@ class Differences:
             ends = (f"{ending(status)} {side}" for status, side in zip(self.statuses, sides))
             blocks.append(f"The program ends with {', and with '.join(ends)}.")
         if self.other_nodes_ran:
-            blocks.append("The two ran different nodes.")
-        if self.variable_count:
-            blocks += self._of_variables(sides, full)
-            if self.line and not self.count:
-                blocks.append(
-                    f"Output differs too, from line {self.line.number:,}. It is not judged."
-                )
-        elif self.line:
-            blocks.append(
-                f"It has no variables. Its output differs from line {self.line.number:,}:"
-            )
-            for side, text in zip(sides, self.line.texts):
-                blocks.append(f"  {side}: {'(no such line)' if text is None else text}")
-        else:
-            but = ", but for the sign of zeros" if self.output_has_signs_of_zero else ""
-            blocks.append(f"It has no variables. Its output is the same{but}.")
-        return blocks
+            blocks.append("The two made different calls.")
+        blocks += (
+            self._of_variables(sides, full) if self.variable_count else ["It has no variables."]
+        )
+        shown, more = screen.first(self.outputs, 1 if self.changed else _OUTPUTS_SHOWN, full)
+        return [*blocks, *(line for output in shown for line in output.lines(sides, full)), *more]
 
     def _of_variables(self, sides: tuple[str, str], full: bool) -> list[screen.Block]:
         changed, every = self.changed, counted(self.variable_count, "variable")
@@ -126,6 +130,8 @@ class CompareReport(Report):
     differences: Differences | None  # of the first two runs
     control: Differences | None  # of the first and the third
     not_examined: list[str]
+    # Outputs that differ between any two runs, and that the verdict does not need.
+    set_aside: list[str] = field(default_factory=list)
 
     @property
     def repeats(self) -> bool | None:
@@ -152,9 +158,11 @@ class CompareReport(Report):
         return self.differences.parts if self.repeats and self.differences else []
 
     def _verdicts(self) -> tuple[str, str, str]:
+        audit = self.runs[0].audit
+        start = f"Verdict: for {audit.coverage},"
         return (
-            "Verdict: the outcome is the same under both rule sets.",
-            "Verdict: CANN's built-in rules CHANGE the outcome. A control run confirms it.",
+            f"{start} the outcome is the same under both rule sets{audit.proviso}.",
+            f"{start} CANN's built-in rules CHANGE the outcome. A control run confirms it.",
             "Verdict: cannot tell, because the program does not repeat itself."
             if self.repeats is False
             else "Verdict: cannot tell, because a part of the program was not examined.",
@@ -166,6 +174,8 @@ class CompareReport(Report):
         return {
             "repeats": self.repeats,
             "not_examined": self.not_examined,
+            "set_aside": self.set_aside,
+            "coverage": audit.coverage,
             "route": audit.route,
             **{key: getattr(audit, key) for key in ("ops", "not_chosen", "caveats")},
             "runs": [{"semantics": run.semantics, "status": run.status} for run in self.runs],
@@ -182,6 +192,18 @@ class CompareReport(Report):
         name = node.name if full else screen.shortened(node.name, screen.WIDTH - 2)
         example = found.first.lines("  in ", full) if found.first else []
         return [f"Where the audit first saw it ({found.cause}):", f"  {name}", *example]
+
+    def _of_the_rest(self, differences: Differences, full: bool) -> list[str]:
+        but = ", but for signs of zero" if differences.output_has_signs_of_zero else ""
+        files = f", and in {counted(differences.file_count, 'file')}" * bool(differences.file_count)
+        lines = [f"No result differs in what it printed{files}{but}."]
+        if self.set_aside:
+            shown, more = screen.first(self.set_aside, _OUTPUTS_SHOWN, full)
+            lines.append(
+                "Only signs of zero differed on the way, so these, which vary, were set aside:"
+            )
+            lines += [f"  {name if full else screen.shortened(name, 80)}" for name in shown] + more
+        return lines
 
     def _failure(self, full: bool) -> list[str]:
         run = next((run for run in self.runs if run.status), None)
@@ -205,6 +227,7 @@ class CompareReport(Report):
             if self.status == DIFFERENT:
                 blocks += self._origin(full)
             else:
+                blocks += self._of_the_rest(self.differences, full) if self.ok else []
                 causes = (f"{cause} ({count:,})" for cause, count in audit.causes.items())
                 blocks.append(f"On the way, the rule sets differed in: {', '.join(causes)}.")
         elif audit.calls:
@@ -214,4 +237,4 @@ class CompareReport(Report):
         if self.not_examined and self.status != DIFFERENT:
             shown, more = screen.first(self.not_examined, _GAPS_SHOWN, full)
             blocks += ["Not examined:", *(f"  {gap}" for gap in shown), *more]
-        return [*blocks, audit.scope, *audit.remarks(), self.verdict]
+        return [*blocks, *audit.remarks(), self.verdict]

@@ -23,7 +23,9 @@ from samebits.routes.route import RouteInfo
 from samebits.tf import graphs, installed
 from samebits.tools.audit import table
 from samebits.tools.audit.json_file import JsonFile
-from samebits.tools.run import supervisor
+from samebits.tools.run import last_values, lookout, supervisor
+
+_TABLE = "audit"
 
 
 def run(settings: Settings, program: list[str]) -> NoReturn:
@@ -52,8 +54,7 @@ class _Run:
         # This run may be a part of another one, whose counts and audit must then see its calls.
         self._outer_folder = settings.run_folder
         if settings.run_folder and settings.launcher_package != str(PACKAGE):
-            messages.note_gap("another installation's `samebits run` ran a part")
-            messages.gaps.clear()  # That is a gap in the outer audit alone.
+            # Its tables may be of another form. Its lookout will see what it misses.
             self._outer_folder, settings = "", settings._replace(audits=())
         try:
             self._folder = os.path.abspath(tempfile.mkdtemp(prefix="samebits-run-"))
@@ -61,10 +62,10 @@ class _Run:
             self._counts = counters.Counters(folder, create=True)
             self._inbox = messages.Inbox(folder)
             if settings.audit or settings.record:
-                self._table, self._samples = table.create(folder / "audit"), folder / "samples"
+                self._table, self._samples = table.create(folder / _TABLE), folder / "samples"
                 self._samples.mkdir()
                 samples = str(self._samples) if settings.record else ""
-                audits.insert(0, [str(folder / "audit"), samples, int(settings.record_limit * 1e6)])
+                audits.insert(0, [str(folder / _TABLE), samples, int(settings.record_limit * 1e6)])
         except OSError as error:
             self._clean_up()
             raise SamebitsError(f"Cannot make a temporary folder: {error}. Set TMPDIR.") from error
@@ -76,8 +77,10 @@ class _Run:
     def of(self, program: list[str]) -> NoReturn:
         settings, recorder = self._settings, None
         command = [sys.executable, *program]
-        running = supervisor.Supervisor(command, for_the_program(settings), self._clean_up)
+        running = supervisor.Supervisor(command, for_the_program(settings), self._folder)
         self._inbox.start(running.kill_soon)
+        if settings.audit:
+            lookout.start(Path(self._folder) / _TABLE)
         if settings.record:
             from samebits.tools.run.recorder import Recorder  # and with it NumPy and its threads
 
@@ -148,6 +151,10 @@ class _Run:
             gaps + messages.gaps,
             list(settings.accept),
         )
+        if settings.outcome_folder:
+            with contextlib.suppress(OSError):
+                path = Path(settings.outcome_folder) / last_values.FIRST_DIFFERENCE
+                path.write_text(str(self._table.first_difference_time))
         lines = report.text(settings.full).split("\n")
         gate = report.exit_status(settings.fail_on) if settings.fail_on else 0
         try:

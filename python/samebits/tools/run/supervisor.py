@@ -9,22 +9,19 @@ import contextlib
 import ctypes
 import os
 import resource
-import select
 import signal
-import socket
 import sys
 import threading
 import time
-from typing import Callable, Iterable, Mapping, NoReturn
+from typing import Iterable, Mapping, NoReturn
 
 import psutil
+
+from samebits.tools.run.sentinel import Sentinel
 
 # For processes that are about to end by themselves, such as multiprocessing's helpers.
 GRACE_SECONDS = 2.0
 _POLL_SECONDS = 0.1
-# A signal to a group reaches its members one after another.
-_DELIVERY_SECONDS = 0.02
-_FOLLOWING = 0  # sent to the sentinel in place of a signal's number
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 # The C library keeps those between for itself.
 _SIGNALS = {*range(1, 32), *range(signal.SIGRTMIN, signal.NSIG)}
@@ -44,12 +41,10 @@ class Supervisor:
     Args:
         command: The program's path and arguments.
         variables: Its environment.
-        clean_up: Is called if the launcher is killed, which kills the program too.
+        folder: Is deleted if the launcher is killed, which kills the program too.
     """
 
-    def __init__(
-        self, command: list[str], variables: Mapping[str, str], clean_up: Callable[[], None]
-    ) -> None:
+    def __init__(self, command: list[str], variables: Mapping[str, str], folder: str) -> None:
         prctl, launcher = ctypes.CDLL(None).prctl, os.getpid()
         prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # to see what the program leaves running
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
@@ -69,7 +64,7 @@ class Supervisor:
                 os._exit(127)
         _close_inherited_files()
         self._status: int | None = None
-        self._sentinel = Sentinel(self._program, clean_up)
+        self._sentinel = Sentinel(self._program, command, folder)
 
     def wait(self) -> int:
         """The program's status, negative for a signal. It sleeps until a signal comes."""
@@ -98,7 +93,7 @@ class Supervisor:
         ours, deadline = {self._sentinel.pid, *helpers}, time.monotonic() + GRACE_SECONDS
         while True:
             found = {}
-            for process in psutil.Process().children():
+            for process in launcher_process().children():
                 with contextlib.suppress(psutil.Error):
                     if process.pid not in ours and process.status() != psutil.STATUS_ZOMBIE:
                         found[process.pid] = process.name()
@@ -147,6 +142,11 @@ class Supervisor:
                 return -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
 
 
+def launcher_process() -> psutil.Process:
+    """By the number that /proc knows it by, which in a container may not be its own."""
+    return psutil.Process(int(os.readlink("/proc/self")))
+
+
 def _raise(number: int) -> None:
     os.kill(os.getpid(), number)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [number])
@@ -162,69 +162,3 @@ def _close_inherited_files() -> None:
             if descriptor != 2 and os.get_inheritable(descriptor):
                 os.dup2(nothing, descriptor)
     os.close(nothing)
-
-
-class Sentinel:
-    """A small process beside the launcher, for what the launcher cannot find out or do itself.
-
-    - A signal to the whole job, such as Ctrl-C, has reached the program already. One to the
-      launcher alone must be passed on. They look alike, but only the first reaches the sentinel.
-    - A stopped launcher can neither stop the program nor see it continue.
-    - A killed launcher cannot clean up.
-
-    Make it while every signal is blocked, so that it collects them and none harms it.
-    """
-
-    def __init__(self, program: int, clean_up: Callable[[], None]) -> None:
-        self._socket, theirs = socket.socketpair()
-        launcher, self.pid = os.getpid(), os.fork()
-        if self.pid == 0:
-            try:
-                self._socket.close()
-                os.close(2)
-                _serve(theirs, launcher, program)
-                clean_up()
-            finally:
-                os._exit(0)
-        theirs.close()
-
-    def also_got(self, number: int) -> bool:
-        with contextlib.suppress(OSError):
-            self._socket.sendall(bytes([number]))
-            return self._socket.recv(1) == b"\1"
-        return False
-
-    def expect_a_stop(self) -> None:
-        """The launcher is about to stop because the program has, and must go on when that does."""
-        self.also_got(_FOLLOWING)
-
-    def dismiss(self) -> None:
-        with contextlib.suppress(OSError):
-            os.kill(self.pid, signal.SIGKILL)
-            os.waitpid(self.pid, 0)
-
-
-def _serve(connection: socket.socket, launcher: int, program: int) -> None:
-    """Until the launcher has gone. It polls, because no event says that a parent has stopped."""
-    is_following = False
-    while True:
-        if select.select([connection], [], [], _POLL_SECONDS)[0]:
-            question = connection.recv(1)
-            if not question:
-                return
-            is_following = question[0] == _FOLLOWING
-            time.sleep(_DELIVERY_SECONDS)
-            got_it = not is_following and signal.sigtimedwait(question, 0)
-            connection.sendall(bytes([bool(got_it)]))
-        elif _is_stopped(launcher) and not _is_stopped(program):
-            with contextlib.suppress(OSError):
-                os.kill(
-                    *((launcher, signal.SIGCONT) if is_following else (program, signal.SIGSTOP))
-                )
-
-
-def _is_stopped(process: int) -> bool:
-    try:
-        return bool(psutil.Process(process).status() == psutil.STATUS_STOPPED)
-    except psutil.Error:
-        return False

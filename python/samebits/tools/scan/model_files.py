@@ -14,11 +14,23 @@ from samebits.tf import installed
 MAX_BYTES, MAX_TEXT_BYTES = 2**31 - 1, 64 << 20
 _SAVED_MODEL, _META_GRAPH, _GRAPH = "SavedModel", "MetaGraph", "graph"
 _OP = re.compile(r"[\w.>-]+")
-_FOREIGN = (
-    "It is no TensorFlow model, or is damaged. "
-    "Give a SavedModel, a frozen .pb, a .pbtxt or a .meta."
-)
+_GIVE = "Give a SavedModel, a frozen .pb, a .pbtxt, a .meta or a TensorFlow 1 checkpoint."
+_EXPORT = "Export the model as a SavedModel, with model.export(FOLDER) or tf.saved_model.save."
 _KERAS = "It is an archive, as Keras saves them, and has no graph. Use model.export(FOLDER)."
+_CONVERTED = "Give the SavedModel or the graph that it was converted from."
+# How files begin that people take for a model, and what to say of each.
+_OTHER_KINDS = {
+    rb"PK\x03\x04|\x89HDF": _KERAS,
+    rb"....TFL3": f"It is a TensorFlow Lite model, whose ops are not TensorFlow's. {_CONVERTED}",
+    rb".{12}\t.{8}.{2,12}brain\.Event": f"It is an events file, for TensorBoard. {_GIVE}",
+    rb"\xff\xfe|\xfe\xff": "It is text in UTF-16. Save it as UTF-8.",
+}
+_ONNX = f"It is an ONNX model, whose ops are not TensorFlow's. {_CONVERTED}"
+_ONNX_START = re.compile(rb"\x08[\x03-\x20][\x12\x1a\x22\x28\x32\x3a]")  # its version, and a field
+_NOT_IN_TEXT = re.compile(rb"[\x00-\x08\x0e-\x1f]")
+# The field that tells each kind in text. The pattern also passes over strings and comments.
+_FIELDS = {"meta_graphs": _SAVED_MODEL, "graph_def": _META_GRAPH, "node": _GRAPH}
+_FIELD = re.compile(rf'"[^"\\]*(?:\\.[^"\\]*)*"|#.*|\b({"|".join(_FIELDS)})\s*:?\s*[{{<]')
 
 
 class Model(NamedTuple):
@@ -27,18 +39,40 @@ class Model(NamedTuple):
     graphs: list[Any]  # GraphDefs. A SavedModel may hold several.
     # Whether its functions are called by name, so that the graph itself only wraps them.
     is_object_based: bool
+    written_by: list[str]  # the versions of TensorFlow, if the file says
 
 
-def _file_in(path: Path) -> Path:
-    if not path.is_dir():
-        return path
-    for name in ("saved_model.pb", "saved_model.pbtxt"):
-        if (path / name).exists():
-            return path / name
-    with errors_naming(path):
-        inner = [*path.glob("*/saved_model.pb"), *path.glob("*.pbtxt"), *path.glob("*.meta")]
-        hint = f" Did you mean {max(inner)}?" if inner else ""
-        raise SamebitsError(f"It holds no saved_model.pb.{hint}")
+def _file_in(folder: Path) -> Path:
+    """That of a SavedModel, or of an Estimator's last checkpoint."""
+    names = ["saved_model.pb", "saved_model.pbtxt"]
+    if (folder / "checkpoint").is_file():
+        with reading(folder / "checkpoint") as file:
+            last = re.search(rb'model_checkpoint_path: "(?:.*/)?(.*)"', file.read(8192))
+        # Its own folder is left out, because it may have been moved since.
+        names += [f"{last[1].decode(errors='replace')}.meta"] if last else []
+        names += ["graph.pbtxt"]
+    for name in names:
+        if (folder / name).exists():
+            return folder / name
+    with errors_naming(folder):
+        inner = [*folder.glob("*/saved_model.pb"), *folder.glob("*.pbtxt"), *folder.glob("*.meta")]
+        if not inner and any(folder.glob("*.index")):
+            raise SamebitsError(f"Its checkpoints hold only values, and no graph. {_EXPORT}")
+        hint = f"Did you mean {max(inner)}?" if inner else _GIVE
+        raise SamebitsError(f"It holds no saved_model.pb. {hint}")
+
+
+def _file_for(given: Path) -> Path:
+    if given.is_dir():
+        return _file_in(given)
+    prefix = re.sub(r"\.(index|data-\d+-of-\d+)$", "", str(given))
+    is_part_of_a_checkpoint = prefix != str(given) or not given.exists()
+    if is_part_of_a_checkpoint and Path(f"{prefix}.meta").exists():
+        return Path(f"{prefix}.meta")
+    if is_part_of_a_checkpoint and Path(f"{prefix}.index").exists():
+        with errors_naming(given):
+            raise SamebitsError(f"It is a checkpoint with only values, and no graph. {_EXPORT}")
+    return given
 
 
 def _parsed(kind: str, data: bytes | str, path: Path) -> Model:
@@ -53,10 +87,12 @@ def _parsed(kind: str, data: bytes | str, path: Path) -> Model:
     else:
         message.ParseFromString(data)
     if kind == _GRAPH:
-        return Model(path, kind, [message], False)
+        return Model(path, kind, [message], False, [])
     metas = message.meta_graphs if kind == _SAVED_MODEL else [message]
     is_object_based = any(meta.HasField("object_graph_def") for meta in metas)
-    return Model(path, kind, [meta.graph_def for meta in metas], is_object_based)
+    versions = [meta.meta_info_def.tensorflow_version for meta in metas]
+    graphs = [meta.graph_def for meta in metas]
+    return Model(path, kind, graphs, is_object_based, list(filter(None, versions)))
 
 
 def _is_a_model(model: Model) -> bool:
@@ -68,29 +104,30 @@ def _is_a_model(model: Model) -> bool:
 def _kinds_to_try(path: Path, data: bytes | str) -> list[str]:
     """A file may have been renamed, so its name only says which to try first."""
     if isinstance(data, str):  # Parsing text is too slow to try it three times.
-        fields = {"meta_graphs": _SAVED_MODEL, "graph_def": _META_GRAPH, "node": _GRAPH}
-        field = re.search(rf"\b({'|'.join(fields)})\s*:?\s*[{{<]", data)
-        return [fields[field[1]]] if field else []
-    likely = (
-        _SAVED_MODEL
-        if path.stem == "saved_model"
-        else _META_GRAPH
-        if path.suffix == ".meta"
-        else _GRAPH
-    )
-    return sorted([_SAVED_MODEL, _META_GRAPH, _GRAPH], key=lambda kind: kind != likely)
+        field = next((found[1] for found in _FIELD.finditer(data) if found[1]), None)
+        return [_FIELDS[field]] if field else []
+    if path.stem == "saved_model":
+        return [_SAVED_MODEL, _META_GRAPH, _GRAPH]
+    if path.suffix == ".meta":
+        return [_META_GRAPH, _SAVED_MODEL, _GRAPH]
+    return [_GRAPH, _SAVED_MODEL, _META_GRAPH]
 
 
 def read(given: Path) -> Model:
-    path = _file_in(given)
-    is_text = path.suffix.lower() in (".pbtxt", ".pbtext", ".txt")
+    path = _file_for(given)
     with reading(path) as file:
+        start = file.read(4096)
+        for pattern, message in _OTHER_KINDS.items():
+            if re.match(pattern, start, re.DOTALL):
+                raise SamebitsError(message)
+        if path.suffix.lower() == ".onnx" or _ONNX_START.match(start):
+            raise SamebitsError(_ONNX)
+        # TensorFlow writes text or binary under any name, so only the contents can tell.
+        is_text = not _NOT_IN_TEXT.search(start)
         size, limit = size_of(file), MAX_TEXT_BYTES if is_text else MAX_BYTES
         if size > limit:
             fix = " Save it in binary form." if is_text else ""
             raise SamebitsError(f"It is too large: {size:,} bytes, over {limit:,}.{fix}")
-        if file.read(4) in (b"PK\3\4", b"\x89HDF"):
-            raise SamebitsError(_KERAS)
         file.seek(0)
         data: bytes | str = file.read().decode("utf-8-sig") if is_text else file.read()
     installed.facts()  # imports TensorFlow
@@ -104,4 +141,4 @@ def read(given: Path) -> Model:
                 continue
             if _is_a_model(model):
                 return model
-        raise SamebitsError(_FOREIGN)
+        raise SamebitsError(f"It is no TensorFlow model, or is damaged. {_GIVE}")

@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Iterable, Iterator
 
 from samebits import native
 from samebits.base import screen
-from samebits.base.errors import SamebitsError
 from samebits.base.files import errors_naming
-from samebits.base.report import Description
+from samebits.base.report import Description, Omission
 from samebits.base.screen import counted
 from samebits.base.settings import Settings
 from samebits.ops import caveats, neighbours
 from samebits.tf import installed
 from samebits.tools.scan import model_files
 
-_NODES_SHOWN, _OTHER_OPS_SHOWN = 3, 7
+_NODES_SHOWN, _FUNCTIONS_SHOWN, _OTHER_OPS_SHOWN = 3, 2, 7
+_ROW_KEYS = ("op", "kind", "how", "read_in")
 _TOP = ""  # stands for the graph itself, among its functions
 _FLOATS = ("float32", "float16", "bfloat16")
+_WIDE = ("float64", "complex64", "complex128")
 
 
 @dataclass
@@ -57,6 +58,16 @@ class ScanReport(Description):
     caveats: list[str]  # what the cann rules cannot know of `ops`
     other_ops: dict[str, int]  # that CANN computes differently, gravest first
     unknown_ops: list[str]
+    # Of the ops above, the float64 and complex nodes, of which nothing is known either.
+    unknown_types: dict[str, list[str]] = field(default_factory=dict)
+    missing_functions: list[str] = field(default_factory=list)  # called, but not in the file
+
+    @property
+    def omissions(self) -> list[Omission]:
+        missing = [
+            Omission(name, None, "the file lacks this function") for name in self.missing_functions
+        ]
+        return [*super().omissions, *missing]
 
     @property
     def examined(self) -> int:
@@ -64,8 +75,8 @@ class ScanReport(Description):
 
     def _own_keys(self) -> dict[str, Any]:
         others = [
-            {**neighbour._asdict(), "nodes": self.other_ops[neighbour.op]}
-            for neighbour in neighbours.among(self.other_ops)
+            {**{key: getattr(row, key) for key in _ROW_KEYS}, "nodes": self.other_ops[row.op]}
+            for row in neighbours.among(self.other_ops)
         ]
         return {**asdict(self), "other_ops": others}
 
@@ -78,14 +89,27 @@ class ScanReport(Description):
     def _blocks(self, full: bool) -> list[screen.Block]:
         file = self.file if full else screen.shortened(self.file, 55)
         lines = [f"{file}: a {self.kind} of {counted(self.nodes, 'node')}."]
+        if self.missing_functions:
+            shown, more = screen.first(self.missing_functions, _FUNCTIONS_SHOWN, full)
+            lacking = counted(len(self.missing_functions), "function")
+            lines.append(f"It calls {lacking} that it lacks, so the counts below may be too low:")
+            lines += [f"  {name if full else screen.shortened(name, 80)}" for name in shown] + more
         lines += self._section("Nodes that samebits serves", self.served, full)
         if self.not_served:
             lines += self._section("Nodes that it cannot serve", self.not_served, full)
         for op, count in self.added_by_training.items():
             lines.append(f"It has no {op}, but training it would add {count:,}.")
         remarks = [*neighbours.not_chosen_lines(self.not_chosen), *self.caveats]
-        room = _OTHER_OPS_SHOWN - len(remarks) - len(self.added_by_training)
+        taken = len(remarks) + len(self.added_by_training) + 4 * bool(self.missing_functions)
+        room = max(_OTHER_OPS_SHOWN - taken - bool(self.unknown_types), 1)
         lines += [*remarks, *neighbours.lines(self.other_ops, None if full else room)]
+        if self.unknown_types:
+            types = screen.listed(
+                sorted({t for each in self.unknown_types.values() for t in each}), "or"
+            )
+            ops = screen.listed(self.unknown_types)
+            line = f"Nothing is known of these in {types}: {ops}."
+            lines.append(line if full else screen.shortened(line, screen.WIDTH))
         names = f": {', '.join(self.unknown_ops)}" if full and self.unknown_ops else ""
         unknown = counted(len(self.unknown_ops), "other op type")
         return [*lines, f"Nothing is known of {unknown}, which may differ too{names}."]
@@ -106,12 +130,19 @@ def _dtype(node: Any) -> str | None:
         return f"number {number}"
 
 
+def _is_named_as_a_function(op: str) -> bool:
+    """A node may call a function by its name. An op's name is in CamelCase, perhaps after one "_",
+    and a function's has a number or a hash after an underscore."""
+    return "_" in op[1:] and not installed.knows_op(op)
+
+
 class _Graph:
     """A graph and its functions, each a body of nodes."""
 
     def __init__(self, graph: Any) -> None:
         functions = {function.signature.name: function for function in graph.library.function}
         self.bodies = {_TOP: graph.node, **{n: f.node_def for n, f in functions.items() if n}}
+        self.missing: set[str] = set()
         self._calls = {
             name: [(callee, node) for node in body for callee in self._callees(node)]
             for name, body in self.bodies.items()
@@ -127,12 +158,14 @@ class _Graph:
     def _callees(self, node: Any) -> Iterator[str]:
         if node.op in self.bodies:
             yield node.op
+        elif _is_named_as_a_function(node.op):
+            self.missing.add(node.op)
         for value in node.attr.values():
             for function in filter(lambda f: f.name, (value.func, *value.list.func)):
                 if function.name in self.bodies:
                     yield function.name
-                elif function.name.startswith("__inference_"):  # Other names may be of ops.
-                    raise SamebitsError(f"It is cut short: it lacks its function {function.name}.")
+                elif not installed.knows_op(function.name):  # A gradient may name an op instead.
+                    self.missing.add(function.name)
 
     def _in_order(self) -> list[str]:
         """Each before those that it calls, but for recursion."""
@@ -180,17 +213,27 @@ def scan(settings: Settings, path: Path) -> ScanReport:
     others = [op for op in native.ops() if op not in chosen]
     model = model_files.read(path)
     forward = {op: op[: -len("Grad")] for op in native.ops() if op.endswith("Grad")}
-    known = [neighbour.op for neighbour in neighbours.NEIGHBOURS]
+    # A model may be run by the TensorFlow that wrote it, or by the one that is installed.
+    rows = neighbours.among(
+        [row.op for row in neighbours.NEIGHBOURS], [installed.version(), *model.written_by]
+    )
+    known = [row.op for row in rows]
     ours: list[ScannedNode] = []
     counts: Counter[str] = Counter()
     types: Counter[str] = Counter()
+    wide: dict[str, set[str]] = {}
+    missing: set[str] = set()
     with errors_naming(model.path):
         for graph in map(_Graph, model.graphs):
             ours += graph.our_nodes(chosen)
             wanted = [*known, *others, *forward.values()]
             counts |= graph.float_nodes(wanted, not model.is_object_based)
-            for body in graph.bodies.values():
-                types.update(node.op for node in body if node.op not in graph.bodies)
+            missing |= graph.missing
+            for node in (node for body in graph.bodies.values() for node in body):
+                if node.op not in graph.bodies and node.op not in graph.missing:
+                    types[node.op] += 1
+                if node.op in wanted and _dtype(node) in _WIDE:
+                    wide.setdefault(node.op, set()).add(str(_dtype(node)))
     present = {op.name for op in map(native.op_of_type, types) if op}
     added = {op: counts[of] for op, of in forward.items() if counts[of] and op not in present}
     covered = native.in_order([*chosen, *(node.op for node in ours)])
@@ -204,6 +247,8 @@ def scan(settings: Settings, path: Path) -> ScanReport:
         added,
         {op: counts[op] or added[op] for op in others if counts[op] or op in added},
         caveats(covered),
-        {neighbour.op: counts[neighbour.op] for neighbour in neighbours.among(+counts)},
+        {neighbour.op: counts[neighbour.op] for neighbour in rows if counts[neighbour.op]},
         sorted(kind for kind in types if kind not in known and not native.op_of_type(kind)),
+        {op: sorted(wide[op]) for op in sorted(wide)},
+        sorted(missing),
     )

@@ -10,7 +10,6 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from importlib.machinery import ModuleSpec
     from types import ModuleType
     from typing import Any
 
@@ -18,7 +17,7 @@ HERE = os.path.dirname(os.path.abspath(__file__))
 PACKAGE = os.path.normpath(f"{HERE}/../../..")
 
 
-def _hook() -> Any:
+def _call_the_hook(function: str, module: ModuleType) -> None:
     import importlib.util
 
     # By its path, because a child may be another Python, in which samebits is not installed.
@@ -26,7 +25,31 @@ def _hook() -> Any:
         spec: Any = importlib.util.spec_from_file_location("samebits", f"{PACKAGE}/__init__.py")
         sys.modules["samebits"] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(sys.modules["samebits"])
-    return importlib.import_module("samebits.tools.run.hook")
+    with importlib.import_module("samebits.base.imports").apart_from_the_program():
+        getattr(importlib.import_module("samebits.tools.run.hook"), function)(module)
+
+
+class _Loader:
+    """Stands in for a module's own loader, until that has to run the module."""
+
+    def __init__(self, own: Any) -> None:
+        self._own = own
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._own, name)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return next, (iter([self._own]),)  # A pickle holds the module's own loader, and not this.
+
+    def exec_module(self, module: Any) -> None:
+        module.__loader__ = module.__spec__.loader = self._own
+        if module.__name__ == "tensorflow":
+            _call_the_hook("before_tensorflow", module)
+        self._own.exec_module(module)
+        if module.__name__ == "random":
+            _seed(module)
+        else:
+            _call_the_hook("after_import", module)
 
 
 class TensorFlowWatcher:
@@ -35,22 +58,20 @@ class TensorFlowWatcher:
     def __init__(self, *names: str) -> None:
         self._names = names
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if name not in self._names:
             return None
         others = (f for f in sys.meta_path if f is not self and hasattr(f, "find_spec"))
         spec: Any = next(filter(None, (f.find_spec(name, path, target) for f in others)), None)
-        if spec is None or spec.loader is None:
-            return None
-        execute = spec.loader.exec_module
+        if spec is not None and spec.loader is not None:
+            spec.loader = _Loader(spec.loader)
+        return spec
 
-        def execute_and_call_the_hook(module: ModuleType) -> None:
-            execute(module)
-            _hook().after_import(module)
 
-        spec.loader.exec_module = execute_and_call_the_hook
-        found: ModuleSpec = spec
-        return found
+def _seed(random: Any) -> None:
+    is_pythons = os.path.dirname(random.__file__) == os.path.dirname(os.__file__)
+    if is_pythons:
+        random.seed(0)
 
 
 def _run_the_next_sitecustomize() -> None:
@@ -66,12 +87,12 @@ def _run_the_next_sitecustomize() -> None:
 
 sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
 # Two watchers would ask each other without end. The other is that of an inner `samebits run`.
-is_watched = any(type(finder).__name__ == "TensorFlowWatcher" for finder in sys.meta_path)
-if not is_watched:
+if not any(type(finder).__name__ == "TensorFlowWatcher" for finder in sys.meta_path):
     watched = ["tensorflow", "npu_bridge", "npu_device"]
     # Under `samebits compare`. Reading the settings properly would take imports.
     if '"outcome_folder"' in os.environ.get("SAMEBITS_SETTINGS", ""):
-        __import__("random").seed(0)
-        watched.append("numpy.random")
+        watched += ["random", "numpy.random"]
+        if "random" in sys.modules:
+            _seed(sys.modules["random"])
     sys.meta_path.insert(0, TensorFlowWatcher(*watched))
 _run_the_next_sitecustomize()

@@ -1,4 +1,7 @@
-"""Finds the dumps of our ops in a tree of folders, by the names of the files."""
+"""Says what each file under a folder is: a dump, part of a recording, or neither.
+
+Whatever could hold a call, and is none of those, is reported as Unreadable and never skipped.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +12,7 @@ from pathlib import Path
 from typing import Iterator, NamedTuple, Union
 
 from samebits import native
+from samebits.base import screen
 from samebits.base.errors import SamebitsError
 from samebits.base.files import errors_naming, reading
 
@@ -19,6 +23,14 @@ _HASHED = re.compile(r"(\d{10,20})(|\.(?:in|out)put\..*)|[0-9a-f]{32}\.(?:npy|bi
 _NAME = re.compile(r"(?P<stem>(?P<type>\w+)\.(?P<node>[^.]*)(?:\.\d+){2,})(?P<rest>\..*)?")
 _TENSOR = re.compile(r"\.(?P<role>(?:in|out)put\.\d+)(?P<notes>\..*)?\.(?P<kind>npy|bin)")
 _NO_TENSOR = re.compile(r"\.(\w*buffer|space)\.\d+\.bin|\.\d+\.log")
+# How an archive or a compressed file begins: zip, gzip, xz, bzip2, zstd, lz4, 7z, rar and tar.
+_PACKED = re.compile(
+    rb"PK\x03\x04|\x1f\x8b|\xfd7zXZ|BZh\d|\x28\xb5\x2f\xfd|\x04\x22\x4d\x18|7z\xbc\xaf|Rar!|.{257}ustar",
+    re.DOTALL,
+)
+# And a tensor: an .npy file, or a dump's length and then its version, such as "2.0".
+_UNNAMED_TENSOR = re.compile(rb"\x93NUMPY|...\0{5}\n\x03\d\.\d", re.DOTALL)
+_STATISTICS = "It holds statistics, and no tensors. Dump again, with dump_data set to tensor."
 
 
 class Converted(NamedTuple):
@@ -41,11 +53,22 @@ class Skipped(NamedTuple):
     op_type: str | None  # None if the file is no dump, or holds no tensor
 
 
+class Recorded(NamedTuple):
+    """An .npz file, which should be one call of a recording."""
+
+    path: Path
+
+
 class Unreadable(NamedTuple):
+    path: Path
     reason: str
+    is_named_as_a_dump: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.reason}"
 
 
-Found = Union[Dump, Skipped, Unreadable]
+Found = Union[Dump, Recorded, Skipped, Unreadable]
 
 
 def _long_names(folder: Path) -> dict[str, str]:
@@ -63,12 +86,38 @@ def _real_name(name: str, long_names: dict[str, str]) -> str:
     return long_names[hashed[1]] + hashed[2] if hashed and hashed[1] in long_names else name
 
 
+def _failure(path: Path, error: SamebitsError) -> Unreadable:
+    return Unreadable(path, str(error).partition(f"{screen.printable(str(path))}: ")[2])
+
+
 def _oddly_named(path: Path, name: str) -> Found:
-    """It must not be skipped if it may be of one of our ops."""
+    """For a file whose name is not a dump's."""
+    is_npz = name.lower().endswith(".npz")
+    if is_npz and not name.startswith("."):
+        return Recorded(path)
     if _HASHED.fullmatch(name):
-        return Unreadable(f"{path}: Its name is a hash, and no {_MAPPING} beside it lists that.")
-    if native.op_of_type(name.partition(".")[0]) and not name.endswith(".npz"):
-        return Unreadable(f"{path}: Its name is not TYPE.NODE.TASK.STREAM.TIME, as a dump's is.")
+        return Unreadable(
+            path, f"Its name is a hash, and no {_MAPPING} beside it lists that.", True
+        )
+    if native.op_of_type(name.partition(".")[0]):
+        return Unreadable(path, "Its name is not TYPE.NODE.TASK.STREAM.TIME, as a dump's is.", True)
+    if name.endswith(".npz.partial") or (path.exists() and not path.is_file()):
+        return Skipped(None)  # what a killed recorder had begun to write, or a pipe or a socket
+    if path.is_symlink() and not path.exists():
+        return Unreadable(path, f"It is a link to {os.readlink(path)}, which cannot be reached.")
+    try:
+        with reading(path) as file:
+            start = file.read(512)
+    except SamebitsError as error:
+        return _failure(path, error)
+    if _PACKED.match(start):
+        return (
+            Recorded(path)
+            if is_npz
+            else Unreadable(path, "It is an archive. Unpack it, or move it away.")
+        )
+    if _UNNAMED_TENSOR.match(start):
+        return Unreadable(path, "It holds a tensor, and its name does not say of which op.")
     return Skipped(None)
 
 
@@ -77,7 +126,7 @@ def _in_folder(folder: Path, names: list[str]) -> Iterator[Found]:
         long_names = _long_names(folder)
     except SamebitsError as error:
         long_names = {}
-        yield Unreadable(str(error))
+        yield _failure(folder / _MAPPING, error)
     # The converted files of one dump, which may have been converted in several ways.
     ways: dict[tuple[str, int], Dump] = {}
     stem = ""
@@ -93,7 +142,8 @@ def _in_folder(folder: Path, names: list[str]) -> Iterator[Found]:
         elif not parts["rest"]:
             yield Dump(op, parts["node"], path, {}, parts["type"] != op.name)
         elif tensor is None:
-            yield Unreadable(f"{path}: It is neither a native dump, nor .npy, nor .bin.")
+            other = "It is neither a native dump, nor .npy, nor .bin."
+            yield Unreadable(path, _STATISTICS if real.endswith(".csv") else other, True)
         else:
             if parts["stem"] != stem:
                 yield from ways.values()
@@ -106,21 +156,18 @@ def _in_folder(folder: Path, names: list[str]) -> Iterator[Found]:
 
 
 def _under(top: Path) -> Iterator[Found]:
-    """Holds the names of one folder at a time. It follows links, each folder once."""
+    """Holds the names of one folder at a time. It follows links, and enters each folder once."""
     failures: list[OSError] = []
-    linked = {os.path.realpath(top)}
+    entered = set()
     for folder, inner, names in os.walk(top, onerror=failures.append, followlinks=True):
-        for name in sorted(inner):
-            path = os.path.join(folder, name)
-            if os.path.islink(path):
-                real = os.path.realpath(path)
-                if any(os.path.commonpath([real, seen]) in (real, seen) for seen in linked):
-                    inner.remove(name)
-                else:
-                    linked.add(real)
+        status = os.stat(folder)
+        if (status.st_dev, status.st_ino) in entered:
+            inner.clear()
+            continue
+        entered.add((status.st_dev, status.st_ino))
         inner.sort()
         yield from _in_folder(Path(folder), names)
-    yield from (Unreadable(f"{error.filename}: {error.strerror}") for error in failures)
+    yield from (Unreadable(Path(error.filename), str(error.strerror)) for error in failures)
 
 
 def find(path: Path) -> Iterator[Found]:
@@ -138,6 +185,12 @@ def find(path: Path) -> Iterator[Found]:
     yield alone
 
 
-def has_any(path: Path) -> bool:
+def has_dumps(path: Path) -> bool:
     """Whether anything there is named as a dump is, of whatever op."""
-    return any(not isinstance(one, Skipped) or one.op_type for one in find(path))
+    return any(map(_is_a_dump, find(path)))
+
+
+def _is_a_dump(found: Found) -> bool:
+    if isinstance(found, Unreadable):
+        return found.is_named_as_a_dump
+    return isinstance(found, Dump) or (isinstance(found, Skipped) and found.op_type is not None)

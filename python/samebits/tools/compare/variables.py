@@ -1,14 +1,15 @@
-"""What a run ended with, and how two such outcomes differ."""
+"""The last values of a run's variables, and how those of two runs differ."""
 
 from __future__ import annotations
 
+import hashlib
 import itertools
 import json
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Iterator, NamedTuple
+from typing import Iterable, Iterator, NamedTuple
 
 import numpy as np
 
@@ -18,8 +19,6 @@ from samebits.tools.run import last_values
 
 _PIECE_BYTES = 1 << 22
 _PARTS = {"complex64": "float32", "complex128": "float64"}
-_NEGATIVE_ZERO = re.compile(rb"(?<![\w.])-(?=0(\.0*)?([eE][-+]?0+)?(?![\w.]))")
-_LINE_SHOWN = 200
 
 
 class Value(NamedTuple):
@@ -30,6 +29,7 @@ class Value(NamedTuple):
     size: int
     digest: str
     file: Path
+    is_a_copy: bool = False  # that a forked worker had of its parent's variable
 
     def pieces(self) -> Iterator[bytes]:
         with open(self.file, "rb") as file:
@@ -38,12 +38,16 @@ class Value(NamedTuple):
                 yield file.read(min(_PIECE_BYTES, self.size - done))
 
 
-class Outcome(NamedTuple):
-    # By name. A process's second variable of one name is "name #2". Several processes may each have
-    # one of a name.
+class Variables(NamedTuple):
+    # By name. The main thread's second variable of one name is "name #2". Other threads, and other
+    # processes, may have more of the same name.
     values: dict[str, list[Value]]
     unread: list[str]  # why some are missing
-    output: Path
+    other_state: list[str]  # such as "a lookup table"
+
+    @property
+    def total(self) -> int:
+        return sum(map(len, self.values.values()))
 
 
 @dataclass
@@ -59,29 +63,40 @@ class VariableDifference:
     remark: str = ""  # if the two cannot be laid side by side
 
 
-@dataclass
-class LineDifference:
-    number: int
-    texts: list[str | None]  # None where the output has ended
-
-
-def read(folder: Path, output: Path) -> Outcome:
-    outcome = Outcome(defaultdict(list), [], output)
+def read(folder: Path) -> Variables:
+    found = Variables(defaultdict(list), [], [])
+    values = []
     for index in sorted(folder.glob(f"*{last_values.INDEX_SUFFIX}")):
         # What follows the last newline was cut short.
         entries = [json.loads(line) for line in index.read_text().split("\n")[:-1]]
         if entries[-1:] != [last_values.END]:
-            outcome.unread.append("a process was killed before it could save its variables")
-        seen: Counter[str] = Counter()
+            found.unread.append("a process was killed before it could save its variables")
         for entry in (entry for entry in entries if entry != last_values.END):
             if "unread" in entry:
-                outcome.unread.append(f"{entry['unread']} could not be read: {entry['why']}")
-                continue
-            value = Value(**entry, file=index.with_suffix(last_values.VALUES_SUFFIX))
-            seen[value.name] += 1
-            number = f" #{seen[value.name]}" if seen[value.name] > 1 else ""
-            outcome.values[value.name + number].append(value)
-    return outcome
+                found.unread.append(f"{entry['unread']} could not be read: {entry['why']}")
+            elif "other_state" in entry:
+                found.other_state.append(entry["other_state"])
+            else:
+                values.append(Value(**entry, file=index.with_suffix(last_values.VALUES_SUFFIX)))
+    for value in sorted(values, key=lambda value: value.is_a_copy):
+        # A copy that is unchanged says nothing, and how many workers save one is up to chance.
+        others = found.values[value.name]
+        if not (value.is_a_copy and any(other.digest == value.digest for other in others)):
+            others.append(value)
+    return found
+
+
+def digest_but_for_zeros(pieces: Iterable[bytes], dtype: str) -> bytes:
+    """The same for two arrays that differ only in the signs of zeros, or in which NaN they hold."""
+    form, digest = FORMATS.get(_PARTS.get(dtype, dtype)), hashlib.sha256()
+    for piece in pieces:
+        if form and form.is_float:
+            bits = np.frombuffer(piece, form.bits).copy()
+            bits[form.magnitude(bits) == 0] = 0
+            bits[form.is_nan(bits)] = form.sign - 1
+            piece = bits.tobytes()
+        digest.update(piece)
+    return digest.digest()
 
 
 def _add_floats(found: VariableDifference, bits: list[Array], form: Format) -> Array:
@@ -119,48 +134,30 @@ def _difference(name: str, a: Value | None, b: Value | None) -> VariableDifferen
     return found
 
 
-def _unmatched(values: list[Value], others: list[Value]) -> list[Value]:
-    """Processes need not start in the same order twice, so equal values cancel anywhere."""
-    left, theirs = [], [(other.dtype, other.shape, other.digest) for other in others]
-    for value in values:
-        if (value.dtype, value.shape, value.digest) in theirs:
-            theirs.remove((value.dtype, value.shape, value.digest))
-        else:
-            left.append(value)
-    return left
+def _pairs(ours: list[Value], theirs: list[Value]) -> Iterator[tuple[Value | None, Value | None]]:
+    """Threads and processes may come in any order, so equal values pair up first."""
+    if len(ours) == len(theirs) == 1:
+        yield ours[0], theirs[0]
+        return
+    alike: dict[object, tuple[list[Value], list[Value]]] = defaultdict(lambda: ([], []))
+    for side, values in enumerate((ours, theirs)):
+        for value in values:
+            digest = digest_but_for_zeros(value.pieces(), value.dtype)
+            alike[value.dtype, tuple(value.shape), digest][side].append(value)
+    for a, b in alike.values():
+        yield from zip(a, b)
+    yield from itertools.zip_longest(
+        [value for a, b in alike.values() for value in a[len(b) :]],
+        [value for a, b in alike.values() for value in b[len(a) :]],
+    )
 
 
-def variable_differences(a: Outcome, b: Outcome) -> list[VariableDifference]:
+def differences(a: Variables, b: Variables) -> list[VariableDifference]:
     """Gravest first."""
     found = []
     for name in {**a.values, **b.values}:
-        ours, theirs = a.values.get(name, []), b.values.get(name, [])
-        for pair in itertools.zip_longest(_unmatched(ours, theirs), _unmatched(theirs, ours)):
-            found.append(_difference(name, *pair))
+        for x, y in _pairs(a.values.get(name, []), b.values.get(name, [])):
+            if not (x and y and (x.dtype, x.shape, x.digest) == (y.dtype, y.shape, y.digest)):
+                found.append(_difference(name, x, y))
     found.sort(key=lambda one: (-sum(one.not_finite), -(one.largest or 0), -one.elements))
     return [one for one in found if one.elements or one.signs_of_zero]
-
-
-def _but_for_zeros(line: bytes | None) -> bytes | None:
-    # NumPy pads an array's other numbers when one has a sign.
-    return line and re.sub(rb"(?<=[\[(]) ", b"", b" ".join(_NEGATIVE_ZERO.sub(b"", line).split()))
-
-
-def _shown(line: bytes | None) -> str | None:
-    return None if line is None else line.decode(errors="replace").rstrip("\n")[:_LINE_SHOWN]
-
-
-def output_difference(a: Outcome, b: Outcome) -> tuple[LineDifference | None, bool]:
-    """The first line that differs in more than the sign of zeros, and if one before differs so."""
-    has_signs, respaced = False, None
-    with open(a.output, "rb") as ours, open(b.output, "rb") as theirs:
-        for number, pair in enumerate(itertools.zip_longest(ours, theirs), 1):
-            if pair[0] == pair[1]:
-                continue
-            found = LineDifference(number, list(map(_shown, pair)))
-            if _but_for_zeros(pair[0]) != _but_for_zeros(pair[1]):
-                return found, has_signs
-            has_signs |= any(_NEGATIVE_ZERO.search(line or b"") for line in pair)
-            respaced = respaced or found
-    # One sign changes the spaces of a whole array. Without any, other spaces are a difference.
-    return None if has_signs else respaced, has_signs
