@@ -14,6 +14,12 @@ bool ComputesInFloats(const tf::NodeDef& node) {
   return type != node.attr().end() && tf::DataTypeIsFloating(type->second.type());
 }
 
+bool IsFloat32Convolution(const tf::NodeDef& node) {
+  const bool convolves =
+      node.op().rfind("Conv", 0) == 0 || node.op().rfind("DepthwiseConv", 0) == 0;
+  return convolves && ComputesInFloats(node) && node.attr().at("T").type() == tf::DT_FLOAT;
+}
+
 class GraphWatch : public tf::GraphOptimizationPass {
  public:
   tf::Status Run(const tf::GraphOptimizationPassOptions& options) override {
@@ -23,6 +29,9 @@ class GraphWatch : public tf::GraphOptimizationPass {
     NodeWalk walk(options.flib_def, [](const tf::NodeDef& node) {
       if (ComputesInFloats(node)) {
         samebits_audit_node_type(node.op().c_str());
+      }
+      if (IsFloat32Convolution(node)) {
+        samebits_audit_node_type("float32 convolution");
       }
       const bool is_internal = node.op()[0] == '_';  // such as a function's _Arg
       if (!is_internal && FindServedOp(node.op()) < 0) {

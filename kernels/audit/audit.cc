@@ -27,6 +27,7 @@ struct Audit {
   std::atomic<bool> has_stopped{false};
 };
 std::atomic<Audit*> first_audit{nullptr};
+std::atomic<SamebitsAuditListener> listener{nullptr};
 std::mutex list_mutex;  // only for changing the list
 
 // Calls `note` with each audit that is on. An error in it counts as a call that failed.
@@ -114,7 +115,8 @@ void NoteExample(const Job& job, uint64_t element, uint64_t call_number, CauseTa
   tally.example_call = call_number;
 }
 
-void Examine(const SamebitsCall& call, std::string name, bool is_eager, const Audit& audit) {
+void Examine(const SamebitsCall& call, const char* node, bool is_eager, const Audit& audit) {
+  std::string name = node;
   Table& table = audit.table;
   const Job job(call);
   const Differences differences(job, call.threads);
@@ -124,7 +126,13 @@ void Examine(const SamebitsCall& call, std::string name, bool is_eager, const Au
   Row& row = table.RowFor(name, job.op, job.dtype, is_eager);
   const uint64_t call_number = ++row.calls;
   row.elements += job.elements();
+  const auto tell = [&](int32_t cause) {
+    if (const SamebitsAuditListener listening = listener) {
+      listening(row.name, node, call.op, cause);
+    }
+  };
   if (call_number == 1) {
+    tell(-1);
     const std::string shapes = "[" + ToString(job.shapes[0]) + "," + ToString(job.shapes[1]) + "]";
     shapes.copy(row.shapes, shapes.size() < sizeof(row.shapes) ? shapes.size() : 0);
   }
@@ -144,6 +152,7 @@ void Examine(const SamebitsCall& call, std::string name, bool is_eager, const Au
         table.first_difference_time = FileClockNow();
       }
       NoteExample(job, differences.FirstElement(cause), call_number, tally);
+      tell(cause);
     }
     if (sample.cause == kCauseCount && IsDue(occurrence)) {
       sample = {call_number, cause, occurrence, differences.FirstElement(cause)};
@@ -182,6 +191,8 @@ int32_t samebits_audit_stop(const void* table) {
   }
   return 1;
 }
+
+void samebits_audit_listen(SamebitsAuditListener listener) { samebits::audit::listener = listener; }
 
 int32_t samebits_audit_is_on() { return static_cast<int32_t>(first_audit != nullptr); }
 

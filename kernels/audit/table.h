@@ -41,6 +41,10 @@ struct Row {
 struct WatchedType {
   char name[32];  // set by whoever makes the table
   SharedCount sightings;
+  // With --other-ops: its calls, those whose inputs meet its condition, and the elements that do.
+  SharedCount calls;
+  SharedCount calls_hit;
+  SharedCount elements_hit;
 };
 
 struct Table {

@@ -117,6 +117,12 @@ SAMEBITS_API void samebits_audit_start(void* table, const char* sample_folder,
 SAMEBITS_API int32_t samebits_audit_stop(const void* table);
 SAMEBITS_API int32_t samebits_audit_is_on(void);
 
+/* Has the audit say when it first sees a node, with a cause of -1, and when it first finds each
+ * cause there. `row` is its name for the node. It is called on the kernel's thread; null ends that.
+ */
+typedef void (*SamebitsAuditListener)(const char* row, const char* node, int32_t op, int32_t cause);
+SAMEBITS_API void samebits_audit_listen(SamebitsAuditListener listener);
+
 /* Notes that a graph which is about to run has a floating-point node of this op. */
 SAMEBITS_API void samebits_audit_node_type(const char* type);
 

@@ -29,11 +29,11 @@ def assert_same_bits(actual: object, expected: object) -> None:
     """Requires the same type, shape and bits. Any NaN equals any NaN, but -0 is not +0.
 
     Args:
-        actual: A tensor, ragged or not, an array, or what converts to one.
+        actual: A tensor, ragged or not, an array, what converts to one, or a dict or list of such.
         expected: Another.
 
     Raises:
-        AssertionError: They differ. The message has indices, hex bits and causes.
+        AssertionError: They differ. The message has the entry, indices, hex bits and causes.
         TypeError: They do not hold numbers.
     """
     from samebits.base.differences import assert_same_bits
@@ -42,13 +42,16 @@ def assert_same_bits(actual: object, expected: object) -> None:
     assert_same_bits(actual, expected)
 
 
-def scan(model: str | PathLike[str], *, ops: OpNames | None = None) -> ScanReport:
-    """Lists what in a saved model could differ on the 950. It only parses the file.
+def scan(
+    model: str | PathLike[str], *, ops: OpNames | None = None, load: bool = False
+) -> ScanReport:
+    """Lists what in a saved model could differ on the 950. Without `load`, it only parses.
 
     Args:
         model: A SavedModel's folder or its .pb, a frozen .pb, a .pbtxt, a .meta, or the prefix or
             the folder of a checkpoint that has a .meta.
         ops: Those that would be taken over, as for `enable()`.
+        load: Has Keras build a .keras or .h5 model, which may run code from the file.
 
     Returns:
         A report that renders in a notebook.
@@ -58,20 +61,24 @@ def scan(model: str | PathLike[str], *, ops: OpNames | None = None) -> ScanRepor
     """
     from samebits.tools.scan.nodes import scan
 
-    return scan(_with_ops(ops), Path(model))
+    return scan(_with_ops(ops), Path(model), load)
 
 
-def auditing() -> Audit:
+def auditing(*, ops: OpNames | None = None, other_ops: bool = False) -> Audit:
     """Audits a `with` block: `with samebits.auditing() as audit:`, and then `audit.report`.
 
     Entering it calls `enable()`, unless something has already.
+
+    Args:
+        ops: Those to take over, as for `enable()`, besides any that are taken over already.
+        other_ops: Also watches the other ops that CANN computes differently.
 
     Raises:
         SamebitsError: As `enable()` does, and on the adapter route.
     """
     from samebits.tools.audit.live import Audit
 
-    return Audit()
+    return Audit(ops, other_ops)
 
 
 def compare(program: Sequence[str | PathLike[str]], *, ops: OpNames | None = None) -> CompareReport:

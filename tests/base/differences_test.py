@@ -110,3 +110,22 @@ def test_text_in_a_table_stays_text():
     rows = [["<script>\x1b[2J", 1000]]
     assert "&lt;script&gt;" in screen.as_html(["name", "count"], rows)
     assert screen.as_text(["name", "count"], rows).endswith("<script>\\x1b[2J  1,000")
+
+
+def test_dicts_and_lists_of_arrays_name_the_entry_that_differs():
+    weights = [np.ones((2, 3), "f"), np.zeros(3, "f")]
+    assert_same_bits({"w": weights, "step": 3}, {"step": 3, "w": tuple(map(np.copy, weights))})
+    assert_same_bits([np.ones(2), np.ones(2)], np.ones((2, 2)))
+    for actual, expected, words in [
+        (
+            {"w": weights},
+            {"w": [weights[0], -weights[1]]},
+            r"In entry \['w'\]\[1\]: 3 of 3.*sign of zero",
+        ),
+        ([[1.0], [1.0, 2.0]], [[1.0], [1.0, 3.0]], r"In entry \[1\]: 1 of 2"),
+        (weights, weights[:1], r"not expected \[1\]"),
+        ({"a": 1}, {"b": 1}, r"missing \['b'\]"),
+        ({0: 1}, [1], "got dict, expected list"),
+    ]:
+        with pytest.raises(AssertionError, match=words):
+            assert_same_bits(actual, expected)

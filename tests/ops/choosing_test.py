@@ -117,3 +117,13 @@ def test_a_program_that_chooses_for_itself_is_reported_as_it_ran(tmp_path):
     report = unwrapped(command("run", "--audit", script(tmp_path, text)).stderr)
     assert "Verdict: in MulNoNan, Relu6Grad, DivNoNan and ReluGrad (2 of " in report
     assert "--ops" not in report
+
+
+def test_other_ops_count_in_the_gate_of_a_run(tmp_path):
+    program = script(
+        tmp_path, PRELUDE + "tf.raw_ops.MulNoNan(x=1.0, y=2.0)\ntf.math.xlogy(0.0, np.nan)"
+    )
+    report = command(
+        "run", "--other-ops", "--fail-on=training", program, cwd=tmp_path, status=1
+    ).stderr
+    assert "Xlogy at program.py:12   tf.math.xlogy(0.0, np.nan)" in report

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from typing import Mapping, NamedTuple, Sequence
+from typing import Any, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
@@ -101,6 +102,9 @@ def compare(
 
 def assert_same_bits(actual: object, expected: object) -> None:
     __tracebackhide__ = True
+    if _are_collections(actual, expected):
+        _assert_same_entries(actual, expected)
+        return
     if hasattr(actual, "row_splits") or hasattr(expected, "row_splits"):
         _assert_same_ragged(actual, expected)
         return
@@ -119,6 +123,46 @@ def assert_same_bits(actual: object, expected: object) -> None:
     difference = compare(got, wanted, form)
     if difference is not None:
         raise AssertionError(difference.message)
+
+
+def _are_collections(actual: object, expected: object) -> bool:
+    """Whether they hold arrays, and are not just arrays written as lists."""
+    if isinstance(actual, Mapping) or isinstance(expected, Mapping):
+        return True
+    are_lists = isinstance(actual, (list, tuple)) and isinstance(expected, (list, tuple))
+    return are_lists and any(_shape_as_written(one) is None for one in (actual, expected))
+
+
+def _shape_as_written(value: Any) -> tuple[int, ...] | None:
+    """Of a number or of even lists of numbers. None for anything else."""
+    if not isinstance(value, (list, tuple)):
+        return None if isinstance(value, Mapping) or len(getattr(value, "shape", ())) else ()
+    first, *others = set(map(_shape_as_written, value)) or {()}
+    return None if first is None or others else (len(value), *first)
+
+
+def _assert_same_entries(actual: Any, expected: Any) -> None:
+    __tracebackhide__ = True
+    if isinstance(actual, Mapping) != isinstance(expected, Mapping):
+        raise AssertionError(
+            f"The kinds differ: got {type(actual).__name__}, expected {type(expected).__name__}."
+        )
+    got, wanted = (
+        dict(v) if isinstance(v, Mapping) else dict(enumerate(v)) for v in (actual, expected)
+    )
+    if got.keys() != wanted.keys():
+        extra, missing = (
+            [key for key in a if key not in b] for a, b in ((got, wanted), (wanted, got))
+        )
+        raise AssertionError(f"The entries differ: missing {missing}, and not expected {extra}.")
+    for key in wanted:
+        try:
+            assert_same_bits(got[key], wanted[key])
+        except AssertionError as error:
+            inner = re.sub(
+                r"^In entry (?=\[)|^", lambda found: "" if found[0] else ": ", str(error), count=1
+            )
+            raise AssertionError(f"In entry [{key!r}]{inner}") from None
 
 
 def _assert_same_ragged(actual: object, expected: object) -> None:

@@ -8,18 +8,19 @@ pipe, which works even when the disk is full.
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import sys
 import threading
 from pathlib import Path
-from typing import Callable, Iterator
+from typing import Any, Callable, Iterator
 
 from samebits.base import screen
 from samebits.base.errors import SamebitsError
 from samebits.base.settings import read as read_settings
 
 _PIPE = "messages"
-_SAY, _WARN, _GAP, _STOP, _END = "say", "warn", "gap", "stop", "end"
+_SAY, _WARN, _GAP, _NOTE, _STOP, _END = "say", "warn", "gap", "note", "stop", "end"
 _warnings: set[str] = set()
 # Why no audit of this process can be complete.
 gaps: list[str] = []
@@ -43,6 +44,11 @@ def note_gap(reason: str) -> None:
     if reason not in gaps:
         gaps.append(reason)
         _tell_launcher(_GAP, reason)
+
+
+def note(facts: dict[str, Any]) -> None:
+    """Gives the launcher something for its audit, such as the line that a node comes from."""
+    _tell_launcher(_NOTE, json.dumps(facts))
 
 
 @contextlib.contextmanager
@@ -92,6 +98,7 @@ class Inbox:
         # Open for writing too, so that the pipe does not end when a writer closes it.
         self._pipe = os.open(self.path, os.O_RDWR)
         self.must_stop = False
+        self.notes: list[dict[str, Any]] = []
 
     def start(self, stop_the_program: Callable[[], None]) -> None:
         self._thread = threading.Thread(target=self._read, args=[stop_the_program], daemon=True)
@@ -117,6 +124,10 @@ class Inbox:
                     show(f"warning: {text}")
                 elif kind == _GAP:
                     note_gap(text)  # which also tells a `samebits run` round this one
+                elif kind == _NOTE:
+                    with contextlib.suppress(ValueError):  # Two very long lines may be mixed up.
+                        self.notes.append(json.loads(text))
+                        note(self.notes[-1])
                 elif kind == _STOP and not self.must_stop:
                     self.must_stop = True
                     show(text)

@@ -35,13 +35,14 @@ class Settings(NamedTuple):
     fail_on: str = ""
     accept: Sequence[str] = ()
     full: bool = False
+    other_ops: bool = False
     record: str = ""
     record_limit: float = 64  # in megabytes
 
     # What samebits itself tells the processes of a program.
     run_folder: str = ""  # where they count launches and leave messages
     launcher_package: str = ""  # the installation of samebits that made that folder
-    audits: Sequence[Any] = ()  # of that run and those round it, as table.attach() takes them
+    audits: Sequence[Any] = ()  # of that run and those round it, each with its table and its flags
     outcome_folder: str = ""  # where they leave their variables for `samebits compare`
     npu_owner: Sequence[Any] = ()  # the number, rank and device of the process that has the NPU
     witnessed: str = ""  # the operator package and the device that have been proved to work
@@ -77,6 +78,7 @@ _ONLY_FOR_THE_LAUNCHER = (
     "fail_on",
     "accept",
     "full",
+    "other_ops",
     "record",
     "record_limit",
 )

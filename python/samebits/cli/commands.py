@@ -55,7 +55,7 @@ def _show(report: Report, options: Namespace) -> None:
 def _scan(settings: Settings, options: Namespace) -> int:
     from samebits.tools.scan import nodes
 
-    _show(nodes.scan(settings, Path(options.model)), options)
+    _show(nodes.scan(settings, Path(options.model), options.load), options)
     return 0
 
 
@@ -63,7 +63,9 @@ def _run(settings: Settings, options: Namespace) -> int:
     from samebits.tools.run import launcher, program
 
     program.refuse_what_would_run_nothing(options.program, ["samebits", "run", *options.ours])
-    if settings.audit_json or settings.fail_on or settings.accept or settings.full:
+    if any(
+        (settings.audit_json, settings.fail_on, settings.accept, settings.full, settings.other_ops)
+    ):
         settings = settings._replace(audit=True)
     launcher.run(settings, options.program)
 

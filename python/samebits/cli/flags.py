@@ -65,11 +65,16 @@ def _add_scan(commands: Any) -> None:
     parser = commands.add_parser(
         "scan",
         help="list what in a saved model could differ on the 950",
-        description="Only parses the model: nothing in it is loaded or run. Exits with 0 if it "
-        "could read it, and else with 2.",
+        description="Without --load it only parses the model, and runs nothing in it. Exits with 0 "
+        "if it could read it, and else with 2.",
     )
     _add_ops(parser)
     _add_output(parser)
+    parser.add_argument(
+        "--load",
+        action="store_true",
+        help="have Keras build a .keras or .h5 model, which may run code from the file",
+    )
     parser.add_argument(
         "model",
         metavar="MODEL",
@@ -101,6 +106,11 @@ def _add_run(commands: Any) -> None:
     )
     add("--audit", action="store_true", help="report where CANN's built-in rules would differ")
     add("--full", action="store_true", help="audit, and list every node and not only the gravest")
+    add(
+        "--other-ops",
+        action="store_true",
+        help="audit, and also watch the other ops that CANN computes differently",
+    )
     add("--audit-json", type=_path, metavar="FILE", help="audit, and also write the report as JSON")
     add(
         "--fail-on",

@@ -9,6 +9,7 @@ import importlib
 from typing import Any, Callable, Iterable, NamedTuple
 
 from samebits import native
+from samebits.base import messages
 from samebits.base.errors import SamebitsError
 from samebits.base.screen import listed
 from samebits.base.terms import RULE_SETS
@@ -19,6 +20,8 @@ from samebits.tf import graphs, installed, patches
 Emitter = Callable[..., Any]
 
 _taken: set[str] = set()
+_semantics = [RULE_SETS[0]]
+_other_ops: set[str] = set()
 _watched: set[str] | None = None  # once an audit wants to hear of other kernels
 
 
@@ -55,6 +58,7 @@ def take_over(semantics: str, ops: Iterable[str]) -> None:
         _refuse_if_too_late(new)
     library.samebits_tf_choose(native.op_mask([*_taken, *new]))
     library.samebits_tf_take_over(RULE_SETS.index(semantics))
+    _semantics[0] = semantics
     if not _taken:
         graphs.watch_calls_into_xla(_taken)
     _taken.update(new)
@@ -68,12 +72,28 @@ def taken_over() -> list[str]:
     return native.in_order(_taken)
 
 
+def semantics() -> str:
+    """The rule set of the ops taken over."""
+    return _semantics[0]
+
+
 def watch_other_kernels() -> None:
     """From here on, an audit hears of the nodes of the ops taken over that have a type we lack."""
     global _watched
     new, _watched = _taken - (_watched or set()), set(_taken)
     for op in new:
         load().library.samebits_tf_watch_other_kernels(native.op_index(op))
+    if new:
+        _drop_cached_kernels()
+
+
+def watch_ops(ops: Iterable[str], can_make_nan: bool) -> None:
+    """Has tf_ops/kernel_watch.cc look on as TensorFlow's own kernels for these ops run."""
+    new = [op for op in ops if op not in _other_ops]
+    _other_ops.update(new)
+    for op in new:
+        if not load().library.samebits_tf_watch_op(op.encode(), can_make_nan):
+            messages.note_gap(f"samebits could not watch TensorFlow's {op}")
     if new:
         _drop_cached_kernels()
 

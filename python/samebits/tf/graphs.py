@@ -14,6 +14,11 @@ from samebits.base import settings
 from samebits.native import counters
 from samebits.tf import installed, patches
 
+XLA_ADVICE = (
+    "XLA's Relu6Grad already hides NaN, as CANN's does. To match a run under XLA, choose "
+    "--semantics cann."
+)
+
 
 class StockNode(NamedTuple):
     op: str
@@ -41,7 +46,7 @@ def xla_warning(op: str) -> str:
     return (
         f"XLA compiled {op} away, so those nodes did not run on our kernel and may have other "
         "bits. Set jit_compile=False, and leave automatic clustering off."
-    )
+    ) + (f" {XLA_ADVICE}" if op == "Relu6Grad" else "")
 
 
 def _must_compile(definition: Any) -> bool:

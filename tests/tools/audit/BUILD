@@ -11,3 +11,5 @@ pytest(
 )
 
 pytest(name = "live_test")
+
+pytest(name = "lines_test")

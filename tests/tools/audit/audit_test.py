@@ -126,7 +126,9 @@ def test_the_earliest_example_of_a_cause_comes_first(run):
         for call in run.calls
         if HIDDEN in causes_of(call[0], call[2], call[3], FORMATS[call[1]])[0]
     )
-    assert f"  {eager_name(op, x, y)} ({op}, float32)" in section[1]
+    assert f"node {eager_name(op, x, y)} ({op}, float32)" in next(
+        line for line in section[1:] if " node " in line
+    )
 
 
 def test_a_forked_child_counts(run):

@@ -10,6 +10,7 @@ import tensorflow as tf
 
 import samebits
 from samebits.base.terms import HIDDEN, SIGN_OF_ZERO
+from tests.support.programs import python
 from tests.support.versions import IS_TF1
 
 os.environ["SAMEBITS_BACKEND"] = "sim"
@@ -81,7 +82,7 @@ def test_an_exception_passes_and_leaves_the_audit_incomplete():
     assert "the block ended with KeyError" in audit.report.verdict
 
 
-def test_it_ends_with_the_other_ops_of_the_float_graphs_that_ran():
+def test_it_points_to_the_other_ops_of_the_float_graphs_that_ran():
     tf.function(lambda x: tf.math.xlogy(x, x)).get_concrete_function(tf.ones(2))
     inner = tf.function(lambda x: tf.sign(x))
     with samebits.auditing() as audit:
@@ -90,7 +91,8 @@ def test_it_ends_with_the_other_ops_of_the_float_graphs_that_ran():
             session.run(tf.nn.leaky_relu([1.0]))
     # TensorFlow 1 gives 0 for the sign of a NaN too.
     assert audit.report.other_ops == ["Sign", "LeakyRelu", "Mul"][IS_TF1:]
-    assert repr(audit).splitlines()[-2].startswith("  LeakyRelu: keeps alpha")
+    assert ("--other-ops" in repr(audit), "LeakyRelu" in repr(audit)) == (True, False)
+    assert "  LeakyRelu: keeps alpha" in audit.report.text(full=True)
 
 
 def test_a_verdict_names_its_ops_and_how_many_of_the_nodes_they_are():
@@ -114,3 +116,15 @@ def test_a_block_frees_its_table():
                 masked(1)
         sizes.append(mapped_bytes())
     assert sizes[1] - sizes[0] < 20 << 20  # 50 tables take over 100 MB.
+
+
+def test_a_block_takes_the_ops_that_it_is_given_and_keeps_the_rules():
+    code = """if True:
+        import samebits, tensorflow as tf
+        tf.compat.v1.enable_eager_execution()
+        samebits.enable("cann")
+        with samebits.auditing(ops="DivNoNan") as audit:
+            tf.math.divide_no_nan(1.0, 1e-40)
+        print(*audit.report.ops, *audit.report.rules, *audit.report.causes)
+    """
+    assert python("-c", code).stdout == "MulNoNan Relu6Grad DivNoNan cann NaN or infinity created\n"

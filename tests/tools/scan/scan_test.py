@@ -11,7 +11,7 @@ from samebits import SamebitsError
 from samebits.base import screen
 from samebits.ops import neighbours
 from samebits.tools.scan import model_files
-from tests.support.programs import command, project_file
+from tests.support.programs import command, project_file, python
 from tests.support.screen import assert_one_screen
 from tests.support.versions import IS_TF1
 
@@ -110,6 +110,7 @@ def test_xla_reaches_inner_functions_and_each_signature_is_not_counted_anew(tmp_
     report = samebits.scan(tmp_path)
     assert [(node.name, node.reason) for node in report.not_served] == [("n", "XLA compiles it")]
     assert (report.served, report.added_by_training) == ([], {"Relu6Grad": 1})
+    assert "--semantics cann" in repr(report)
 
 
 def test_a_large_model_fits_one_screen_and_deep_or_circular_calls_end(tmp_path):
@@ -173,7 +174,10 @@ def test_the_docs_show_the_table():
         for row in neighbours.NEIGHBOURS
     ]
     table = screen.as_markdown(("Op", "TensorFlow", "Kind", "On the 950, CANN", "Read in"), rows)
-    assert table in project_file("docs/other-ops.md").read_text()
+    page = project_file("docs/other-ops.md").read_text()
+    assert table in page
+    rows = [(f"`{row.op}`", row.condition.words) for row in neighbours.NEIGHBOURS if row.condition]
+    assert screen.as_markdown(("Op", "Differs where"), rows) in page
 
 
 def test_nodes_that_another_choice_of_ops_would_bring_in(tmp_path):
@@ -242,3 +246,40 @@ def test_a_row_of_other_ops_is_for_the_tensorflows_that_it_holds_for():
         ]
 
     assert (among("1.15.5"), among("2.22.0")) == (["Maximum", "Xdivy"], ["Sign", "Xdivy"])
+
+
+def test_float32_convolutions_get_a_word_on_hf32(tmp_path):
+    for dtype in ("float32", "float16"):
+        with tf.Graph().as_default() as graph:
+            tf.nn.conv2d(*2 * [v1.placeholder(dtype, [1, 1, 1, 1])], 1, "SAME")
+        report = samebits.scan(tf.io.write_graph(graph, str(tmp_path), "graph.pb", False))
+        assert ("HF32" in repr(report)) == (dtype == "float32")
+
+
+KERAS_FILES = """
+import sys, tensorflow as tf
+layers = tf.keras.layers
+
+class Mine(layers.Layer):
+    def call(self, x):
+        return x
+
+for name, last in (("plain", layers.Lambda(lambda x: 2 * x)), ("custom", Mine())):
+    x = tf.keras.Input((4, 4, 3))
+    h = layers.Conv2D(2, 1)(layers.ReLU(6.0)(layers.Conv2D(2, 1)(x)))
+    for suffix in sys.argv[1:]:
+        tf.keras.Model(x, last(layers.ReLU(6.0)(h))).save(name + suffix)
+"""
+
+
+def test_a_keras_file_is_built_only_on_request(tmp_path):
+    suffixes = [".h5"] if IS_TF1 else [".h5", ".keras"]
+    python("-c", KERAS_FILES, *suffixes, cwd=tmp_path)
+    for suffix in suffixes:
+        with pytest.raises(SamebitsError, match="With --load, Keras builds it, which may run code"):
+            samebits.scan(tmp_path / f"plain{suffix}")
+        report = json.loads(command("scan", "--json", "--load", tmp_path / f"plain{suffix}").stdout)
+        assert [node["op"] for node in report["served"]] == 2 * ["Relu6Grad"]
+        assert report["has_float32_convolutions"]
+        with pytest.raises(SamebitsError, match="It needs Mine, a custom layer"):
+            samebits.scan(tmp_path / f"custom{suffix}", load=True)

@@ -10,70 +10,30 @@ from typing import Any
 from samebits.base import screen
 from samebits.base.report import Omission, Report, status_of
 from samebits.base.screen import counted
-from samebits.base.terms import CAUSES, CREATED, HIDDEN, SIGN_OF_ZERO, SUBNORMAL, VALUE
+from samebits.base.terms import CAUSES, HIDDEN, SIGN_OF_ZERO, SUBNORMAL
 from samebits.ops import neighbours
+from samebits.tf.graphs import XLA_ADVICE
+from samebits.tools.audit import advice, parts
+from samebits.tools.audit.parts import GRAVE, Example, Finding, Hit, Node, WatchedOp
+
+# Programs import the last three from here.
+__all__ = [
+    "FORMAT",
+    "PORTED_REASON",
+    "VERSION",
+    "XLA_REASON",
+    "AuditReport",
+    "Example",
+    "Finding",
+    "Node",
+]
 
 FORMAT, VERSION = "samebits-audit", 1
 PORTED_REASON = "the program imports an adapter, which can send its graphs to CANN unseen"
 _NO_DIFFERENCE = "no difference"
-_GRAVE = (HIDDEN, CREATED, VALUE)
-# How many nodes are shown, on a terminal and in a notebook.
-TEXT_ROWS, HTML_ROWS = 3, 5
-_OTHER_OPS_SHOWN = 3
-# Of 24, less the route, the launches, the summary, the count of the rest, and two lines that wrap.
-_SCREEN_LINES = 18
-
-
-@dataclass
-class Example:
-    """The first element of a node in which the rule sets differed for some cause."""
-
-    call: int  # of this node, from 1
-    order: int  # in time, among all examples
-    index: str
-    inputs: dict[str, str]
-    results: dict[str, str]  # by rule set
-
-    def __str__(self) -> str:
-        # The bits are left to the JSON: the number after them is exact too.
-        inputs, results = (
-            ", ".join(f"{name} {shown.partition('(')[2][:-1]}" for name, shown in part.items())
-            for part in (self.inputs, self.results)
-        )
-        return f"call {self.call} at {self.index}: {inputs} -> {results}"
-
-    def lines(self, start: str, full: bool) -> list[str]:
-        line = f"{start}{self}"
-        if full or len(line) <= screen.WIDTH:
-            return [line]
-        inputs, _, results = line.rpartition(" -> ")
-        return [inputs, f"      -> {results}"]
-
-
-@dataclass
-class Finding:
-    """One cause in one node."""
-
-    cause: str
-    elements: int
-    calls: int
-    first: Example | None
-
-
-@dataclass
-class Node:
-    name: str
-    op: str
-    dtype: str
-    calls: int
-    elements: int
-    findings: list[Finding]  # gravest first
-    shapes: list[list[int]] | None = None  # of its first call's inputs
-
-    def rank(self) -> tuple[int, int, str]:
-        if not self.findings:
-            return len(CAUSES), 0, self.name
-        return CAUSES.index(self.findings[0].cause), -self.findings[0].elements, self.name
+XLA_REASON = "XLA compiled it"
+_OMISSIONS_SHOWN = 2
+_SCREEN_LINES = 22  # of 24, less the launcher's own two
 
 
 @dataclass(repr=False)
@@ -97,6 +57,9 @@ class AuditReport(Report):
     not_chosen: list[str] = field(default_factory=list)  # ops there too, that --ops would bring in
     caveats: list[str] = field(default_factory=list)  # what the cann rules cannot know of `ops`
     other_nodes: int = 0  # in the graphs that ran, of all ops but `ops`
+    watched_ops: list[WatchedOp] | None = None  # None without --other-ops
+    has_float32_convolutions: bool = False
+    checks_for_overflow: bool = False  # whether those graphs hold IsFinite, as loss scaling does
 
     @property
     def calls(self) -> int:
@@ -114,7 +77,8 @@ class AuditReport(Report):
 
     @property
     def findings(self) -> list[str]:
-        return [f"{node.name}: {cause}" for cause in CAUSES for node, _ in self._with(cause)]
+        ours = [f"{node.name}: {cause}" for cause in CAUSES for node, _ in self._with(cause)]
+        return ours + [f"{hit.name}: CANN's {hit.op} differs here" for hit in self._hits()]
 
     def __bool__(self) -> bool:
         return True
@@ -135,7 +99,7 @@ class AuditReport(Report):
     @property
     def changes_training(self) -> bool:
         """Whether anything but the sign of a zero would differ."""
-        return any(cause != SIGN_OF_ZERO for cause in self.causes)
+        return any(cause != SIGN_OF_ZERO for cause in self.causes) or bool(self._hits())
 
     @property
     def complete(self) -> bool:
@@ -146,6 +110,7 @@ class AuditReport(Report):
     def accepted(self) -> dict[str, int]:
         """How many findings, and how many unexamined nodes, `accept` covers."""
         findings = sum(len(node.findings) for node in self.nodes if self._accepts(node.name))
+        findings += sum(self._accepts(hit.name) for hit in self._hits())
         omissions = sum(self._accepts(omission.name) for omission in self.not_examined)
         return {"findings": findings, "not_examined": omissions}
 
@@ -166,7 +131,8 @@ class AuditReport(Report):
             raise ValueError(f"Unknown level {fail_on!r}. Use 'training' or 'any'.")
         if fail_on == "training":
             causes.discard(SIGN_OF_ZERO)
-        return status_of(self.calls, self._unaccepted(self.omissions), causes)
+        findings = [*causes, *self._unaccepted(self._hits())]
+        return status_of(self.calls, self._unaccepted(self.omissions), findings)
 
     @property
     def verdict(self) -> str:
@@ -182,9 +148,7 @@ class AuditReport(Report):
         missed = sum(omission.name is not None for omission in self.omissions)
         total = len(self.nodes) + missed + self.other_nodes
         nodes = f"{len(self.nodes):,} of {counted(total, 'node')}"
-        if (
-            not self.other_nodes
-        ):  # Eager calls of other ops are in no graph, and so are not counted.
+        if not self.other_nodes:  # as when all calls were eager
             nodes = f"{counted(len(self.nodes), 'node')}; other ops were not counted"
         return f"{screen.listed(self.ops or ['no op'])} ({nodes})"
 
@@ -199,7 +163,7 @@ class AuditReport(Report):
 
     def earliest(self) -> tuple[Node, Finding] | None:
         """The first grave difference in time, or else the first of the gravest cause."""
-        pairs = [pair for cause in _GRAVE for pair in self._with(cause)]
+        pairs = [pair for cause in GRAVE for pair in self._with(cause)]
         lesser = (pair for cause in CAUSES for pair in self._with(cause))
         return min(pairs, key=_time_of) if pairs else next(lesser, None)
 
@@ -211,26 +175,11 @@ class AuditReport(Report):
 
     @staticmethod
     def from_dict(stored: dict[str, Any]) -> AuditReport:
-        def finding(found: dict[str, Any]) -> Finding:
-            return Finding(**{**found, "first": found["first"] and Example(**found["first"])})
-
-        nodes = [
-            Node(**{**node, "findings": [finding(found) for found in node["findings"]]})
-            for node in stored["nodes"]
-        ]
         unknown = {"name": None, "op": None, "reason": "its release did not note what it missed"}
-        omissions = [Omission(**omission) for omission in stored.get("not_examined", [unknown])]
-        later_keys = ("accept", "other_ops", "rules", "not_chosen", "caveats")
-        later = {key: stored.get(key, []) for key in later_keys}
-        return AuditReport(
-            stored["route"],
-            stored["ops"],
-            nodes,
-            stored["failed_calls"],
-            omissions,
-            **later,
-            other_nodes=stored.get("other_nodes", 0),
-        )
+        return parts.built(AuditReport, {"not_examined": [unknown], **stored})
+
+    def _hits(self) -> list[Hit]:
+        return [hit for watched in self.watched_ops or () for hit in watched.hits]
 
     def _accepts(self, name: str | None) -> bool:
         # An eager call's name has brackets, which a glob would take for a set of characters.
@@ -241,8 +190,11 @@ class AuditReport(Report):
 
     def _verdicts(self) -> tuple[str, str, str]:
         causes, pointer = self.causes, "`samebits compare` says if they do"
-        if any(cause in causes for cause in _GRAVE):
+        if any(cause in causes for cause in GRAVE):
             different = f"CANN's built-in rules can change training. {pointer}"
+        elif self._hits():
+            hit = screen.listed(dict.fromkeys(hit.op for hit in self._hits()))
+            return "", f"Verdict: by its source, CANN's {hit} can change training on this data.", ""
         elif SUBNORMAL in causes:
             different = f"CANN's built-in rules can change training, by tiny values. {pointer}"
         elif self.omissions:
@@ -281,80 +233,121 @@ class AuditReport(Report):
         pairs = [(n, found) for n in self.nodes for found in n.findings if found.cause == cause]
         return sorted(pairs, key=_time_of)
 
-    def _sections(self) -> dict[str, list[tuple[Node, Finding]]]:
-        """By their titles."""
-        sections = {}
+    def how_it_began(self, full: bool = False, groups: int = 1) -> list[str]:
+        """The gravest cause, told once for each place where it began, however far it spread."""
+        cause = next((cause for cause in self.causes if cause in advice.CAUSES), None)
+        if cause is None:
+            return []
+        pairs = sorted(self._with(cause), key=lambda pair: self._accepts(pair[0].name))
+        beginnings: dict[object, tuple[Node, Finding]] = {}
+        for node, found in pairs:
+            maker = parts.maker_of(found)
+            if maker is not None or not beginnings:
+                beginnings.setdefault(
+                    maker and (maker.what, str(maker.source or maker.name)), (node, found)
+                )
+        shown, more = screen.first(list(beginnings.values()), groups, full)
+        lines = [line for pair in shown for line in parts.lines_of(*pair, full, pair is shown[0])]
+        maker = parts.maker_of(shown[0][1])
+        if maker is None and cause == HIDDEN and self._looks_like_loss_scaling():
+            return [*lines, *more, f"  {advice.LOSS_SCALING}"]
+        what_happens, fix = advice.CAUSES[cause]
+        if maker is not None:
+            fix = advice.NAN_MAKERS.get(maker.gradient_of or "") or advice.NAN_MAKERS.get(
+                maker.op, fix
+            )
+        return [
+            *lines,
+            *more,
+            f"  {what_happens}",
+            f"  To fix the model: {fix}.",
+            f"  {advice.KEEP}",
+        ]
+
+    def _looks_like_loss_scaling(self) -> bool:
+        return self.checks_for_overflow and all(n.dtype == "float16" for n, _ in self._with(HIDDEN))
+
+    def _of_our_ops(self, full: bool, groups: int) -> list[str]:
+        lines, beginning = [], self.how_it_began(full, groups)
         for cause, elements in self.causes.items():
             pairs = self._with(cause)
-            counts = f"{counted(len(pairs), 'node')}: {counted(elements, 'element')}"
-            sections[f"{cause}, in {counts}"] = pairs
-        same = [(n, Finding(_NO_DIFFERENCE, 0, 0, None)) for n in self.nodes if not n.findings]
-        if same:
-            sections[f"{_NO_DIFFERENCE}, in {counted(len(same), 'node')}"] = same
-        return sections
+            title = f"{cause}, in {counted(len(pairs), 'node')}: {counted(elements, 'element')}"
+            title += ". --full lists them." if beginning and pairs[1:] and not full else ""
+            lines += [title, *beginning] if beginning else [f"{title}. {advice.IN_SHORT[cause]}"]
+            lines += ["  Every node:"] if full and beginning else []
+            if full or (len(self.causes) == 1 and not beginning):
+                shown = pairs if full else pairs[:1]
+                lines += [line for pair in shown for line in parts.lines_of(*pair, full, True)]
+            beginning = []
+        same = [node for node in self.nodes if not node.findings]
+        if same and (full or not self.causes):
+            lines.append(f"{_NO_DIFFERENCE}, in {counted(len(same), 'node')}")
+            lines += [f"  {node.name}{parts.at(node)}" for node in same if full]
+        return lines
 
-    def _summary(self) -> str:
+    def _of_other_ops(self, full: bool, hits_shown: int) -> list[str]:
+        if self.watched_ops is None:
+            if full:
+                return neighbours.lines(dict.fromkeys(self.other_ops), None)
+            others = counted(len(self.other_ops), "other op")
+            return [
+                f"CANN computes {others} here differently. To try them on your data: --other-ops."
+            ] * bool(self.other_ops)
+        rows = {row.op: row for row in neighbours.NEIGHBOURS}
+        lines = ["Other ops, with CANN's side read from its source:"]
+        shown, more = screen.first(self._hits(), hits_shown, full)
+        for hit in shown:
+            inputs = ", ".join(f"{key} {parts.number(value)}" for key, value in hit.inputs.items())
+            start = (
+                hit.op if hit.what == hit.op else f"{hit.op}, in {hit.what}{parts.at(hit) and ','}"
+            )
+            lines += parts.with_code(f"  {start}{parts.at(hit)}", hit, full)
+            lines.append(parts.fitted(f"    {hit.name} at {hit.index}: {inputs}", full))
+            lines += [f"    CANN {rows[hit.op].how}"] if hit.op in rows else []
+        clean = [one for one in self.watched_ops if one.calls and not one.calls_hit]
+        calls = counted(sum(one.calls for one in clean), "call")
+        if clean:
+            more.append(
+                f"  {calls} of {screen.listed(one.op for one in clean)} met no known condition."
+            )
+        unwatched = [op for op in self.other_ops if op in rows and not rows[op].condition]
+        more += [f"  Not watched: {screen.listed(unwatched)}."] if unwatched else []
         return (
-            f"Audit of {counted(self.calls, 'call')} in {counted(len(self.nodes), 'node')}, "
-            f"{counted(self.elements, 'element')}: TensorFlow's rules against CANN's."
+            lines + more if shown or more else ["No other op that CANN computes differently ran."]
         )
 
-    def _ending(self, full: bool) -> list[str]:
+    def _lines(self, full: bool, detail: int) -> list[str]:
         nodes = [omission for omission in self.not_examined if omission.name is not None]
-        shown, more = screen.first(nodes, TEXT_ROWS - 1, full)
-        title = [f"not examined, in {counted(len(nodes), 'node')}:"] if nodes else []
-        room = max(_OTHER_OPS_SHOWN - len(self.remarks()), 1)
-        others = neighbours.lines(dict.fromkeys(self.other_ops), None if full else room)
-        omitted = [*title, *(f"  {one}" for one in shown), *more]
-        lines = [*omitted, " ".join(self._limits()), *self.remarks(), super().verdict, *others]
+        shown, more = screen.first(nodes, min(detail, _OMISSIONS_SHOWN), full)
+        lines = [
+            f"Audit of {counted(self.calls, 'call')} in {counted(len(self.nodes), 'node')}, "
+            f"{counted(self.elements, 'element')}: TensorFlow's rules against CANN's.",
+            *self._of_our_ops(full, detail),
+            f"not examined, in {counted(len(nodes), 'node')}:" if nodes else "",
+            *(f"  {one}" for one in shown),
+            *more,
+            XLA_ADVICE if any(one.reason == XLA_REASON for one in nodes) else "",
+            *self._of_other_ops(full, detail),
+            *self.remarks(),
+            neighbours.HF32 if self.has_float32_convolutions else "",
+            " ".join(self._limits()),
+            super().verdict,
+        ]
         return list(filter(None, lines))
 
     def _blocks(self, full: bool) -> list[screen.Block]:
-        lines, sections = [self._summary()], self._sections()
-        # A node takes up to four lines, and the rest of the report needs the screen too.
-        room = min(
-            TEXT_ROWS, max((_SCREEN_LINES - len(sections) - len(self._ending(full))) // 4, 1)
-        )
-        is_whole = True
-        for title, pairs in sections.items():
-            shown = pairs if full else pairs[: 0 if title.startswith(_NO_DIFFERENCE) else room]
-            room, is_whole = room - len(shown), is_whole and len(shown) == len(pairs)
-            lines.append(title)
-            lines += [line for pair in shown for line in _node_lines(*pair, full)]
-        if not is_whole:
-            lines.append("--full lists every node.")
-        return [*lines, *self._ending(full)]
+        """With as much detail as fits one screen."""
+        for detail in (3, 2, 1):
+            lines = self._lines(full, detail)
+            if full or sum(len(screen.wrapped(line)) for line in lines) <= _SCREEN_LINES:
+                break
+        return [*lines]
 
     def _repr_html_(self) -> str:
-        def table(pairs: list[tuple[Node, Finding]]) -> str:
-            rows = [
-                (n.name, n.dtype, n.calls, n.elements, f.elements, f.first or "") for n, f in pairs
-            ]
-            header = ["node", "type", "calls", "elements", "differ", "first example"]
-            return screen.as_html(header, rows)
-
-        parts = [f"<p>{html.escape(f'{self._summary()} Made on {self.route}.')}</p>"]
-        for number, (title, pairs) in enumerate(self._sections().items()):
-            shown = 0 if number else HTML_ROWS
-            parts.append(f"<p><b>{title}</b></p>{table(pairs[:shown]) if shown else ''}")
-            if pairs[shown:]:
-                summary = f"{len(pairs) - shown:,} more" if shown else "the nodes"
-                parts.append(
-                    f"<details><summary>{summary}</summary>{table(pairs[shown:])}</details>"
-                )
-        return "\n".join([*parts, self._as_html([*self._ending(False)])])
+        everything = html.escape(f"Made on {self.route}.\n{self.text(full=True)}")
+        details = f"<details><summary>Every node</summary><pre>{everything}</pre></details>"
+        return f"{super()._repr_html_()}\n{details}"
 
 
 def _time_of(pair: tuple[Node, Finding]) -> int:
     return pair[1].first.order if pair[1].first else 0
-
-
-def _node_lines(node: Node, found: Finding, full: bool) -> list[str]:
-    counts = (
-        f"({node.op}, {node.dtype}): {counted(node.calls, 'call')}, "
-        f"{found.elements:,} of {node.elements:,} elements differ"
-    )
-    lines = [f"  {node.name} {counts}"]
-    if not full and len(lines[0]) > screen.WIDTH:
-        lines = [f"  {screen.shortened(node.name, screen.WIDTH - 2)}", f"    {counts}"]
-    return lines + (found.first.lines("    first in ", full) if found.first else [])

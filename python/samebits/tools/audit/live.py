@@ -4,43 +4,46 @@ from __future__ import annotations
 
 import sys
 
-from samebits import routes
+from samebits import native, routes
 from samebits.base import messages, settings
 from samebits.base.errors import SamebitsError
 from samebits.native import counters
 from samebits.ops.enabling import enable
-from samebits.tf import glue, installed
+from samebits.tf import glue
 from samebits.tf.adapters import BRIDGE, DEVICE
-from samebits.tools.audit import table
+from samebits.tools.audit import listening, table
 from samebits.tools.audit.findings import PORTED_REASON, AuditReport
 
 
 class Audit:
     """A context manager. It sees the calls of all this process's threads."""
 
-    def __init__(self) -> None:
-        self._table: table.Table | None = None
+    def __init__(self, ops: native.OpNames | None = None, other_ops: bool = False) -> None:
+        self._wanted, self._settings = ops, settings.read(other_ops=other_ops)
+        self._listener: listening.Listener | None = None
         self._report: AuditReport | None = None
 
     def __enter__(self) -> Audit:
-        if self._table is not None or self._report is not None:
+        if self._listener is not None or self._report is not None:
             raise SamebitsError("This audit has been used. Call samebits.auditing() again.")
-        if not routes.choose(settings.read()).sees_tensors:
+        if not routes.choose(self._settings).sees_tensors:
             raise SamebitsError(
                 "An audit needs the tensors, and on the adapter route they never reach this "
                 "process. Restart with SAMEBITS_BACKEND=sim."
             )
-        if not glue.taken_over():
-            enable()
-        glue.watch_other_kernels()
-        self._table, self._before = table.create(), counters.of_this_process().launches_by_rules()
+        wanted = [] if self._wanted is None else native.ops_named(self._wanted)
+        if wanted and glue.taken_over():
+            enable(glue.semantics(), ops=[*glue.taken_over(), *wanted])
+        elif not glue.taken_over():
+            enable(ops=wanted or None)
+        self._before = counters.of_this_process().launches_by_rules()
         self._ops = glue.taken_over()  # One that the block adds is not examined throughout.
-        table.attach(self._table, installed.version())
+        self._listener = listening.start(table.create(), self._settings.other_ops)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
-        assert self._table is not None
-        table.detach(self._table)
+        assert self._listener is not None
+        listening.stop(self._listener)
         after = counters.of_this_process().launches_by_rules()
         rules = [semantics for semantics in after if after[semantics] > self._before[semantics]]
         gaps = [f"the block ended with {kind.__name__}"] if kind else []
@@ -48,8 +51,8 @@ class Audit:
             gaps.append(PORTED_REASON)
         gaps += [gap for gap in messages.gaps if gap not in gaps]
         route = str(routes.started().info)
-        self._report = table.read(self._table, route, self._ops, rules, gaps, [])
-        self._table = None
+        shared, notes, self._listener = self._listener.table, self._listener.notes, None
+        self._report = table.read(shared, route, self._ops, rules, gaps, notes, self._settings)
 
     @property
     def report(self) -> AuditReport:

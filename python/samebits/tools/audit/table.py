@@ -5,18 +5,25 @@ from __future__ import annotations
 import ctypes
 import json
 import os
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from samebits import native, ops
 from samebits.base.report import Omission
+from samebits.base.settings import Settings
 from samebits.base.terms import CAUSES, DTYPES, RULE_SETS
 from samebits.native import counters, structs
 from samebits.ops import neighbours
-from samebits.tools.audit.findings import AuditReport, Example, Finding, Node
+from samebits.tools.audit.findings import XLA_REASON, AuditReport
+from samebits.tools.audit.parts import Example, Finding, Hit, Node, WatchedOp, built
 
 
 def _counts(*names: str) -> list[tuple[str, type[ctypes.c_uint64]]]:
     return [(name, ctypes.c_uint64) for name in names]
+
+
+_CONVOLUTION, _IS_FINITE = "float32 convolution", "IsFinite"  # as tf_ops/graph_watch.cc names them
 
 
 class CauseTally(ctypes.Structure):
@@ -41,7 +48,10 @@ class Row(ctypes.Structure):
 
 
 class WatchedType(ctypes.Structure):
-    _fields_ = (("name", ctypes.c_char * 32), *_counts("sightings"))
+    _fields_ = (
+        ("name", ctypes.c_char * 32),
+        *_counts("sightings", "calls", "calls_hit", "elements_hit"),
+    )
 
 
 class Table(ctypes.Structure):
@@ -60,9 +70,8 @@ def create(path: Path | None = None) -> Table:
     """In a file, for all the processes of a run, or else for this process alone."""
     structs.require_size(Table, native.library().samebits_audit_table_bytes())
     table: Table = counters.mapped(Table, path, create=True)
-    for watched, op in zip(
-        table.watched_types, [*native.ops(), *(n.op for n in neighbours.NEIGHBOURS)]
-    ):
+    names = [*native.ops(), *(row.op for row in neighbours.NEIGHBOURS), _CONVOLUTION, _IS_FINITE]
+    for watched, op in zip(table.watched_types, names):
         watched.name = op.encode()
     return table
 
@@ -73,6 +82,14 @@ def attach(table: Table, tensorflow: str, samples: str = "", limit_bytes: int = 
     native.library().samebits_audit_start(
         ctypes.byref(table), os.fsencode(samples), ctypes.c_uint64(limit_bytes)
     )
+
+
+def count_other_op(table: Table, op: str, elements_hit: int) -> None:
+    (watched,) = (one for one in table.watched_types if one.name == op.encode())
+    counts = {"calls": 1, "calls_hit": bool(elements_hit), "elements_hit": elements_hit}
+    for name, count in counts.items():
+        counter = ctypes.byref(watched, getattr(WatchedType, name).offset)
+        native.library().samebits_add(counter, ctypes.c_uint64(count))
 
 
 def detach(table: Table) -> None:
@@ -86,13 +103,16 @@ def read(
     taken: list[str],
     rules: list[str],
     gaps: list[str],
-    accept: list[str],
+    notes: list[dict[str, Any]],
+    settings: Settings,
 ) -> AuditReport:
     """`taken` are the ops taken over, `rules` those that ran, and `gaps` is what else the run is
     known to have missed."""
     counted = Table.from_buffer_copy(shared)  # A process that is still running may write.
     rows = [row for row in counted.rows if row.calls]
-    nodes = sorted((_node(row) for row in rows if not row.escape), key=Node.rank)
+    nodes = sorted(
+        (_with_lines(_node(row), notes) for row in rows if not row.escape), key=Node.rank
+    )
     omissions = [Omission.because(gap) for gap in gaps]
     omissions += sorted((_omission(row) for row in rows if row.escape), key=str)
     if counted.failed_calls:
@@ -108,9 +128,12 @@ def read(
         nodes,
         counted.failed_calls,
         omissions,
-        accept,
+        list(settings.accept),
         other_ops=[one.op for one in neighbours.among(seen, [version] if version else [])],
         other_nodes=counted.other_nodes,
+        watched_ops=_watched_ops(counted, notes) if settings.other_ops else None,
+        has_float32_convolutions=_CONVOLUTION in seen,
+        checks_for_overflow=_IS_FINITE in seen,
         rules=rules,
         not_chosen=native.in_order(set(seen) - set(taken)),
         caveats=ops.caveats(examined),
@@ -140,7 +163,46 @@ def _node(row: Row) -> Node:
     return Node(name, op.name, form.name, row.calls, row.elements, findings, shapes)
 
 
+def _with_lines(node: Node, notes: list[dict[str, Any]]) -> Node:
+    """Eager calls from several lines may share a node. Then its gravest finding's line counts."""
+    own = {
+        note["cause"]: note
+        for note in notes[::-1]
+        if (note.get("node"), note["op"]) == (node.name, node.op)
+    }
+    stored = asdict(node)
+    for found in stored["findings"]:
+        if found["first"] and found["cause"] in own:
+            found["first"]["fed_by"] = own[found["cause"]]["fed_by"]
+    note = next((own[cause] for cause in (*CAUSES, None) if cause in own), {})
+    return built(Node, {**stored, **{key: note.get(key) for key in ("source", "code", "layer")}})
+
+
+def _watched_ops(counted: Table, notes: list[dict[str, Any]]) -> list[WatchedOp]:
+    from samebits.base.bits import FORMATS
+
+    counts, found = {one.name.decode(): one for one in counted.watched_types}, []
+    for row in (row for row in neighbours.NEIGHBOURS if row.condition and counts[row.op].calls):
+        hits: dict[str, Hit] = {}
+        for note in (note for note in notes if "hit" in note and note["op"] == row.op):
+            inputs = {
+                key: FORMATS[note["dtype"]].show(bits) for key, bits in note["inputs"].items()
+            }
+            hit = built(Hit, {**note, "name": note["hit"], "inputs": inputs})
+            hits.setdefault(f"{hit.name} {hit.source}", hit)
+        of_op = counts[row.op]
+        if of_op.calls_hit and not hits:  # Its note was lost, and it must count all the same.
+            hits[""] = Hit("(unknown node)", row.op)
+        totals = of_op.calls, of_op.calls_hit, of_op.elements_hit
+        found.append(
+            WatchedOp(
+                row.op, row.condition.words if row.condition else "", *totals, list(hits.values())
+            )
+        )
+    return found
+
+
 def _omission(row: Row) -> Omission:
     escape = row.escape.decode()
-    why = "XLA compiled it" if escape == "XLA" else f"samebits has no kernel of its type, {escape}"
+    why = XLA_REASON if escape == "XLA" else f"samebits has no kernel of its type, {escape}"
     return Omission(row.name.decode(errors="replace"), list(native.ops())[row.op], why)

@@ -14,7 +14,7 @@ from samebits.tools.compare.text import LineDifference
 from samebits.tools.compare.trial import Run
 from samebits.tools.compare.variables import VariableDifference
 
-_VARIABLES_SHOWN, _GAPS_SHOWN, _ERROR_LINES, _ERROR_LENGTH = 4, 3, 5, 350
+_VARIABLES_SHOWN, _GAPS_SHOWN, _ERROR_LINES, _ERROR_LENGTH = 3, 3, 5, 350
 _OUTPUTS_SHOWN = 2
 _USUAL_CAUSES = (
     "Usual causes: it resumes from its own checkpoint or cache; it depends on the time or on "
@@ -186,12 +186,13 @@ class CompareReport(Report):
         }
 
     def _origin(self, full: bool) -> list[str]:
-        node, found = self.runs[0].audit.earliest() or (None, None)
+        audit = self.runs[0].audit
+        node, found = audit.earliest() or (None, None)
         if node is None or found is None:
             return []
         name = node.name if full else screen.shortened(node.name, screen.WIDTH - 2)
-        example = found.first.lines("  in ", full) if found.first else []
-        return [f"Where the audit first saw it ({found.cause}):", f"  {name}", *example]
+        lines = audit.how_it_began(full) or [f"  {name}"]
+        return [f"Where the audit first saw it ({next(iter(audit.causes))}):", *lines]
 
     def _of_the_rest(self, differences: Differences, full: bool) -> list[str]:
         but = ", but for signs of zero" if differences.output_has_signs_of_zero else ""

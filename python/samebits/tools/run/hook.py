@@ -4,26 +4,27 @@ from __future__ import annotations
 
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from samebits.base import messages, settings
 from samebits.base.errors import SamebitsError
 from samebits.native import counters
 from samebits.ops.enabling import enable
-from samebits.tf import glue, installed, repeatable
-from samebits.tools.audit import table
+from samebits.tf import lines, repeatable
+from samebits.tools.audit import listening, table
 from samebits.tools.audit.findings import PORTED_REASON
 from samebits.tools.run import last_values
 
-# Those of the audits that this process is part of, each with how to sample for it.
-_tables: list[tuple[table.Table, str, int]] = []
+# Those of the audits that this process is part of, each as listening.start() takes it.
+_tables: list[tuple[Any, ...]] = []
 
 
 def before_tensorflow(module: ModuleType) -> None:
     """A process that has TensorFlow but not an audit's table is one that the audit has missed."""
     with messages.stopping_the_program():
-        for path, samples, limit_bytes in [] if _tables else settings.read().audits:
+        for path, *flags in [] if _tables else settings.read().audits:
             try:
-                _tables.append((counters.mapped(table.Table, Path(path)), samples, limit_bytes))
+                _tables.append((counters.mapped(table.Table, Path(path)), *flags))
             except FileNotFoundError:  # That run's launcher will see that its folder has gone.
                 continue
             except OSError as error:
@@ -35,6 +36,8 @@ def after_import(module: ModuleType) -> None:
         _take_over(settings.read())
     elif module.__name__ == "numpy.random":
         repeatable.seed_numpy(module)
+    elif module.__name__ in lines.LAYER_CLASSES:
+        lines.watch_layers()
     else:
         messages.note_gap(PORTED_REASON)
 
@@ -42,9 +45,8 @@ def after_import(module: ModuleType) -> None:
 def _take_over(chosen: settings.Settings) -> None:
     with messages.stopping_the_program():
         enable(chosen.semantics)
-        for shared, samples, limit_bytes in _tables:
-            table.attach(shared, installed.version(), samples, limit_bytes)
-            glue.watch_other_kernels()
+        for audit in _tables:
+            listening.start(*audit)
     if chosen.outcome_folder:
         repeatable.seed_tensorflow()
         last_values.keep_in(Path(chosen.outcome_folder))

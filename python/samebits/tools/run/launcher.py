@@ -65,7 +65,8 @@ class _Run:
                 self._table, self._samples = table.create(folder / _TABLE), folder / "samples"
                 self._samples.mkdir()
                 samples = str(self._samples) if settings.record else ""
-                audits.insert(0, [str(folder / _TABLE), samples, int(settings.record_limit * 1e6)])
+                limit_bytes = int(settings.record_limit * 1e6)
+                audits.insert(0, [str(folder / _TABLE), settings.other_ops, samples, limit_bytes])
         except OSError as error:
             self._clean_up()
             raise SamebitsError(f"Cannot make a temporary folder: {error}. Set TMPDIR.") from error
@@ -116,7 +117,8 @@ class _Run:
         rules = self._route.rules_that_ran(counts)
         totals, *remarks = self._route.exit_report(counts)
         compiled = counts.read(counters.COMPILED_BY_XLA)
-        remarks += [f"warning: {graphs.xla_warning(op)}" for op in compiled if compiled[op]]
+        if not settings.audit:  # An audit says it itself.
+            remarks += [f"warning: {graphs.xla_warning(op)}" for op in compiled if compiled[op]]
         if not self._inbox.path.exists():
             remarks = [
                 "warning: something deleted this run's folder, so these counts may be too low."
@@ -149,7 +151,8 @@ class _Run:
             self._counts.taken_over(settings),
             self._route.rules_that_ran(self._counts),
             gaps + messages.gaps,
-            list(settings.accept),
+            self._inbox.notes,
+            settings,
         )
         if settings.outcome_folder:
             with contextlib.suppress(OSError):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from samebits.base.errors import SamebitsError
 from samebits.base.files import errors_naming, reading, size_of
 from samebits.tf import installed
+from samebits.tools.scan import keras_files
 
 # The first is protobuf's own limit. Its parser of text reads a few megabytes in a second.
 MAX_BYTES, MAX_TEXT_BYTES = 2**31 - 1, 64 << 20
@@ -16,11 +17,14 @@ _SAVED_MODEL, _META_GRAPH, _GRAPH = "SavedModel", "MetaGraph", "graph"
 _OP = re.compile(r"[\w.>-]+")
 _GIVE = "Give a SavedModel, a frozen .pb, a .pbtxt, a .meta or a TensorFlow 1 checkpoint."
 _EXPORT = "Export the model as a SavedModel, with model.export(FOLDER) or tf.saved_model.save."
-_KERAS = "It is an archive, as Keras saves them, and has no graph. Use model.export(FOLDER)."
+_KERAS = (
+    "It is a Keras model, which holds no graph. With --load, Keras builds it, which may run code "
+    "from the file. Or scan what model.export(FOLDER) writes."
+)
+_KERAS_START = (b"PK\3\4", b"\x89HDF")
 _CONVERTED = "Give the SavedModel or the graph that it was converted from."
 # How files begin that people take for a model, and what to say of each.
 _OTHER_KINDS = {
-    rb"PK\x03\x04|\x89HDF": _KERAS,
     rb"....TFL3": f"It is a TensorFlow Lite model, whose ops are not TensorFlow's. {_CONVERTED}",
     rb".{12}\t.{8}.{2,12}brain\.Event": f"It is an events file, for TensorBoard. {_GIVE}",
     rb"\xff\xfe|\xfe\xff": "It is text in UTF-16. Save it as UTF-8.",
@@ -113,10 +117,17 @@ def _kinds_to_try(path: Path, data: bytes | str) -> list[str]:
     return [_GRAPH, _SAVED_MODEL, _META_GRAPH]
 
 
-def read(given: Path) -> Model:
+def read(given: Path, load: bool = False) -> Model:
     path = _file_for(given)
     with reading(path) as file:
         start = file.read(4096)
+        if start.startswith(_KERAS_START):
+            if not load:
+                raise SamebitsError(_KERAS)
+            installed.require_tensorflow()
+            return _parsed(_GRAPH, keras_files.traced(path), path)._replace(
+                kind="traced Keras model"
+            )
         for pattern, message in _OTHER_KINDS.items():
             if re.match(pattern, start, re.DOTALL):
                 raise SamebitsError(message)

@@ -15,6 +15,7 @@ from samebits.base.screen import counted
 from samebits.base.settings import Settings
 from samebits.ops import caveats, neighbours
 from samebits.tf import installed
+from samebits.tf.graphs import XLA_ADVICE
 from samebits.tools.scan import model_files
 
 _NODES_SHOWN, _FUNCTIONS_SHOWN, _OTHER_OPS_SHOWN = 3, 2, 7
@@ -61,6 +62,8 @@ class ScanReport(Description):
     # Of the ops above, the float64 and complex nodes, of which nothing is known either.
     unknown_types: dict[str, list[str]] = field(default_factory=dict)
     missing_functions: list[str] = field(default_factory=list)  # called, but not in the file
+    has_float32_convolutions: bool = False
+    xla_compiles_relu6: bool = False
 
     @property
     def omissions(self) -> list[Omission]:
@@ -100,7 +103,13 @@ class ScanReport(Description):
         for op, count in self.added_by_training.items():
             lines.append(f"It has no {op}, but training it would add {count:,}.")
         remarks = [*neighbours.not_chosen_lines(self.not_chosen), *self.caveats]
-        taken = len(remarks) + len(self.added_by_training) + 4 * bool(self.missing_functions)
+        remarks += [XLA_ADVICE] if self.xla_compiles_relu6 else []
+        remarks += [neighbours.HF32] if self.has_float32_convolutions else []
+        taken = (
+            sum(len(screen.wrapped(line)) for line in remarks)
+            + len(self.added_by_training)
+            + 4 * bool(self.missing_functions)
+        )
         room = max(_OTHER_OPS_SHOWN - taken - bool(self.unknown_types), 1)
         lines += [*remarks, *neighbours.lines(self.other_ops, None if full else room)]
         if self.unknown_types:
@@ -207,11 +216,11 @@ class _Graph:
                 yield ScannedNode(node.name, name or None, ops[node.op].name, dtype, why)
 
 
-def scan(settings: Settings, path: Path) -> ScanReport:
+def scan(settings: Settings, path: Path, load: bool = False) -> ScanReport:
     """As `samebits.scan`."""
     chosen = native.chosen_ops(settings)
     others = [op for op in native.ops() if op not in chosen]
-    model = model_files.read(path)
+    model = model_files.read(path, load)
     forward = {op: op[: -len("Grad")] for op in native.ops() if op.endswith("Grad")}
     # A model may be run by the TensorFlow that wrote it, or by the one that is installed.
     rows = neighbours.among(
@@ -223,15 +232,24 @@ def scan(settings: Settings, path: Path) -> ScanReport:
     types: Counter[str] = Counter()
     wide: dict[str, set[str]] = {}
     missing: set[str] = set()
+    convolves = compiles = False
     with errors_naming(model.path):
         for graph in map(_Graph, model.graphs):
             ours += graph.our_nodes(chosen)
             wanted = [*known, *others, *forward.values()]
             counts |= graph.float_nodes(wanted, not model.is_object_based)
             missing |= graph.missing
+            compiles |= any(
+                node.op.startswith("Relu6")
+                for name in graph.compiled
+                for node in graph.bodies.get(name, ())
+            )
             for node in (node for body in graph.bodies.values() for node in body):
                 if node.op not in graph.bodies and node.op not in graph.missing:
                     types[node.op] += 1
+                convolves |= (
+                    node.op.startswith(("Conv", "DepthwiseConv")) and _dtype(node) == "float32"
+                )
                 if node.op in wanted and _dtype(node) in _WIDE:
                     wide.setdefault(node.op, set()).add(str(_dtype(node)))
     present = {op.name for op in map(native.op_of_type, types) if op}
@@ -251,4 +269,6 @@ def scan(settings: Settings, path: Path) -> ScanReport:
         sorted(kind for kind in types if kind not in known and not native.op_of_type(kind)),
         {op: sorted(wide[op]) for op in sorted(wide)},
         sorted(missing),
+        convolves,
+        compiles,
     )

@@ -89,8 +89,11 @@ sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
 # Two watchers would ask each other without end. The other is that of an inner `samebits run`.
 if not any(type(finder).__name__ == "TensorFlowWatcher" for finder in sys.meta_path):
     watched = ["tensorflow", "npu_bridge", "npu_device"]
-    # Under `samebits compare`. Reading the settings properly would take imports.
-    if '"outcome_folder"' in os.environ.get("SAMEBITS_SETTINGS", ""):
+    settings = os.environ.get("SAMEBITS_SETTINGS", "")  # Reading them properly would take imports.
+    if '"audits"' in settings:  # Keras may come after TensorFlow. These are in tf/lines.py too.
+        watched += ["keras.src.ops.operation", "keras.engine.base_layer_v1"]
+        watched += [f"{name}.engine.base_layer" for name in ("keras", "keras.src", "tf_keras.src")]
+    if '"outcome_folder"' in settings:  # under `samebits compare`
         watched += ["random", "numpy.random"]
         if "random" in sys.modules:
             _seed(sys.modules["random"])

@@ -1,0 +1,228 @@
+"""Finds the user's own line behind a node or an eager call, and the node behind a kernel's name."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+import linecache
+import os
+import re
+import sys
+import weakref
+from types import CodeType, FrameType
+from typing import Any, Callable, Iterator, NamedTuple
+
+from samebits.base.settings import PACKAGE
+from samebits.tf import patches
+
+# The base class of all layers, in each kind of Keras.
+LAYER_CLASSES = {
+    "keras.src.ops.operation": "Operation",
+    "keras.src.engine.base_layer": "Layer",
+    "keras.engine.base_layer": "Layer",
+    "keras.engine.base_layer_v1": "Layer",
+    "tf_keras.src.engine.base_layer": "Layer",
+    "tensorflow.python.keras.engine.base_layer": "Layer",
+}
+_FIND = "find the lines of the program's nodes"
+_NOT_THE_USERS = re.compile(
+    rf"{re.escape(os.path.dirname(os.__file__))}/|{re.escape(str(PACKAGE))}/|.*/(site|dist)-packages/|<frozen"
+)
+_CONVERTED = re.compile(r".*/(__autograph_generated_file|tmp)\w{8}\.py$")
+# What a frame can be.
+_USER, _AUTOGRAPH, _GRADIENT, _LAYER, _LOADING, _LIBRARY = range(6)
+
+
+class Place(NamedTuple):
+    file: str | None = None
+    line: int = 0
+    layer: str | None = None
+    gradient_of: str | None = None  # If so, the rest is that of the op in the forward pass.
+
+    def code(self) -> str | None:
+        return linecache.getline(self.file or "", self.line).strip()[:200] or None
+
+
+_places: weakref.WeakKeyDictionary[Any, dict[str, Place]] = weakref.WeakKeyDictionary()
+_layers: weakref.WeakKeyDictionary[Any, Place] = weakref.WeakKeyDictionary()
+_layer_classes: list[type] = []
+_running: list[Any] = []  # the graphs that Python is waiting for
+
+
+@functools.lru_cache(maxsize=None)
+@patches.watching(_FIND)
+def watch_graphs(before_a_step: Callable[[], None]) -> None:
+    """From here on, each new node gets its place. A step is a call of a function or a Session."""
+    from tensorflow.python.client.session import BaseSession
+    from tensorflow.python.eager.function import ConcreteFunction
+    from tensorflow.python.framework.ops import Graph
+
+    def create(original: Any, graph: Any, *arguments: Any, **options: Any) -> Any:
+        op = original(graph, *arguments, **options)
+        with contextlib.suppress(Exception):  # A line is never worth harm to the program.
+            _places.setdefault(graph, {})[op.name] = _place_of(sys._getframe(), in_a_graph=True)
+        return op
+
+    def running(graph_of: Callable[[Any], Any]) -> Callable[..., Any]:
+        def run(original: Any, self: Any, *arguments: Any, **options: Any) -> Any:
+            if not _running:
+                before_a_step()
+            graph = graph_of(self)
+            _running.append(graph)
+            try:
+                return original(self, *arguments, **options)
+            finally:
+                _running.remove(graph)
+
+        return run
+
+    patches.wrap(Graph, "_create_op_internal", create)
+    patches.wrap(ConcreteFunction, "_call_flat", running(lambda function: function.graph))
+    patches.wrap(BaseSession, "_call_tf_sessionrun", running(lambda session: session.graph))
+    patches.wrap(BaseSession._Callable, "__call__", running(lambda call: call._session.graph))
+
+
+@patches.watching(_FIND)
+def watch_layers() -> None:
+    """Of each Keras imported so far. A layer makes its nodes long after the user's line made it."""
+
+    def construct(original: Any, layer: Any, *arguments: Any, **options: Any) -> None:
+        original(layer, *arguments, **options)
+        with contextlib.suppress(Exception):
+            _layers[layer] = _place_of(sys._getframe(), in_a_graph=False, making=layer)
+
+    for module, name in LAYER_CLASSES.items():
+        kind = getattr(sys.modules.get(module), name, None)
+        if kind is not None and kind not in _layer_classes:
+            _layer_classes.append(kind)
+            signature = inspect.signature(kind.__init__)  # Keras reads it, to save a layer.
+            patches.wrap(kind, "__init__", construct).__signature__ = signature
+
+
+def of_eager_call() -> Place | None:
+    """For a kernel's thread. None if the kernel was not called eagerly."""
+    frames = [
+        frame for frame in _stack(sys._getframe()) if str(PACKAGE) not in frame.f_code.co_filename
+    ]
+    for code in (frame.f_code for frame in frames[:2]):
+        if re.search(r"/gen_\w+_ops\.py$", code.co_filename) or code.co_name.startswith(
+            "samebits_"
+        ):
+            return _place_of(frames[0], in_a_graph=False)
+    return None
+
+
+def of_node(op: Any) -> Place:
+    return _places.get(op.graph, {}).get(op.name, Place())
+
+
+def running_node(name: str) -> Any:
+    """The op that a kernel of this name runs, or None if it is unknown or could be one of several.
+
+    TensorFlow puts a prefix before the names in a function that it inlines.
+    """
+    called = {_graph_of(function) for graph in _running for function in graph._functions.values()}
+    # A dataset's functions are not in the graph that reads from it.
+    graphs = [
+        graph
+        for graph in list(_places)
+        if graph in called or "Dataset_" in getattr(graph, "name", "")
+    ]
+    parts = name.split("/")
+    for ending in ("/".join(parts[start:]) for start in range(len(parts))):
+        for group in (_running if ending == name else [], graphs):
+            ops = [
+                one.get_operation_by_name(ending) for one in group if ending in _places.get(one, ())
+            ]
+            if ops:
+                return ops[0] if len(set(map(of_node, ops))) == 1 else None
+    return None
+
+
+def _graph_of(function: Any) -> Any:
+    """A newer TensorFlow would build a graph that it does not have, if asked for `graph`."""
+    return getattr(
+        function, "_cached_graph" if hasattr(function, "_cached_graph") else "graph", None
+    )
+
+
+def _stack(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+@functools.lru_cache(maxsize=None)
+def _kind_of(code: CodeType) -> int:
+    file, name = code.co_filename, code.co_name
+    if _CONVERTED.match(file):
+        return _AUTOGRAPH
+    if not _NOT_THE_USERS.match(file) and not name.startswith("samebits_"):
+        return _USER
+    if name.endswith("Grad") and code.co_varnames[:1] == ("op",):
+        return _GRADIENT
+    if re.search("/(saving|saved_model)/", file):
+        return _LOADING
+    return _LAYER if name == "__call__" and "keras" in file else _LIBRARY
+
+
+def _place_of(start: FrameType, in_a_graph: bool, making: Any = None) -> Place:
+    """The innermost line of the user's, or that which made the innermost layer."""
+    found = Place()
+    for frame in _stack(start):
+        kind = _kind_of(frame.f_code)
+        if kind == _LAYER and isinstance(frame.f_locals.get("self"), tuple(_layer_classes)):
+            layer = frame.f_locals["self"]
+            made = found if found.file else _layers.get(layer, Place())
+            return made._replace(layer=layer.name, gradient_of=found.gradient_of)
+        if found.file:
+            continue  # Only the name of a layer is still to be found.
+        if kind == _LOADING:
+            break
+        if kind == _GRADIENT and found.gradient_of is None:
+            forward = frame.f_locals["op"]
+            if in_a_graph:
+                return _of_forward(forward)._replace(gradient_of=forward.type)
+            found = Place(gradient_of=forward.type)
+        elif kind in (_USER, _AUTOGRAPH) and (
+            making is None or frame.f_locals.get("self") is not making
+        ):
+            file, line = (
+                _as_written(frame)
+                if kind == _AUTOGRAPH
+                else (frame.f_code.co_filename, frame.f_lineno)
+            )
+            if file and not _NOT_THE_USERS.match(file):
+                file = file if file.startswith("<") else os.path.abspath(file)
+                found = found._replace(file=file, line=line)
+    return found
+
+
+def _as_written(frame: FrameType) -> tuple[str | None, int]:
+    """AutoGraph runs a converted copy of a function, and keeps a map back to the original."""
+    for outer in _stack(frame):
+        if outer.f_code.co_name == "converted_call":
+            source_map = getattr(outer.f_locals.get("converted_f"), "ag_source_map", {})
+            origin = source_map.get((frame.f_code.co_filename, frame.f_lineno))
+            if origin is not None:
+                return origin.loc.filename, origin.loc.lineno
+    return None, 0
+
+
+def _of_forward(op: Any) -> Place:
+    """A tape gives a gradient no op, but only those of its inputs and outputs that are needed."""
+    if hasattr(op, "graph"):
+        return of_node(op)
+
+    def in_a_graph(tensors: Any) -> list[Any]:
+        return [tensor for tensor in tensors or () if hasattr(tensor, "op")]
+
+    outputs, inputs = in_a_graph(op.outputs), in_a_graph(op.inputs)
+    if outputs:
+        return of_node(outputs[0].op)
+    users = [user for user in inputs[0].consumers() if user.type == op.type] if inputs else []
+    places = {
+        of_node(user) for user in users if all(any(x is y for y in user.inputs) for x in inputs)
+    }
+    return places.pop() if len(places) == 1 else Place()

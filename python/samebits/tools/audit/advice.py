@@ -1,0 +1,53 @@
+"""What a report tells the user to do about each kind of finding."""
+
+from __future__ import annotations
+
+from samebits.base.terms import CREATED, HIDDEN, SIGN_OF_ZERO, SUBNORMAL, VALUE
+
+_ROOT = "keep the argument of {} above 0, as by adding an epsilon"
+_DIVISOR = "keep the divisor away from 0, as by adding an epsilon"
+_INSIDE = "keep the argument of {} strictly between -1 and 1"
+# The ops in which a NaN or an infinity often begins, and how to keep it from that.
+NAN_MAKERS = {
+    "Sqrt": _ROOT.format("sqrt"),
+    "SqrtGrad": _ROOT.format("sqrt"),
+    "Rsqrt": _ROOT.format("rsqrt"),
+    "RsqrtGrad": _ROOT.format("rsqrt"),
+    "Log": _ROOT.format("log"),
+    "Log1p": "keep the argument of log1p above -1",
+    "Pow": "keep the base of the power above 0, and the result in range",
+    "Exp": "keep the argument of exp small enough, as by subtracting its maximum",
+    "RealDiv": _DIVISOR,
+    "Reciprocal": _DIVISOR,
+    "ReciprocalGrad": _DIVISOR,
+    "Acos": _INSIDE.format("acos"),
+    "Asin": _INSIDE.format("asin"),
+    "Atanh": _INSIDE.format("atanh"),
+}
+_TINY = "keep values above 1e-38 or at 0, as by adding an epsilon"
+# For each cause: what happens, and what to do if we know no better.
+CAUSES = {
+    HIDDEN: (
+        "TensorFlow's CPU passes a NaN on here. CANN would give a number.",
+        "look for a NaN in its data, or an overflow",
+    ),
+    CREATED: ("TensorFlow's CPU gives a number here. CANN would give NaN or infinity.", _TINY),
+    VALUE: (
+        "TensorFlow's CPU and CANN would give different numbers here.",
+        "keep NaN and subnormal numbers out of this op",
+    ),
+    SUBNORMAL: ("TensorFlow's CPU turns numbers below 1e-38 into 0. CANN would keep them.", _TINY),
+}
+# For a cause that has only one line in a report.
+IN_SHORT = {
+    HIDDEN: "Fix the NaN at its source.",
+    CREATED: "Avoid tiny values.",
+    VALUE: "Avoid tiny values and NaN.",
+    SUBNORMAL: "Add an epsilon.",
+    SIGN_OF_ZERO: "This seldom needs a fix.",
+}
+KEEP = "To keep the CPU's behaviour on the 950: samebits run."
+LOSS_SCALING = (
+    "This looks like loss scaling, which is harmless: it lets float16 gradients overflow, and "
+    "skips those steps. If `samebits compare` finds the same outcome, --accept these nodes."
+)

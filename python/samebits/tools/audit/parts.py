@@ -1,0 +1,198 @@
+"""The parts of an audit's report: nodes, findings and where they came from, and their lines."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from samebits.base import screen
+from samebits.base.report import Omission
+from samebits.base.screen import counted
+from samebits.base.terms import CAUSES, CREATED, HIDDEN, VALUE
+
+GRAVE = (HIDDEN, CREATED, VALUE)
+
+
+@dataclass
+class Source:
+    """A line of the user's own."""
+
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        inside = os.path.relpath(self.file) if os.path.isabs(self.file) else self.file
+        return f"{os.path.basename(self.file) if inside.startswith('..') else inside}:{self.line}"
+
+
+@dataclass
+class Origin:
+    """A node of any op, with the user's line that it comes from if that is known."""
+
+    name: str
+    op: str
+    source: Source | None = None
+    code: str | None = None  # the text of that line
+    layer: str | None = None
+    gradient_of: str | None = None  # If so, the line is that of this op in the forward pass.
+    made_it: bool = False  # whether it was seen to make a NaN or an infinity out of numbers
+
+    @property
+    def what(self) -> str:
+        return f"the gradient of {self.gradient_of}" if self.gradient_of else self.op
+
+
+@dataclass
+class Hit(Origin):
+    """A node of another op whose inputs met its condition, with the first such element."""
+
+    index: str = ""
+    inputs: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class WatchedOp:
+    """Another op, under --other-ops."""
+
+    op: str
+    condition: str
+    calls: int
+    calls_hit: int
+    elements_hit: int
+    hits: list[Hit]
+
+
+@dataclass
+class Example:
+    """The first element of a node in which the rule sets differed for some cause."""
+
+    call: int  # of this node, from 1
+    order: int  # in time, among all examples
+    index: str
+    inputs: dict[str, str]
+    results: dict[str, str]  # by rule set
+    # Where its NaN or infinity began, or else what gave the node its first input.
+    fed_by: Origin | None = None
+
+    def __str__(self) -> str:
+        inputs, results = (
+            ", ".join(f"{name} {number(shown)}" for name, shown in part.items())
+            for part in (self.inputs, self.results)
+        )
+        return f"call {self.call} at {self.index}: {inputs} -> {results}"
+
+    def lines(self, start: str, full: bool) -> list[str]:
+        line = f"{start}{self}"
+        if full or len(line) <= screen.WIDTH:
+            return [line]
+        inputs, _, results = line.rpartition(" -> ")
+        return [inputs, f"      -> {results}"]
+
+
+@dataclass
+class Finding:
+    """One cause in one node."""
+
+    cause: str
+    elements: int
+    calls: int
+    first: Example | None
+
+
+@dataclass
+class Node:
+    name: str
+    op: str
+    dtype: str
+    calls: int
+    elements: int
+    findings: list[Finding]  # gravest first
+    shapes: list[list[int]] | None = None  # of its first call's inputs
+    source: Source | None = None
+    code: str | None = None  # the text of that line
+    layer: str | None = None
+
+    def rank(self) -> tuple[int, int, str]:
+        if not self.findings:
+            return len(CAUSES), 0, self.name
+        return CAUSES.index(self.findings[0].cause), -self.findings[0].elements, self.name
+
+
+def built(kind: type[_Part], stored: dict[str, Any]) -> _Part:
+    """A report or a part of one, from its JSON. Keys that are unknown here are ignored."""
+    values = {}
+    for name in (one.name for one in dataclasses.fields(kind) if one.name in stored):  # type: ignore[arg-type]
+        value, inner = stored[name], _PARTS.get(name)
+        if inner and value is not None:
+            value = (
+                [built(inner, one) for one in value]
+                if isinstance(value, list)
+                else built(inner, value)
+            )
+        values[name] = value
+    return kind(**values)
+
+
+_Part = TypeVar("_Part")
+_PARTS: dict[str, type] = {
+    "nodes": Node,
+    "findings": Finding,
+    "first": Example,
+    "fed_by": Origin,
+    "source": Source,
+    "not_examined": Omission,
+    "watched_ops": WatchedOp,
+    "hits": Hit,
+}
+
+
+def maker_of(found: Finding) -> Origin | None:
+    feeder = found.first.fed_by if found.first else None
+    return feeder if feeder is not None and feeder.made_it else None
+
+
+def at(node: Node | Origin) -> str:
+    """Such as " at train.py:14 (layer conv1)", or nothing if the place is unknown."""
+    if node.source is None:
+        return f" in layer {node.layer}" if node.layer else ""
+    return f" at {node.source}{f' (layer {node.layer})' if node.layer else ''}"
+
+
+def with_code(line: str, node: Node | Origin, full: bool) -> list[str]:
+    """The user's own words come after the line, or below it if they do not fit."""
+    whole = f"{line}   {node.code}" if node.code else line
+    if full or len(whole) <= screen.WIDTH:
+        return [whole]
+    # The place may wrap once, because cutting it short would lose the number of the line.
+    place = fitted(line, full, width=screen.WIDTH * 3 // 2)
+    return [place, fitted(f"        {node.code}", full)] if node.code else [place]
+
+
+def fitted(line: str, full: bool, width: int = screen.WIDTH) -> str:
+    return line if full or len(line) <= width else f"{line[: width - 3]}..."
+
+
+def number(shown: str) -> str:
+    """The bits are left to the JSON, because the number after them is exact too."""
+    return shown.partition("(")[2][:-1]
+
+
+def lines_of(node: Node, found: Finding, full: bool, in_detail: bool) -> list[str]:
+    """Where a finding is, where it came from, and `in_detail` its node and its first example."""
+    counts = f"({node.op}, {node.dtype}): {counted(node.calls, 'call')}, "
+    counts += f"{found.elements:,} of {node.elements:,} elements differ"
+    name = f"{node.name} {counts}" if full else screen.shortened(node.name, screen.WIDTH - 9)
+    lines = with_code(f" {at(node)}", node, full) if at(node) else [f"  in node {name}"]
+    feeder = found.first.fed_by if found.first else None
+    if feeder is not None and feeder.op.endswith("PartitionedCall"):
+        feeder = None  # A whole function is no help.
+    if feeder is not None and (feeder.made_it or (at(feeder) and found.cause in GRAVE)):
+        start = "It came from" if feeder.made_it else "Its input came from"
+        where = at(feeder) or (f" in node {feeder.name}" if feeder.name != feeder.op else "")
+        lines += with_code(f"    {start} {feeder.what}{where and ','}{where}", feeder, full)
+    if in_detail:
+        lines += [f"    node {name}"] if at(node) else []
+        lines += found.first.lines("    first in ", full) if found.first else []
+    return lines

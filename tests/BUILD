@@ -1,0 +1,3 @@
+load("//tools/bazel:tests.bzl", "pytest")
+
+pytest(name = "pytest_plugin_test")

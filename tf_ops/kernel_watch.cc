@@ -1,0 +1,135 @@
+// Kernels for an audit that run TensorFlow's own and look on, so a node computes exactly what it
+// would without us. No graph pass would see an eager call, or a value.
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <string>
+#include <vector>
+
+#include "tf_ops/state.h"
+#include "tf_ops/takeover.h"
+
+namespace samebits_tf {
+namespace {
+
+// For a node of one of our ops that has a type which we lack. It notes each run, because an audit
+// may begin after the kernel was made.
+class NotingKernel : public tf::OpKernel {
+ public:
+  explicit NotingKernel(tf::OpKernelConstruction* context)
+      : tf::OpKernel(context),
+        stock_(StockKernel(*context)),
+        op_(FindOp(context->def().op())),
+        type_(input_type(0) == tf::DT_DOUBLE ? "float64" : tf::DataTypeString(input_type(0))) {}
+
+  void Compute(tf::OpKernelContext* context) override {
+    samebits_audit_escape(op_, name().c_str(), type_.c_str());
+    stock_->Compute(context);
+  }
+
+ private:
+  tf::OpKernel* stock_;
+  int32_t op_;
+  std::string type_;
+};
+
+// Gets a node's inputs, or none if the node has just made a NaN or an infinity out of numbers.
+using Listener = void (*)(const char* op, const char* node, int32_t dtype,
+                          const SamebitsInput* inputs, int32_t count);
+std::atomic<Listener> listener{nullptr};
+std::atomic<bool> shows_inputs{false};
+
+// Adding 1 to an exponent carries into the sign only if the exponent has all its bits set.
+bool IsFinite(const tf::Tensor& tensor) {
+  const uint64_t lanes = tensor.dtype() == tf::DT_FLOAT ? 0x0001000000010000 : 0x0001000100010001;
+  const uint64_t step = lanes * (tensor.dtype() == tf::DT_HALF ? 0x0400 : 0x0080);
+  const uint64_t signs = lanes * 0x8000;
+  const auto bytes = tensor.tensor_data();
+  uint64_t carries = 0;
+  uint64_t word = 0;
+  size_t at = 0;
+  for (; at + sizeof(word) <= bytes.size(); at += sizeof(word)) {
+    std::memcpy(&word, bytes.data() + at, sizeof(word));
+    carries |= (word & ~signs) + step;
+  }
+  word = 0;
+  std::copy(bytes.begin() + at, bytes.end(), reinterpret_cast<char*>(&word));
+  return ((carries | ((word & ~signs) + step)) & signs) == 0;
+}
+
+// For a node of another op. `kCanMakeNan` is for one such as Log, where a NaN often begins.
+template <bool kCanMakeNan>
+class WatchingKernel : public tf::OpKernel {
+ public:
+  explicit WatchingKernel(tf::OpKernelConstruction* context)
+      : tf::OpKernel(context), stock_(StockKernel(*context)) {}
+
+  void Compute(tf::OpKernelContext* context) override {
+    const Listener tell = samebits_audit_is_on() != 0 ? listener.load() : nullptr;
+    std::vector<tf::Tensor> inputs;  // Holding them keeps the result from overwriting one.
+    for (int i = 0; tell != nullptr && i < context->num_inputs(); ++i) {
+      inputs.push_back(context->input(i));
+    }
+    stock_->Compute(context);
+    if (tell == nullptr || !context->status().ok()) {
+      return;
+    }
+    const auto dtype =
+        static_cast<int32_t>(std::find(kTypes, kTypes + kTypeCount, input_type(0)) - kTypes);
+    if (kCanMakeNan && !IsFinite(*context->mutable_output(0)) &&
+        std::all_of(inputs.begin(), inputs.end(), IsFinite)) {
+      tell(def().op().c_str(), name().c_str(), dtype, nullptr, 0);
+    }
+    if (shows_inputs) {
+      std::vector<std::vector<int64_t>> dims(inputs.size());
+      std::vector<SamebitsInput> shown;
+      for (size_t i = 0; i < inputs.size(); ++i) {
+        const auto sizes = inputs[i].shape().dim_sizes();
+        dims[i].assign(sizes.begin(), sizes.end());
+        const void* data = inputs[i].tensor_data().data();
+        shown.push_back({data, dims[i].data(), inputs[i].dims()});
+      }
+      tell(def().op().c_str(), name().c_str(), dtype, shown.data(),
+           static_cast<int32_t>(shown.size()));
+    }
+  }
+
+ private:
+  tf::OpKernel* stock_;
+};
+
+template <typename Watcher>
+tf::OpKernel* New(tf::OpKernelConstruction* context) {
+  return new Watcher(context);
+}
+
+}  // namespace
+}  // namespace samebits_tf
+
+// None of these reaches a kernel that exists already.
+
+extern "C" SAMEBITS_API void samebits_tf_watch_other_kernels(int32_t op) {
+  using namespace samebits_tf;
+  for (int number = 1; tf::DataType_IsValid(number); ++number) {
+    const auto type = static_cast<tf::DataType>(number);
+    if (!WeHave(op, type) && !WrapStockKernel(Ops()[op].name, type, New<NotingKernel>)) {
+      samebits_audit_escape(op, "(any node)", "other than ours");
+    }
+  }
+}
+
+// Returns whether that worked for every float type.
+extern "C" SAMEBITS_API int32_t samebits_tf_watch_op(const char* op, int32_t can_make_nan) {
+  using namespace samebits_tf;
+  const KernelFactory factory =
+      can_make_nan != 0 ? New<WatchingKernel<true>> : New<WatchingKernel<false>>;
+  const auto wrap = [&](tf::DataType type) {
+    return type == tf::DT_INT32 || WrapStockKernel(op, type, factory);
+  };
+  return static_cast<int32_t>(std::all_of(kTypes, kTypes + kTypeCount, wrap));
+}
+
+extern "C" SAMEBITS_API void samebits_tf_listen(samebits_tf::Listener listener, int32_t to_inputs) {
+  samebits_tf::listener = listener;
+  samebits_tf::shows_inputs = to_inputs != 0;
+}

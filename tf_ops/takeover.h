@@ -1,0 +1,23 @@
+// Putting a kernel of ours in the place of one of TensorFlow's. Graphs stay as they are.
+#ifndef TF_OPS_TAKEOVER_H_
+#define TF_OPS_TAKEOVER_H_
+
+#include <cstdint>
+#include <string>
+
+#include "tf_ops/kernel.h"
+
+namespace samebits_tf {
+
+bool WeHave(int32_t op, tf::DataType type);
+
+// Registers a kernel that will call TensorFlow's own, which StockKernel then gives. Does nothing if
+// TensorFlow has none, or if this was done before. Returns false if it failed.
+bool WrapStockKernel(const std::string& op_name, tf::DataType type, KernelFactory factory);
+
+// For the constructor of such a kernel.
+tf::OpKernel* StockKernel(const tf::OpKernelConstruction& context);
+
+}  // namespace samebits_tf
+
+#endif  // TF_OPS_TAKEOVER_H_
