@@ -76,9 +76,8 @@ TEST_F(Checked, NamesTheRuleTheCoreAndTheLine) {
     }
   };
   EXPECT_EQ(Verdict(kernel, 3), "unpaired-sync");
-  EXPECT_NE(
-      message_.find("on core 2 at kernels/sim/checker_test.cc:" + std::to_string(line) + ":"),
-      std::string::npos)
+  EXPECT_NE(message_.find("on core 2 at kernels/sim/checker_test.cc:" + std::to_string(line) + ":"),
+            std::string::npos)
       << message_;
 }
 

@@ -56,15 +56,15 @@ void Note(int descriptor, bool was_moved_here = false) {
     const bool writes = was_moved_here || (flags & O_ACCMODE) != O_RDONLY;
     const bool reads = !was_moved_here && (flags & O_ACCMODE) != O_WRONLY && status.st_size > 0 &&
                        S_ISREG(status.st_mode) && status.st_ctim.tv_sec >= recent_since;
-    char link[32];
-    char path[PATH_MAX] = {};
-    snprintf(link, sizeof(link), "/proc/self/fd/%d", descriptor);
-    if ((reads || writes) && readlink(link, path, sizeof(path) - 1) > 0) {
+    char path[32];
+    char buffer[PATH_MAX] = {};
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", descriptor);
+    if ((reads || writes) && readlink(path, buffer, sizeof(buffer) - 1) > 0) {
       if (reads) {
-        Tell('r', status, path);
+        Tell('r', status, buffer);
       }
       if (writes) {
-        Tell((flags & O_APPEND) != 0 ? 'a' : 'w', was_moved_here ? kNew : status, path);
+        Tell((flags & O_APPEND) != 0 ? 'a' : 'w', was_moved_here ? kNew : status, buffer);
       }
     }
   }

@@ -14,7 +14,7 @@ from samebits.tools.compare.text import LineDifference
 from samebits.tools.compare.trial import Run
 from samebits.tools.compare.variables import VariableDifference
 
-_VARIABLES_SHOWN, _GAPS_SHOWN, _ERROR_LINES, _ERROR_LENGTH = 3, 3, 5, 350
+_VARIABLES_SHOWN, _GAPS_SHOWN, _ERROR_LINES, _ERROR_LENGTH = 2, 3, 5, 350
 _OUTPUTS_SHOWN = 2
 _USUAL_CAUSES = (
     "Usual causes: it resumes from its own checkpoint or cache; it depends on the time or on "
