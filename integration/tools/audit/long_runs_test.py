@@ -10,6 +10,7 @@ import numpy as np
 import samebits
 from samebits.tools.check import recordings
 from tests.support.programs import command, script
+from tests.support.screen import unwrapped
 
 START = """
     import os, resource, signal, subprocess, sys, time
@@ -88,7 +89,7 @@ def test_a_killed_run_is_reported_and_recorded(tmp_path):
     os.kill(os.getpid(), signal.SIGKILL)
     """
     result = run(tmp_path, text, "--audit", "--record", "recording", status=-signal.SIGKILL)
-    assert "can change training" in result.stderr
+    assert "can change training" in unwrapped(result.stderr)
     reasons = [meta["reason"] for meta in recorded(tmp_path)]
     assert reasons == ["NaN or infinity hidden", "sign of zero"]
 
@@ -126,5 +127,6 @@ def test_two_runs_of_two_workers_record_into_one_folder(tmp_path):
 
     with ThreadPoolExecutor() as pool:
         for result in pool.map(work, ["first.py", "second.py"]):
-            assert "16 calls, 16 of 16 elements differ" in result.stderr
+            assert "Audit of 16 calls in 1 node, 16 elements" in result.stderr
+            assert "sign of zero, in 1 node: 16 elements" in result.stderr
     assert len(recorded(tmp_path)) == 2 * len([1, 2, 4, 8, 16])
