@@ -22,8 +22,9 @@ class Result(NamedTuple):
     without_hints: model.Prediction
     baseline: model.Prediction
 
-    def speed(self, tiling_cost: float = 0.0) -> float:
-        return self.baseline.charged(tiling_cost) / self.ours.charged(tiling_cost)
+    def ratio(self, tiling_cost: float = 0.0) -> float:
+        """Our time over the baseline's, as in `samebits bench`: below 1, ours is faster."""
+        return self.ours.charged(tiling_cost) / self.baseline.charged(tiling_cost)
 
     @property
     def is_equal_float32(self) -> bool:
@@ -45,22 +46,22 @@ def results() -> list[Result]:
         return [result for result in found if result is not None]
 
 
-def speed_table(found: list[Result]) -> str:
+def ratio_table(found: list[Result]) -> str:
     def span(members: list[Result], summary: Callable[[list[float]], str]) -> str:
-        ends = (summary([r.speed(cost) for r in members]) for cost in model.TILING_COSTS)
+        ends = (summary([r.ratio(cost) for r in members]) for cost in model.TILING_COSTS)
         return " to ".join(dict.fromkeys(ends))
 
-    def mean(speeds: list[float]) -> str:
-        return f"{geometric_mean(speeds):.2f}"
+    def mean(ratios: list[float]) -> str:
+        return f"{geometric_mean(ratios):.2f}"
 
     def row(name: str, members: list[Result]) -> list[object]:
         by_chip = ([r for r in members if r.conditions.chip == chip] for chip in model.CHIPS)
         return [
             *(name, len(members)),
             *(span(some, mean) for some in (*by_chip, members)),
-            span(members, lambda speeds: f"{min(speeds):.3f}"),
-            geometric_mean(r.baseline.seconds / r.without_hints.seconds for r in members),
-            geometric_mean(r.baseline.seconds / r.ours.floor_seconds for r in members),
+            span(members, lambda ratios: f"{max(ratios):.3f}"),
+            geometric_mean(r.without_hints.seconds / r.baseline.seconds for r in members),
+            geometric_mean(r.ours.floor_seconds / r.baseline.seconds for r in members),
         ]
 
     groups = dict.fromkeys(result.case.group for result in found)
@@ -126,7 +127,7 @@ def main() -> None:
     options = parser.parse_args()
     found = results()
     if options.cases:
-        header = ["case", "chip", "in L2", "ours, µs", "baseline, µs", "speed", "best, µs"]
+        header = ["case", "chip", "in L2", "ours, µs", "baseline, µs", "ratio", "best, µs"]
         rows = [
             (
                 str(r.case),
@@ -134,13 +135,13 @@ def main() -> None:
                 str(r.conditions.inputs_in_l2),
                 r.ours.seconds * 1e6,
                 r.baseline.seconds * 1e6,
-                r.speed(),
+                r.ratio(),
                 r.ours.floor_seconds * 1e6,
             )
-            for r in sorted(found, key=Result.speed)
+            for r in sorted(found, key=Result.ratio, reverse=True)
         ]
         print(screen.as_text(header, rows), end="\n\n")
-    print("Speed over the baseline, modelled:", speed_table(found), sep="\n\n", end="\n\n")
+    print("Time over the baseline's, modelled:", ratio_table(found), sep="\n\n", end="\n\n")
     print("Share of the memory limit from 16 MiB up, modelled:", limit_table(found), sep="\n\n")
     print("", "The same by op, on equal shapes:", "", ops_table(), sep="\n")
 

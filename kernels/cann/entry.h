@@ -49,7 +49,8 @@ __aicore__ inline void RunKey(__gm__ uint8_t* x, __gm__ uint8_t* y, __gm__ uint8
 // Field by field, because the pointer may be to global memory.
 template <typename Pointer>
 __aicore__ inline FlatPlan ReadFlatPlan(Pointer plan) {
-  return {plan->elements, plan->core_lines, plan->tile_lines, plan->bypass_l2};
+  return {
+      plan->elements, plan->core_lines, plan->tile_lines, {plan->bypass_l2[0], plan->bypass_l2[1]}};
 }
 
 }  // namespace samebits::on_core

@@ -20,7 +20,7 @@ __aicore__ inline Buffers<Bits> FlatBuffers(__gm__ uint8_t* address, const FlatP
   tensor.buffer_address = number * kSlots * tile_bytes;
   tensor.buffer_elements = tile_bytes / sizeof(Bits);
   tensor.slice_elements = 1;
-  tensor.bypass_l2 = kAccess == kStream && number < kInputs && plan.bypass_l2 != 0 ? 1 : 0;
+  tensor.bypass_l2 = number < kInputs ? plan.bypass_l2[number] : 0;
   return Buffers<Bits>(address, tensor, number);
 }
 
@@ -30,6 +30,7 @@ __aicore__ inline void RunTiles(__gm__ uint8_t* x, __gm__ uint8_t* y, __gm__ uin
   static_assert(kPath < kFlatPaths, "This path takes a BroadcastPlan");
   using P = Pipeline<Op, kPath>;
   using Bits = typename P::Bits;
+  constexpr uint32_t kLanes = AscendC::GetVecLen() / sizeof(Bits);
   constexpr uint64_t kLineElements = kLineBytes / sizeof(Bits);
   P pipeline{FlatBuffers<Bits, P::kXAccess>(x, plan, 0), FlatBuffers<Bits, P::kYAccess>(y, plan, 1),
              FlatBuffers<Bits, kStream>(z, plan, 2), nullptr, nullptr};
@@ -40,7 +41,7 @@ __aicore__ inline void RunTiles(__gm__ uint8_t* x, __gm__ uint8_t* y, __gm__ uin
   const uint64_t end = Smaller(begin + share, plan.elements);
   for (uint64_t at = begin; at < end; at += tile) {
     const uint32_t count = static_cast<uint32_t>(Smaller(tile, end - at));
-    const uint32_t reach = (count + P::kLanes - 1) & ~(P::kLanes - 1);
+    const uint32_t reach = (count + kLanes - 1) & ~(kLanes - 1);
     pipeline.x.Shorten(reach);
     pipeline.y.Shorten(reach);
     pipeline.z.Shorten(reach);

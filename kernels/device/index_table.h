@@ -11,13 +11,12 @@ namespace samebits::on_core {
 
 namespace Reg = AscendC::Reg;
 
-// Division needs 32-bit lanes, even where the table's entries have 16.
-constexpr uint32_t kIndexLanes = kRegisterBytes / sizeof(int32_t);
-
 // table[j] = weight * (j / step), added to what is there unless kFirst.
 template <typename Bits, bool kFirst>
 __simd_vf__ inline void AddIndexTerm(__ubuf__ Bits* table, uint16_t registers, int32_t multiplier,
                                      int16_t shift, int32_t weight) {
+  // Division needs 32-bit lanes, even where the table's entries have 16.
+  constexpr uint32_t kIndexLanes = AscendC::GetVecLen() / sizeof(int32_t);
   constexpr bool kNarrow = sizeof(Bits) == 2;
   constexpr Reg::LoadDist kLoad =
       kNarrow ? Reg::LoadDist::DIST_UNPACK_B16 : Reg::LoadDist::DIST_NORM;
@@ -48,6 +47,7 @@ __simd_vf__ inline void AddIndexTerm(__ubuf__ Bits* table, uint16_t registers, i
 template <typename Bits>
 __aicore__ inline __ubuf__ Bits* BuildIndexTable(const BroadcastPlan& plan, uint32_t input,
                                                  uint32_t place) {
+  constexpr uint32_t kIndexLanes = AscendC::GetVecLen() / sizeof(int32_t);
   const uint32_t entries = plan.output.row_pitch;
   const uint32_t address = plan.tables_address + place * entries * sizeof(Bits);
   const AscendC::LocalTensor<Bits> local(AscendC::TPosition::VECCALC, address, entries);

@@ -14,12 +14,12 @@ namespace samebits::on_core {
 template <typename Op, uint32_t kPath>
 struct Pipeline {
   using Bits = typename Op::Bits;
-  static constexpr uint32_t kLanes = kRegisterBytes / sizeof(Bits);
   static constexpr uint32_t kXAccess = kPaths[kPath][0];
   static constexpr uint32_t kYAccess = kPaths[kPath][1];
 
   // From the current slots of x and y into the next slot of z.
   __aicore__ inline void Compute(uint32_t rows, uint32_t row_elements) {
+    constexpr uint32_t kLanes = AscendC::GetVecLen() / sizeof(Bits);
     const uint16_t registers = static_cast<uint16_t>((row_elements + kLanes - 1) / kLanes);
     z.NextSlot();
     __ubuf__ Bits* x_tile = x.BeginVectorWork();

@@ -1,4 +1,7 @@
 // The one pass over a tile: load or broadcast into registers, apply the op, store.
+//
+// A plan counts in the 950's registers, but the loops ask GetVecLen() for the length. They work
+// with any that divides the plan's, which lets the simulator use registers that fit the host's.
 #ifndef KERNELS_DEVICE_VECTOR_LOOP_H_
 #define KERNELS_DEVICE_VECTOR_LOOP_H_
 
@@ -38,7 +41,7 @@ __simd_vf__ inline void VectorLoop(__ubuf__ Bits* z, __ubuf__ Bits* x, __ubuf__ 
                                    __ubuf__ Bits* x_table, __ubuf__ Bits* y_table, uint32_t z_pitch,
                                    uint32_t x_pitch, uint32_t y_pitch, uint16_t rows,
                                    uint16_t registers) {
-  constexpr uint32_t kLanes = kRegisterBytes / sizeof(Bits);
+  constexpr uint32_t kLanes = AscendC::GetVecLen() / sizeof(Bits);
   Reg::MaskReg all = Reg::CreateMask<Bits, Reg::MaskPattern::ALL>();
   Reg::RegTensor<Bits> x_value;
   Reg::RegTensor<Bits> y_value;

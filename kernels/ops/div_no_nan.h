@@ -19,6 +19,7 @@ struct Arithmetic<DivNoNan, T, kSemantics> {
     Register<T> sign;
     Register<T> one;
     Register<T> infinity;
+    Register<T> least;  // positive number
     typename Quotient<T>::Constants quotient;
   };
 
@@ -27,41 +28,49 @@ struct Arithmetic<DivNoNan, T, kSemantics> {
     Reg::Duplicate(constants.sign, F::kSign);
     Reg::Duplicate(constants.one, F::kOne);
     Reg::Duplicate(constants.infinity, F::kExponent);
+    Reg::Duplicate(constants.least, Bits{1});
     Quotient<T>::Prepare(constants.quotient);
   }
 
   // The result is size * factor. The size is 0 for a zero x or an infinite y, and the factor is
   // infinite in the opposite cases and else 1. So Mul makes the NaN of 0 / 0 and of inf / inf.
+  // The factor also carries the sign.
   __simd_callee__ inline static void Apply(Register<T>& z, Register<T>& x, Register<T>& y,
                                            Constants& constants, Reg::MaskReg& all) {
-    Register<T> x_size;
     Register<T> y_size;
     Register<T> size;
     Register<T> factor;
-    Reg::MaskReg x_counts;
+    Register<T> sign;
     Reg::MaskReg y_counts;
     Reg::MaskReg holds;
-    Reg::And(x_size, x, constants.magnitude, all);
     Reg::And(y_size, y, constants.magnitude, all);
-    CompareSize<T, CMPMODE::GT, kReadAsZero>(x_counts, x_size, all);
-    CompareSize<T, CMPMODE::LT, F::kExponent>(holds, y_size, x_counts);
-    Quotient<T>::Divide(size, x_size, y_size, constants.quotient, holds, all);
+    CompareSize<T, CMPMODE::GT, kReadAsZero>(y_counts, y_size, all);
+    CompareSize<T, CMPMODE::LT, F::kExponent>(holds, y_size, all);
+    if constexpr (F::kTensorFlowFlushes) {
+      Register<T> x_size;
+      Reg::And(x_size, x, constants.magnitude, all);
+      Quotient<T>::Divide(size, x_size, y_size, constants.quotient, holds, all);
+      CompareSize<T, CMPMODE::LT, F::kExponent>(holds, x_size, all);
+      if constexpr (kSemantics == Semantics::kCann) {
+        Reg::Select(factor, constants.one, constants.infinity, y_counts);
+        Reg::Select(factor, factor, x_size, holds);
+        CompareSize<T, CMPMODE::GT, 0>(y_counts, y_size, all);
+      } else {
+        Reg::Select(factor, constants.one, x_size, holds);
+      }
+      Reg::Xor(sign, x, y, all);
+      Reg::And(sign, sign, constants.sign, all);
+    } else {
+      // A shorter way for float16: twice times the least number, a finite x is a zero of its sign.
+      Quotient<T>::Divide(size, x, y, constants.quotient, holds, all);
+      Multiply<T>(factor, x, constants.least, all);
+      Multiply<T>(factor, factor, constants.least, all);
+      Reg::Or(factor, factor, constants.one, all);
+      Reg::And(sign, y, constants.sign, all);
+    }
+    Reg::Xor(factor, factor, sign, all);
     CompareSize<T, CMPMODE::GT, F::kExponent>(holds, y_size, all);
     Reg::Select(size, y_size, size, holds);
-
-    CompareSize<T, CMPMODE::GT, kReadAsZero>(y_counts, y_size, all);
-    CompareSize<T, CMPMODE::LT, F::kExponent>(holds, x_size, all);
-    if constexpr (kSemantics == Semantics::kCann && F::kTensorFlowFlushes) {
-      Reg::Select(factor, constants.one, constants.infinity, y_counts);
-      Reg::Select(factor, factor, x_size, holds);
-      CompareSize<T, CMPMODE::GT, 0>(y_counts, y_size, all);
-    } else {
-      Reg::Select(factor, constants.one, x_size, holds);
-    }
-    Register<T> sign;
-    Reg::Xor(sign, x, y, all);
-    Reg::And(sign, sign, constants.sign, all);
-    Reg::Or(factor, factor, sign, all);
     Multiply<T>(z, size, factor, y_counts);
   }
 };

@@ -19,8 +19,8 @@ struct Relu6Grad {
 };
 
 struct DivNoNan {
-  static constexpr OpSpec kSpec{"DivNoNan",   {"x", "y"}, "z", kFloatTypes, ShapeRule::kBroadcast,
-                                {20, 28, 23}, kOnRequest};
+  static constexpr OpSpec kSpec{"DivNoNan",     {"x", "y"}, "z", kFloatTypes, ShapeRule::kBroadcast,
+                                {19, 19, 14.5}, kOnRequest};
 };
 
 struct ReluGrad {

@@ -1,5 +1,12 @@
 // The body of each host_kernels_*.cc, which first picks a build of the simulator.
 #include "kernels/runtime/host_kernels.h"
+
+// One register of the 950 would fill half of AVX2's, and a kernel would spill them all to memory.
+// So the fast builds step through a tile by one cache line. The checker keeps the real length.
+#if !defined(SAMEBITS_SIM_OBSERVED)
+#define SAMEBITS_SIM_REGISTER_BYTES 64
+#endif
+
 // The simulator may switch instruction sets here, so shared headers come first.
 #include "kernel_operator.h"
 
@@ -13,37 +20,10 @@
 
 namespace samebits::on_core {
 
-// The same arithmetic, compiled once and called for each register. Inlined and unrolled in every
-// path, a long one would take several times as long to compile as all the rest, for no gain.
-template <typename Inner>
-struct OutOfLine {
-  using Bits = typename Inner::Bits;
-  using Lanes = Reg::RegTensor<Bits>;
-  struct Constants {};
-
-  static void Prepare(Constants& /*constants*/) {}
-
-  __attribute__((noinline)) static void Apply(Lanes& z, Lanes& x, Lanes& y, Constants& /*none*/,
-                                              Reg::MaskReg& /*all*/) {
-    Reg::MaskReg all = Reg::CreateMask<Bits>();
-    typename Inner::Constants constants;
-    Inner::Prepare(constants);
-    Lanes result;
-    Inner::Apply(result, x, y, constants, all);
-    z = result;
-  }
-};
-
-constexpr float kLongArithmeticCycles = 12;
-
 struct KernelChoice {
   template <typename Op, typename T, Semantics kSemantics, uint32_t kPath>
   static void Run(uint8_t* x, uint8_t* y, uint8_t* z, const Plan& plan) {
-    using Inline = Arithmetic<Op, T, kSemantics>;
-    constexpr bool kIsLong =
-        !sim::kObserved && Op::kSpec.register_cycles[0] > kLongArithmeticCycles;
-    RunElementwise<std::conditional_t<kIsLong, OutOfLine<Inline>, Inline>, kPath>(
-        x, y, z, PartFor<kPath>(plan));
+    RunElementwise<Arithmetic<Op, T, kSemantics>, kPath>(x, y, z, PartFor<kPath>(plan));
   }
   template <typename Op, typename T, Semantics kSemantics, uint32_t kPath>
   void Visit() {

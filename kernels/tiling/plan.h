@@ -12,14 +12,16 @@ namespace samebits {
 
 constexpr uint32_t kInputs = 2;
 constexpr uint32_t kMaxAxes = 8;
-// Double buffering, twice over: with four slots, tiles can be short and still hide memory's
-// latency.
-constexpr uint32_t kSlots = 4;
+// Buffers for each tensor. With six, tiles can be short and still hide memory's latency.
+constexpr uint32_t kSlots = 6;
 constexpr uint32_t kRegisterBytes = 256;
 constexpr uint32_t kBlockBytes = 32;  // the unit of the unified buffer
 
 // Cores that touch one such line of global memory at once are served in turn.
 constexpr uint32_t kLineBytes = 512;
+
+// An input's `bypass_l2` says how many of every so many tiles it reads past L2.
+constexpr uint32_t kBypassPeriod = 16;
 
 enum class ShapeRule : uint8_t {
   kBroadcast,         // NumPy broadcasting of either or both inputs
@@ -47,7 +49,7 @@ struct FlatPlan {
   uint64_t elements;
   uint32_t core_lines;  // Core c starts at line c * core_lines.
   uint16_t tile_lines;
-  uint16_t bypass_l2;
+  uint8_t bypass_l2[kInputs];
 };
 
 // For all other shapes, the output is cut along one merged axis, the split axis. A slice is one

@@ -1,6 +1,7 @@
 #include "kernels/tiling/tiling.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <stdexcept>
 #include <string>
@@ -18,15 +19,15 @@ constexpr double kLaunchCyclesPerCore = 25;
 constexpr double kTransferRate = 128;
 constexpr double kL2Rate = 3150;
 // Cores wait on latency too, so it takes so many times as many to keep L2 busy.
-constexpr double kSaturationMargin = 1.55;
+constexpr double kSaturationMargin = 1.4;
 // For this much work a core's launch costs under 1%, which is cheap insurance against those rates.
 constexpr uint64_t kBytesThatEarnACore = 1 << 20;
 
 // What padded rows and gathering add to a register, roughly.
 constexpr double kBroadcastCycles = 1.5;
 
-// Time is launch * cores + work / cores, which is least at the square root. But once L2 is the
-// limit, further cores add only their launch.
+// Time is launch * cores + work / cores, which is least at the square root. A fraction under 0.3 of
+// a core does not pay for another. And once L2 is the limit, further cores add only their launch.
 uint64_t UsefulCores(uint64_t input_bytes, uint64_t output_bytes, double register_cycles,
                      const Chip& chip) {
   const auto read = static_cast<double>(input_bytes);
@@ -34,7 +35,7 @@ uint64_t UsefulCores(uint64_t input_bytes, uint64_t output_bytes, double registe
   const double work =
       std::max(std::max(read, written) / kTransferRate, written / kRegisterBytes * register_cycles);
   const double saturating = kSaturationMargin * kL2Rate * work / std::max(read + written, 1.0);
-  const double cores = std::min(std::sqrt(work / kLaunchCyclesPerCore), saturating);
+  const double cores = std::clamp(std::sqrt(work / kLaunchCyclesPerCore) - 0.3, 0.0, saturating);
   return std::clamp<uint64_t>(
       std::max(static_cast<uint64_t>(std::ceil(cores)), output_bytes / kBytesThatEarnACore), 1,
       chip.vector_cores);
@@ -43,16 +44,16 @@ uint64_t UsefulCores(uint64_t input_bytes, uint64_t output_bytes, double registe
 // Nothing overlaps the last tile's vector work and store, so tiles should be short. But a tile that
 // waits for a free slot meets memory's latency again, unless those in flight are long enough.
 uint64_t TilesForOverlap(uint64_t share_bytes) {
-  const uint64_t all_in_flight = std::clamp<uint64_t>(share_bytes / 3584, 1, kSlots);
-  return std::max(all_in_flight, std::min<uint64_t>(share_bytes / 14336, 8 * kSlots));
+  const uint64_t all_in_flight = std::clamp<uint64_t>(share_bytes / 4096, 1, kSlots);
+  return std::max(all_in_flight, std::min<uint64_t>(share_bytes / 11264, 32));
 }
 
 // Cuts each run into equal tiles of at most `longest` slices, about equally many for each core.
 //
-// For [3, 1] by [100000] in float32, there are 3 runs of 100,000 one-element slices, and 47 useful
-// cores. A core's share is 6,383 slices, which overlap best as 4 tiles. 47 * 4 tiles are 63 pieces
-// of each run, of 1,588 slices; rounded up to the granule of 128, that is 1,664. So a run has 61
-// tiles, and there are 183. Some core must take 4, so 46 cores suffice: 45 take 4, and one takes 3.
+// For [3, 1] by [100000] in float32, there are 3 runs of 100,000 one-element slices, and 35 useful
+// cores. A core's share is 8,572 slices, which overlap best as 6 tiles. 35 * 6 tiles are 70 pieces
+// of each run, of 1,429 slices; rounded up to the granule of 128, that is 1,536. So a run has 66
+// tiles, and there are 198. Some core must take 6, so 33 cores suffice.
 Plan Cut(const Layout& layout, uint64_t longest, uint64_t useful_cores, const Chip& chip) {
   const uint64_t run = layout.run_slices();
   const uint64_t runs = layout.runs();
@@ -89,15 +90,33 @@ void ChooseOrder(BroadcastPlan& plan) {
   }
 }
 
-// An input that bypasses L2 leaves more of it to the output, but is slower if it was in L2 already.
-// So it bypasses only if it is read once, and the two inputs are over 1.5 times the size of L2.
-bool AreTooLargeForL2(uint64_t input_bytes, const Chip& chip) {
-  return chip.l2_bytes != 0 && input_bytes / 3 > chip.l2_bytes / 2;
+// Reading past L2 leaves more of it to the output, but is slower for data that was in L2 already.
+// This is for the inputs that are read once, which are as large as the output.
+//
+// Inputs over 1.5 times the size of L2 are mostly not in it, and bypass it wholly. Below that, the
+// first of them bypasses it by as much as does not fit, up to the fifth of all traffic that memory
+// can carry while L2 carries the rest.
+std::array<uint8_t, kInputs> Bypassing(const std::array<uint64_t, kInputs>& input_bytes,
+                                       uint64_t output_bytes, const Chip& chip) {
+  const uint64_t read = input_bytes[0] + input_bytes[1];
+  const uint64_t traffic = read + output_bytes;
+  std::array<uint8_t, kInputs> shares{};
+  if (chip.l2_bytes == 0 || traffic <= chip.l2_bytes || output_bytes < kBypassPeriod) {
+    return shares;
+  }
+  const bool wholly = read / 3 > chip.l2_bytes / 2;
+  const uint64_t bytes = std::min(traffic - chip.l2_bytes, traffic / 5);
+  uint64_t share = wholly ? kBypassPeriod : CeilDiv(bytes, output_bytes / kBypassPeriod);
+  for (uint32_t i = 0; i < kInputs; ++i) {
+    if (input_bytes[i] == output_bytes) {
+      shares[i] = static_cast<uint8_t>(std::exchange(share, wholly ? share : 0));
+    }
+  }
+  return shares;
 }
 
 Plan PlanFlat(const MergedAxis& axis, uint32_t element_bytes, uint64_t cores, const Chip& chip) {
   const uint64_t bytes = axis.size * element_bytes;
-  const uint64_t streams = (axis.present[0] ? 1 : 0) + (axis.present[1] ? 1 : 0);
   const uint64_t lines = std::max<uint64_t>(CeilDiv(bytes, kLineBytes), 1);
   const uint64_t share = CeilDiv(lines, cores);
   if (share > UINT32_MAX) {
@@ -106,12 +125,16 @@ Plan PlanFlat(const MergedAxis& axis, uint32_t element_bytes, uint64_t cores, co
   const uint64_t longest = std::min(kMaxTileBytes, chip.ub_bytes / (3 * kSlots)) / kLineBytes;
   const uint64_t tiles = std::max(TilesForOverlap(share * kLineBytes), CeilDiv(share, longest));
 
+  const auto bypass =
+      Bypassing({axis.present[0] ? bytes : 0, axis.present[1] ? bytes : 0}, bytes, chip);
+
   Plan plan{};
   plan.path = FindPath(0, axis.present[0] ? kStream : kPerRow, axis.present[1] ? kStream : kPerRow);
   plan.cores = static_cast<uint32_t>(CeilDiv(lines, share));
-  plan.flat = {axis.size, static_cast<uint32_t>(share),
+  plan.flat = {axis.size,
+               static_cast<uint32_t>(share),
                static_cast<uint16_t>(CeilDiv(share, tiles)),
-               static_cast<uint16_t>(AreTooLargeForL2(streams * bytes, chip))};
+               {bypass[0], bypass[1]}};
   plan.ub_bytes = 3 * kSlots * plan.flat.tile_lines * kLineBytes;
   return plan;
 }
@@ -129,10 +152,11 @@ Plan PlanBroadcast(std::vector<MergedAxis> axes, uint64_t elements, uint32_t ele
     whole = Cut(layout, plan.tile_slices - CeilDiv(plan.tile_slices, 8), cores, chip);
   }
   ChooseOrder(plan);
-  const uint64_t read = (plan.inputs[0].elements + plan.inputs[1].elements) * element_bytes;
-  for (TensorPlan& input : plan.inputs) {
-    input.bypass_l2 = AreTooLargeForL2(read, chip) && input.elements == elements ? 1 : 0;
-  }
+  const auto bypass =
+      Bypassing({plan.inputs[0].elements * element_bytes, plan.inputs[1].elements * element_bytes},
+                elements * element_bytes, chip);
+  plan.inputs[0].bypass_l2 = bypass[0];
+  plan.inputs[1].bypass_l2 = bypass[1];
   return whole;
 }
 

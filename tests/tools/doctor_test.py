@@ -1,6 +1,7 @@
 """`samebits doctor` on broken machines. A one-line module plays TensorFlow, to save its import."""
 
 import os
+import platform
 import re
 
 import pytest
@@ -29,7 +30,9 @@ def doctor(tmp_path):
         }
         result = command("doctor", env=env, status=status)
         assert "Traceback" not in result.stderr
-        rows = re.findall(r"^(\w+) +(ok|unused|PROBLEM) +(.*(?:\n +.*)*)", result.stdout, re.M)
+        rows = re.findall(
+            r"^(\w+) +(ok|unused|warning|PROBLEM) +(.*(?:\n +.*)*)", result.stdout, re.M
+        )
         assert len(rows) == 9, result.stdout
         return {topic: f"{verdict}: {text}" for topic, verdict, text in rows}
 
@@ -45,6 +48,11 @@ def test_a_laptop_is_fine_for_the_simulator(doctor):
     assert report["TensorFlow"] == "ok: 2.22.0"
     assert re.match(r"unused: .*set_env\.sh", report["CANN"])
     assert report["route"] == "ok: route simulator, backend sim (on the host, not an NPU)"
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="Other processors have no AVX2")
+def test_a_processor_without_avx2_is_slow_and_not_in_the_way(doctor):
+    assert re.match("(?s)warning: .*without AVX2", doctor(0, SAMEBITS_SIM_ISA="portable")["route"])
 
 
 def test_the_npu_needs_cann(doctor):

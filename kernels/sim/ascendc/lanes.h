@@ -1,4 +1,4 @@
-// A 256-byte register as chunks of the host's vector width, and number formats on those chunks.
+// A register as chunks of the host's vector width, and number formats on those chunks.
 #ifndef KERNELS_SIM_ASCENDC_LANES_H_
 #define KERNELS_SIM_ASCENDC_LANES_H_
 
@@ -8,7 +8,13 @@ namespace samebits::sim {
 inline namespace SAMEBITS_SIM_TARGET {
 
 constexpr uint32_t kChunkBytes = SAMEBITS_SIM_CHUNK_BYTES;
-constexpr uint32_t kChunks = kVectorBytes / kChunkBytes;
+// A unit whose kernels ask GetVecLen() may choose shorter registers than the 950's.
+#if defined(SAMEBITS_SIM_REGISTER_BYTES)
+constexpr uint32_t kRegisterBytes = SAMEBITS_SIM_REGISTER_BYTES;
+#else
+constexpr uint32_t kRegisterBytes = kVectorBytes;
+#endif
+constexpr uint32_t kChunks = kRegisterBytes / kChunkBytes;
 
 template <typename T, uint32_t kBytes>
 struct VectorOf {
@@ -37,6 +43,15 @@ SAMEBITS_SIM_INLINE Chunk Splat(T value) {
 
 SAMEBITS_SIM_INLINE Chunk Blend(Chunk mask, Chunk where_set, Chunk elsewhere) {
   return (where_set & mask) | (elsewhere & ~mask);
+}
+
+// The same for a mask of whole lanes, which AVX2 does in one instruction.
+SAMEBITS_SIM_INLINE Chunk BlendLanes(Chunk mask, Chunk where_set, Chunk elsewhere) {
+#if defined(SAMEBITS_SIM_AVX2)
+  return (Chunk)_mm256_blendv_epi8((__m256i)elsewhere, (__m256i)where_set, (__m256i)mask);
+#else
+  return Blend(mask, where_set, elsewhere);
+#endif
 }
 
 // Lane j of chunk `chunk` gets its number in the register.
@@ -98,10 +113,15 @@ SAMEBITS_SIM_INLINE Floats Widen(Chunk value) {
 template <typename T>
 SAMEBITS_SIM_INLINE Chunk Narrow(Floats value) {
   const auto bits = (Chunk)value;
-  const auto nan = (Chunk)(value != value);  // NOLINT(misc-redundant-expression)
+  [[maybe_unused]] const auto nan = (Chunk)(value != value);  // NOLINT(misc-redundant-expression)
   if constexpr (std::is_same_v<T, bfloat16_t>) {
     return Blend(nan, bits | 0x400000, bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
   } else {
+#if defined(SAMEBITS_SIM_AVX512)
+    return __builtin_convertvector((HalfChunk)_mm512_maskz_cvtps_ph(0xFFFF, value, 0), Chunk);
+#elif defined(SAMEBITS_SIM_AVX2)
+    return (Chunk)_mm256_cvtepu16_epi32(_mm256_cvtps_ph(value, 0));
+#else
     const Chunk size = bits & 0x7FFFFFFF;
     const auto ordered = (Vector<int32_t>)size;
     const Chunk normal = (size - (112U << 23) + 0xFFF + (size >> 13 & 1)) >> 13;
@@ -110,6 +130,7 @@ SAMEBITS_SIM_INLINE Chunk Narrow(Floats value) {
     const Chunk finite = Blend((Chunk)(ordered < (113 << 23)), subnormal, normal);
     const Chunk beyond = (nan & 0x200) | 0x7C00;
     return Blend((Chunk)(ordered >= (143 << 23)), beyond, finite) | (bits >> 16 & 0x8000);
+#endif
   }
 }
 

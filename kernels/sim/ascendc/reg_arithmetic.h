@@ -53,6 +53,16 @@ template <typename Operation>
 struct WithoutSubnormals {
   template <typename T>
   SAMEBITS_SIM_INLINE static Chunk On(Chunk a, Chunk b) {
+#if defined(SAMEBITS_SIM_AVX2)
+    // Most chunks have nothing to flush, and finding that out is cheaper than flushing.
+    const Chunk plain = Calculate<T, Operation>(a, b);
+    const auto least = (Chunk)_mm256_min_epu32(
+        _mm256_min_epu32((__m256i)(a & kInfinityBits<T>), (__m256i)(b & kInfinityBits<T>)),
+        (__m256i)(plain & kInfinityBits<T>));
+    if (__builtin_expect(_mm256_movemask_ps((__m256)(least == 0)) == 0, true)) {
+      return plain;
+    }
+#endif
     return FlushSubnormals<T>(
         Calculate<T, Operation>(FlushSubnormals<T>(a), FlushSubnormals<T>(b)));
   }

@@ -39,6 +39,7 @@ SAMEBITS_SIM_INLINE void Cast(S& dstReg, V& srcReg, MaskReg& mask, sim::Site sit
     return;
   }
   const bool flush = sim::Guess(sim::Unknown::kSubnormalInputs, site);
+  SAMEBITS_SIM_UNROLL
   for (uint32_t c = 0; c < sim::kChunks; ++c) {
     const sim::Chunk active = mask.Active<From>(c);
     const sim::Chunk read = srcReg.value.chunks[c] & active;

@@ -68,8 +68,8 @@ SAMEBITS_SIM_INLINE void Shift(Register& dst, const Register& source, Count coun
   }
 }
 
-// AVX2 has no "not equal". Left to itself, GCC negates with a second comparison, where the next
-// instruction could do it for nothing.
+// AVX2 has only "equal" and "greater". Left to itself, GCC makes the others from two instructions,
+// where swapping the operands, or a negation in the next instruction, would cost nothing.
 SAMEBITS_SIM_INLINE Chunk Opaque(Chunk value) {
 #if defined(SAMEBITS_SIM_AVX2)
   asm("" : "+x"(value));
@@ -83,7 +83,7 @@ struct Comparison {
   SAMEBITS_SIM_INLINE static Chunk Of(V a, V b) {
     switch (kMode) {
       case AscendC::CMPMODE::LT:
-        return (Chunk)(a < b);
+        return (Chunk)(a < (V)Opaque((Chunk)b));
       case AscendC::CMPMODE::GT:
         return (Chunk)(a > b);
       case AscendC::CMPMODE::EQ:
@@ -91,6 +91,9 @@ struct Comparison {
       case AscendC::CMPMODE::LE:
         return (Chunk)(a <= b);
       case AscendC::CMPMODE::GE:
+        if constexpr (std::is_same_v<V, Vector<int32_t>>) {
+          return ~Opaque((Chunk)(a < (V)Opaque((Chunk)b)));
+        }
         return (Chunk)(a >= b);
       default:
         return ~Opaque((Chunk)(a == b));
@@ -181,7 +184,7 @@ SAMEBITS_SIM_INLINE void Select(U& dstReg, U& srcReg0, U& srcReg1, MaskReg& mask
   for (uint32_t c = 0; c < sim::kChunks; ++c) {
     const sim::Chunk first = mask.Active<E>(c);
     dstReg.Set(
-        c, sim::Blend(first, srcReg0.value.chunks[c], srcReg1.value.chunks[c]),
+        c, sim::BlendLanes(first, srcReg0.value.chunks[c], srcReg1.value.chunks[c]),
         sim::Blend(first, srcReg0.Uninitialized(c), srcReg1.Uninitialized(c)) | mask.Unsure<E>(c));
   }
 }

@@ -40,9 +40,9 @@ SAMEBITS_SIM_INLINE V Read(const void* memory, uint32_t index) {
 // This is only a hint to the host's cache: it reads nothing, and cannot fault.
 template <bool kForStore>
 SAMEBITS_SIM_INLINE void PrefetchAhead(const void* memory) {
-  constexpr uint32_t kDistance = 2048;
+  constexpr uint32_t kDistance = 512;
   SAMEBITS_SIM_UNROLL
-  for (uint32_t line = 0; line < kVectorBytes; line += 64) {
+  for (uint32_t line = 0; line < kRegisterBytes; line += 64) {
     __builtin_prefetch(static_cast<const uint8_t*>(memory) + kDistance + line, kForStore);
   }
 }
@@ -81,7 +81,7 @@ inline Span ActiveLanes(const Mask& mask) {
     active.chunks[c] = mask.Active<Lane>(c);
   }
   uint32_t begin = 0;
-  uint32_t end = kVectorBytes / sizeof(Lane);
+  uint32_t end = kRegisterBytes / sizeof(Lane);
   while (begin < end && Read<Lane>(&active, end - 1) == 0) {
     --end;
   }
@@ -89,6 +89,13 @@ inline Span ActiveLanes(const Mask& mask) {
     ++begin;
   }
   return {begin, end};
+}
+
+// Whether a buffer is in the unified buffer, and not forwarded. Marked const so that it is asked
+// once for a loop: reading a thread-local in a shared library is a call, which spills every
+// register.
+__attribute__((const, noinline)) inline bool IsLocal(const void* buffer) noexcept {
+  return UbAddress(buffer) < current_core.ub_bytes;
 }
 
 // Inactive lanes read element 0, and the caller drops them.
@@ -111,17 +118,18 @@ SAMEBITS_SIM_INLINE Chunk GatherChunk(const void* base, Chunk indices,
                                      : _mm512_permutex2var_epi32(low, relative, high));
   }
 #endif
-  Bits places[kChunkBytes / sizeof(Bits)];
-  std::memcpy(places, &index, kChunkBytes);
-  for (Bits& place : places) {
-    place = Read<Bits>(base, place);
+  Vector<Bits> values;
+  SAMEBITS_SIM_UNROLL
+  for (uint32_t lane = 0; lane < kChunkBytes / sizeof(Bits); ++lane) {
+    values[lane] = Read<Bits>(base, index[lane]);
   }
-  return Read<Chunk>(places, 0);
+  return (Chunk)values;
 }
 
-// In place. Never inlined: unrolled in every kernel, it would be a third of the time to compile.
+// In place.
 template <typename Bits>
-__attribute__((noinline)) void GatherLanes(Lanes& indices, const void* base, bool has_slack) {
+SAMEBITS_SIM_INLINE void GatherLanes(Lanes& indices, const void* base, bool has_slack) {
+  SAMEBITS_SIM_UNROLL
   for (Chunk& chunk : indices.chunks) {
     chunk = GatherChunk<Bits>(base, chunk, has_slack);
   }
@@ -178,7 +186,7 @@ SAMEBITS_SIM_INLINE void LoadAlign(U& dstReg, __ubuf__ T* srcAddr, sim::Site sit
   }
   if constexpr (sim::kObserved) {
     constexpr uint32_t kBytes =
-        kBroadcasts ? sizeof(T) : sim::kVectorBytes / (kSpread == sim::Spread::kWhole ? 1 : 2);
+        kBroadcasts ? sizeof(T) : sim::kRegisterBytes / (kSpread == sim::Spread::kWhole ? 1 : 2);
     sim::Touch(srcAddr, {0, kBytes}, kBroadcasts ? sizeof(T) : sim::kDataBlockBytes, nullptr, site);
   }
   if constexpr (kSpread == sim::Spread::kWhole) {
@@ -245,8 +253,7 @@ SAMEBITS_SIM_INLINE void Gather(T3& dstReg, __ubuf__ T1* baseAddr, T4& index, Ma
   if constexpr (sim::kObserved) {
     sim::GatherLanes<Bits>(undefined, sim::ShadowOf(baseAddr), false);
   }
-  const bool is_local = sim::UbAddress(baseAddr) < sim::current_core.ub_bytes;  // not forwarded
-  sim::GatherLanes<Bits>(values, baseAddr, is_local);
+  sim::GatherLanes<Bits>(values, baseAddr, sim::IsLocal(baseAddr));
   SAMEBITS_SIM_UNROLL
   for (uint32_t c = 0; c < sim::kChunks; ++c) {
     sim::SetMasked<Bits>(dstReg, c, values.chunks[c], undefined.chunks[c], mask);

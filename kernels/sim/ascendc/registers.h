@@ -114,7 +114,9 @@ SAMEBITS_SIM_INLINE void FillWith(Register& dst, Scalar scalar) {
 // What follows a floating-point result: saturation if it applies, and a guess at NaN's payload.
 template <typename T, bool kMaySaturate>
 SAMEBITS_SIM_INLINE void FinishFloats(Register& dst, Site site) {
-  if constexpr (kMaySaturate) {
+  // The product's kernels switch saturation off, which the checker enforces, so the builds with
+  // short registers need not ask in every step.
+  if constexpr (kMaySaturate && kRegisterBytes == kVectorBytes) {
     Guess(Unknown::kSaturationDefault, site);
     if (__builtin_expect(current_core.saturates, false)) {
       SAMEBITS_SIM_UNROLL
@@ -170,7 +172,7 @@ SAMEBITS_SIM_INLINE MaskReg CreateMask(sim::Site site = {}) {
 template <typename T>
 SAMEBITS_SIM_INLINE MaskReg UpdateMask(uint32_t& scalarValue, sim::Site site = {}) {
   using Bits = sim::BitsOf<T>;
-  constexpr uint32_t kLanes = sim::kVectorBytes / sizeof(T);
+  constexpr uint32_t kLanes = sim::kRegisterBytes / sizeof(T);
   const uint32_t active = scalarValue < kLanes ? scalarValue : kLanes;
   scalarValue -= active;
   MaskReg mask = CreateMask<T>(site);

@@ -9,7 +9,7 @@ inline namespace SAMEBITS_SIM_TARGET {
 
 inline int64_t GetBlockIdx() { return sim::current_core.index; }
 inline int64_t GetBlockNum() { return sim::current_core.count; }
-constexpr uint32_t GetVecLen() { return sim::kVectorBytes; }
+constexpr uint32_t GetVecLen() { return sim::kRegisterBytes; }
 
 // It resets all of CTRL but bit 48, the only one that a simulated kernel can change.
 inline void InitSocState() {

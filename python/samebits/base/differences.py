@@ -25,6 +25,8 @@ def differing(actual: Array, expected: Array, form: Format) -> Array:
     """Flat indices where the bits differ. Any NaN equals any NaN, and that is the one exception."""
     actual, expected = actual.reshape(-1), expected.reshape(-1)
     places = np.flatnonzero(actual != expected)
+    if not places.size:
+        return places
     return places[~(form.is_nan(actual[places]) & form.is_nan(expected[places]))]
 
 
@@ -50,8 +52,8 @@ def causes_of(actual: Array, expected: Array, form: Format) -> Array:
 class Comparison:
     """Of two results of that shape, piece by piece, in memory that does not grow with them."""
 
-    def __init__(self, form: Format, shape: Sequence[int]) -> None:
-        self._form, self._shape = form, tuple(shape)
+    def __init__(self, form: Format, shape: Sequence[int], with_examples: bool = True) -> None:
+        self._form, self._shape, self._with_examples = form, tuple(shape), with_examples
         self._seen = self._nans = 0
         self._counts: Counter[str] = Counter()
         self._examples: list[str] = []
@@ -59,6 +61,9 @@ class Comparison:
     def add(self, actual: Array, expected: Array, inputs: Mapping[str, Array]) -> None:
         """The next elements in row-major order, as bits. The named inputs broadcast to them."""
         form, places = self._form, differing(actual, expected, self._form)
+        before, self._seen = self._seen, self._seen + actual.size
+        if not places.size:
+            return
         got, wanted = actual.reshape(-1)[places], expected.reshape(-1)[places]
         found = causes_of(got, wanted, form)
         self._nans += int(np.sum(form.is_nan(got) | form.is_nan(wanted)))
@@ -69,8 +74,8 @@ class Comparison:
             if members.size:
                 shown.update([] if self._counts[cause] else [members[0]])
                 self._counts[cause] += members.size
-        for i in sorted(shown):
-            place = np.unravel_index(self._seen + places[i], self._shape) if self._shape else ()
+        for i in sorted(shown) if self._with_examples else ():
+            place = np.unravel_index(before + places[i], self._shape) if self._shape else ()
             given = ""
             for name, bits in inputs.items():
                 spread = np.broadcast_to(bits.reshape(()) if bits.size == 1 else bits, actual.shape)
@@ -80,7 +85,6 @@ class Comparison:
                 f"  at {list(map(int, place))}: {given}got {form.show(got[i])}, "
                 f"expected {form.show(wanted[i])}: {terms.CAUSES[found[i]]}{hint}"
             )
-        self._seen += actual.size
 
     def difference(self) -> Difference | None:
         """None means the same."""

@@ -155,7 +155,8 @@ def _bench(settings: Settings, options: Namespace) -> int:
     ]
     if not cases:
         raise SamebitsError("No case has that op, type, group and size. Leave an option out.")
-    report = run.bench(settings, [case._replace(semantics=settings.semantics) for case in cases])
+    cases = [case._replace(semantics=settings.semantics) for case in cases]
+    report = run.bench(settings, cases, modelled=options.modelled or options.json)
     report.workload = workload
     _show(report, options)
     if figure is not None:

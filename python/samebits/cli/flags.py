@@ -248,6 +248,7 @@ def _add_bench(commands: Any) -> None:
         default=160,  # MobileNetV2's largest tensor fits.
         help="leave out the suite's larger outputs (default: %(default)s)",
     )
+    add("--modelled", action="store_true", help="also show the times modelled for a 950")
     add("--json", action="store_true", help="print one JSON object")
     add("--plot", type=Path, metavar="FILE", help="draw speed against size")
 

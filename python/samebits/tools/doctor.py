@@ -12,6 +12,7 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from typing import Callable, NamedTuple
 
 from samebits import routes
@@ -123,6 +124,19 @@ def _operator_package(settings: Settings) -> str:
     return "not built for this source and this CANN; the adapter route builds it on first use"
 
 
+def _route(settings: Settings) -> str:
+    route = routes.choose(settings)
+    found = route.diagnose()
+    if route.uses_npu or platform.machine() != "x86_64":
+        return found
+    if settings.sim_isa == "portable" or "avx2" not in Path("/proc/cpuinfo").read_text().split():
+        raise Caution(
+            f"{found}\nThe simulator runs without AVX2 here. Its results are the same, but it is "
+            "several times slower than TensorFlow."
+        )
+    return found
+
+
 class Line(NamedTuple):
     topic: str
     # "ok", "warning", "PROBLEM", or "unused" for a failure that this route does not mind.
@@ -157,7 +171,7 @@ def print_report(settings: Settings, version: str) -> bool:
         "chip": lambda: _chip(settings),
         "adapter": _adapter,
         "package": lambda: _operator_package(settings),
-        "route": lambda: routes.choose(settings).diagnose(),
+        "route": lambda: _route(settings),
     }
     host = f"Python {platform.python_version()} at {sys.executable}, {platform.machine()}"
     print(Line("samebits", "ok", f"{version}, {host}"), flush=True)

@@ -82,7 +82,10 @@ def test_the_first_releases_files(capsys):
 
 
 def test_the_table_keeps_measured_and_modelled_apart(capsys):
-    assert main(["bench", "--group", "mobilenetv3", "--dtype", "float16", "--max-mib", "0.01"]) == 0
+    arguments = ["bench", "--group", "mobilenetv3", "--dtype", "float16", "--max-mib", "0.01"]
+    assert main(arguments) == 0
+    assert "(modelled)" not in capsys.readouterr().out
+    assert main([*arguments, "--modelled"]) == 0
     header, *lines = capsys.readouterr().out.splitlines()
     assert header.split()[3:] == [
         "ours",

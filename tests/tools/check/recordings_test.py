@@ -88,7 +88,7 @@ def test_a_bad_file_among_good_ones_exits_2_with_its_name(tmp_path, capsys, kind
 def test_no_damaged_byte_changes_what_is_read(tmp_path):
     def contents(path):
         call = recordings.read(path)
-        arrays = (call.case.x, call.case.y, call.recorded.bits)
+        arrays = (call.case.x, call.case.y, call.known["tensorflow"].bits)
         return call[:2], [(array.shape, array.tobytes()) for array in arrays]
 
     path = recordings.write(tmp_path, 0, CALL, BITS, BITS + 1, Expected(BITS + 2, True, 0, "2"))

@@ -30,7 +30,7 @@ class Result(NamedTuple):
     ours: float
     theirs: float | None  # TensorFlow's CPU kernel on the host, CANN's on the NPU
     limit: float  # a measured copy of the output on the host, the modelled limit on the NPU
-    modelled: float  # ours, on a 950
+    modelled: float | None  # ours, on a 950
     modelled_vendor: float | None  # the vendor's design, likewise
 
     @property
@@ -44,7 +44,7 @@ class BenchReport(Description):
 
     route: RouteInfo
     setting: str  # what was measured, and how
-    model: str  # the chip that was modelled, and its state
+    model: str | None  # the chip that was modelled and its state, if one was
     names: dict[str, str]  # the heading for each of a result's times
     results: list[Result]
     workload: Workload | None = None  # if the cases are those of a user's run
@@ -125,9 +125,10 @@ class BenchReport(Description):
 
     def _notes(self) -> list[str]:
         notes = [
-            f"Microseconds; {self.route}.",
+            "Times are in microseconds, and a ratio below 1 means that ours is faster.",
+            f"It ran on: {self.route}.",
             f"Measured: {self.setting}.",
-            f"Modelled: {self.model}.",
+            f"Modelled: {self.model}." if self.model else "--modelled adds the times for a 950.",
         ]
         summary = self.summary()
         if summary:

@@ -19,16 +19,13 @@ from samebits.tools.bench.results import BenchReport, Result
 from samebits.tools.bench.suite import Case
 
 DEVICE_REPEATS = 21
+_MODELLED = {"modelled": "950 (modelled)", "modelled_vendor": "vendor's (modelled)"}
 
 
-def bench(settings: Settings, cases: list[Case]) -> BenchReport:
+def bench(settings: Settings, cases: list[Case], modelled: bool) -> BenchReport:
+    """A 950 always gets the modelled times too, since it can confirm or refute them."""
     route = routes.choose(settings)
-    return _on_npu(route, cases) if route.uses_npu else _on_host(settings, cases)
-
-
-def _headings(theirs: str, limit: str) -> dict[str, str]:
-    modelled = {"modelled": "950 (modelled)", "modelled_vendor": "vendor's (modelled)"}
-    return {"ours": "ours", "theirs": theirs, "limit": limit, **modelled}
+    return _on_npu(route, cases) if route.uses_npu else _on_host(settings, cases, modelled)
 
 
 def _modelled(case: Case, conditions: model.Conditions) -> tuple[float, float | None]:
@@ -41,23 +38,24 @@ def _with_progress(cases: list[Case]) -> Iterable[Case]:
     return tqdm(cases, unit="case", disable=None, leave=False)
 
 
-def _on_host(settings: Settings, cases: list[Case]) -> BenchReport:
+def _on_host(settings: Settings, cases: list[Case], modelled: bool) -> BenchReport:
     route, tf = routes.started(settings), installed.tensorflow()
     results = []
     for case in _with_progress(cases):
         times = measure.on_host(case)
-        results.append(Result(case, *times, *_modelled(case, model.Conditions())))
+        predicted = _modelled(case, model.Conditions()) if modelled else (None, None)
+        results.append(Result(case, *times, *predicted))
     threads = tf.config.threading.get_intra_op_parallelism_threads() or len(os.sched_getaffinity(0))
     setting = (
         f"on the host with {native.sim_isa()}, TensorFlow {tf.__version__} and {threads} "
         f"threads, the median of {measure.ROUNDS} interleaved rounds; "
         "the copy is of the output's size"
     )
-    state, names = (
-        "ours and the vendor's design on a 64-core 950PR, with the inputs not in L2",
-        _headings("TensorFlow", "copy"),
-    )
-    return BenchReport(route.info, setting, state, names, results)
+    names = {"ours": "ours", "theirs": "TensorFlow", "limit": "copy"}
+    if not modelled:
+        return BenchReport(route.info, setting, None, names, results)
+    state = "ours and the vendor's design on a 64-core 950PR, with the inputs not in L2"
+    return BenchReport(route.info, setting, state, {**names, **_MODELLED}, results)
 
 
 def _on_npu(route: Route, cases: list[Case]) -> BenchReport:
@@ -82,5 +80,5 @@ def _on_npu(route: Route, cases: list[Case]) -> BenchReport:
         "CANN's as a link of a chain through the adapter, which may hide its launch"
     )
     state = f"a {kind} of {chip.vector_cores} cores with its inputs in L2, as far as they fit"
-    names = _headings("CANN", "limit (modelled)")
+    names = {"ours": "ours", "theirs": "CANN", "limit": "limit (modelled)", **_MODELLED}
     return BenchReport(chip.route(), setting, state, names, results)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any, Iterable, Iterator, NamedTuple, Sequence
 
 from tqdm import tqdm
 
 from samebits import native
 from samebits import ops as op_modules
 from samebits.base import screen
+from samebits.base.bits import Array
 from samebits.base.errors import SamebitsError
 from samebits.base.files import errors_naming
 from samebits.base.report import Omission, Report
@@ -23,6 +24,7 @@ from samebits.tools.check.judge import Answer, Call, Judgement, judge
 from samebits.tools.check.reference import Reference
 
 _NODES_SHOWN, _REASONS_SHOWN, _REASONS_KEPT, _EXAMPLES_SHOWN = 6, 2, 1000, 1
+_BATCH_DUMPS, _BATCH_ELEMENTS = 32, 1 << 16
 _AMONG_DUMPS = "It may be a recording. Check it by itself, and keep it apart from the dumps."
 
 
@@ -181,39 +183,88 @@ def check(
             "TYPE.NODE.TASK.STREAM.TIME."
         )
     with Reference(settings) as reference:
-        for found in tqdm(folders.find(path), unit=" dumps", disable=None, leave=False):
-            if isinstance(found, Dump) and found.op.name not in wanted:
-                report.files_of_other_ops += len(found.converted) or 1
-            elif isinstance(found, Dump):
-                _judge_dump(reference, found, dtype, report)
-            elif isinstance(found, folders.Unreadable):
-                report.add_unexamined(str(found))
-            elif isinstance(found, folders.Recorded):
-                report.add_unexamined(f"{found.path}: {_AMONG_DUMPS}")
-            elif found.op_type is None:
-                report.other_files += 1
-            else:
-                report.files_of_other_ops += 1
+        for batch in _batches(_read_all(path, dtype, report)):
+            for dumped in _with_references(reference, batch):
+                _judge(reference, dumped, report)
     return report
 
 
-def _judge_dump(reference: Reference, dump: Dump, dtype: str | None, report: DumpsReport) -> None:
-    try:
-        name, given = dump_files.read(dump)
-        # A folder may hold nodes of several types, and only the converter's .npy files hide theirs.
-        is_untyped = any(tensor.kind == "npy" for tensor in dump.converted.values())
-        could_be_widened = is_untyped and operands.could_be_widened(given)
-        if could_be_widened:
-            takes_dtype = dtype == "bfloat16"
+class _Dumped(NamedTuple):
+    dump: Dump
+    node: str
+    call: Call
+    result: Array
+    could_be_widened: bool  # and was read as float32 all the same
+
+    @property
+    def size(self) -> int:
+        return int(max(self.call.case.x.size, self.call.case.y.size, self.result.size))
+
+
+def _read_all(path: Path, dtype: str | None, report: DumpsReport) -> Iterator[_Dumped]:
+    """Every other file goes into the report as it is met."""
+    for found in tqdm(folders.find(path), unit=" dumps", disable=None, leave=False):
+        if isinstance(found, Dump) and found.op.name not in report.ops:
+            report.files_of_other_ops += len(found.converted) or 1
+        elif isinstance(found, Dump):
+            try:
+                yield _read(found, dtype)
+            except SamebitsError as error:
+                report.add_unexamined(str(error))
+        elif isinstance(found, folders.Unreadable):
+            report.add_unexamined(str(found))
+        elif isinstance(found, folders.Recorded):
+            report.add_unexamined(f"{found.path}: {_AMONG_DUMPS}")
+        elif found.op_type is None:
+            report.other_files += 1
         else:
-            takes_dtype = is_untyped and given[0].array.dtype.kind != "f"
-        with errors_naming(dump.path):
-            call, (result,) = operands.as_call(dump.op, given, dtype if takes_dtype else None)
-    except SamebitsError as error:
-        report.add_unexamined(str(error))
-        return
-    answers = [Answer(rules, result, may_be_canns=not dump.is_ours) for rules in RULE_SETS]
+            report.files_of_other_ops += 1
+
+
+def _read(dump: Dump, dtype: str | None) -> _Dumped:
+    name, given = dump_files.read(dump)
+    # A folder may hold nodes of several types, and only the converter's .npy files hide theirs.
+    is_untyped = any(tensor.kind == "npy" for tensor in dump.converted.values())
+    could_be_widened = is_untyped and operands.could_be_widened(given)
+    if could_be_widened:
+        takes_dtype = dtype == "bfloat16"
+    else:
+        takes_dtype = is_untyped and given[0].array.dtype.kind != "f"
+    with errors_naming(dump.path):
+        call, (result,) = operands.as_call(dump.op, given, dtype if takes_dtype else None)
+    return _Dumped(dump, name, call, result, could_be_widened and not takes_dtype)
+
+
+def _batches(all_dumped: Iterable[_Dumped]) -> Iterator[list[_Dumped]]:
+    """In order. Asking the reference takes longer than judging a small dump, so they go in lots."""
+    batch: list[_Dumped] = []
+    elements = 0
+    for dumped in all_dumped:
+        batch.append(dumped)
+        elements += dumped.size
+        if len(batch) == _BATCH_DUMPS or elements >= _BATCH_ELEMENTS:
+            yield batch
+            batch, elements = [], 0
+    yield batch
+
+
+def _with_references(reference: Reference, batch: list[_Dumped]) -> list[_Dumped]:
+    """A large dump is left as it is, for the judge to take in pieces."""
+    small = [i for i, dumped in enumerate(batch) if dumped.size < _BATCH_ELEMENTS]
+    calls = [batch[i].call for i in small]
+    reference.request_many([(call.op, call.form, call.case.x, call.case.y) for call in calls])
+    for i, call, known in zip(small, calls, reference.result()):
+        batch[i] = batch[i]._replace(call=call._replace(known=known))
+    return batch
+
+
+def _judge(reference: Reference, dumped: _Dumped, report: DumpsReport) -> None:
+    dump, name, call, result, could_be_widened = dumped
+    answers = [
+        Answer(rules, result, may_be_canns=not dump.is_ours, with_examples=rules == report.expect)
+        for rules in RULE_SETS
+    ]
     judgements = judge(reference, call, answers)
     report.add(dump, name, call, judgements)
-    if could_be_widened and not takes_dtype:
+    if could_be_widened:
         report.could_be_widened |= any(j.difference for j in judgements if j.rules == report.expect)

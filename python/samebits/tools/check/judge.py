@@ -29,7 +29,7 @@ class Call(NamedTuple):
     op: native.Op
     form: Format
     case: Case
-    recorded: Expected | None = None  # its result under TensorFlow's rules, if that is known
+    known: Mapping[str, Expected] = {}  # its results that need no reference, by rule set
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -46,6 +46,7 @@ class Answer(NamedTuple):
     rules: str
     result: Array | Kernel  # its bits, or a kernel that is to compute them
     may_be_canns: bool = False  # If so, it is allowed the known error of CANN's division.
+    with_examples: bool = True  # of the elements that differ
 
 
 @dataclass
@@ -64,18 +65,19 @@ Watcher = Callable[[Piece, Mapping[str, Array], Sequence[Array], Mapping[str, Ar
 def judge(
     reference: Reference | None, call: Call, answers: Sequence[Answer], watch: Watcher | None = None
 ) -> list[Judgement]:
-    """One for each answer. It needs no reference for a result that the call has recorded."""
-    op, form, case, recorded = call
+    """One for each answer. It needs no reference for a result that the call knows."""
+    op, form, case, known_whole = call
     shape = call.shape
     judgements = [Judgement(answer.rules) for answer in answers]
-    comparisons = [Comparison(form, shape) for _ in answers]
+    comparisons = [Comparison(form, shape, answer.with_examples) for answer in answers]
     for piece in pieces(shape, PIECE_ELEMENTS):
         x, y = (part(bits, piece, len(shape)) for bits in (case.x, case.y))
         inputs = dict(zip(op.inputs, (x, y)))
         results: list[Array] = []
-        known: dict[str, Expected] = {}
-        if recorded is not None:
-            known[TENSORFLOW] = recorded._replace(bits=part(recorded.bits, piece, len(shape)))
+        known = {
+            rules: whole._replace(bits=part(whole.bits, piece, len(shape)))
+            for rules, whole in known_whole.items()
+        }
         for answer, judgement, comparison in zip(answers, judgements, comparisons):
             is_new = answer.rules not in known
             if is_new and reference is not None:  # It works while the kernel does.

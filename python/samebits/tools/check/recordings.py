@@ -139,7 +139,7 @@ def read(path: Path) -> Call:
             raise ValueError("the shape of its result does not fit its inputs")
         case = Case(f"{path.name} (node {meta['node']}, call {meta['call']})", x, y)
         result = Expected(expected, meta["reference"] == _STOCK, 0, str(meta["tensorflow"]))
-    return Call(op, form, case, result)
+    return Call(op, form, case, {TENSORFLOW: result})
 
 
 def origin(path: Path) -> Origin:

@@ -14,16 +14,16 @@ import functools
 import os
 import platform
 import re
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
 import numpy as np
 
-from samebits import native, routes
+from samebits import native, ops, routes
 from samebits.base.bits import Array, Format
 from samebits.base.child import Child
 from samebits.base.differences import differing
 from samebits.base.settings import Settings
-from samebits.base.terms import CANN, TENSORFLOW
+from samebits.base.terms import CANN, RULE_SETS, TENSORFLOW
 from samebits.ops import rules
 from samebits.ops.rules import Arithmetic
 from samebits.routes.runners import Runner
@@ -62,6 +62,10 @@ class Reference(Child):
         """The next result() is the Expected for these inputs."""
         self.submit(_expected, op, form, semantics, x, y)
 
+    def request_many(self, calls: Sequence[tuple[native.Op, Format, Array, Array]]) -> None:
+        """The next result() has, for each of these small calls, the Expected of each rule set."""
+        self.submit(_expected_of_each, calls)
+
 
 def _import_stock_tensorflow() -> None:
     if not installed.facts().flushes_eagerly:  # A sitecustomize may have switched eager mode on.
@@ -92,6 +96,12 @@ def _expected(op: native.Op, form: Format, semantics: str, x: Array, y: Array) -
     return Expected(bits, True, excused, facts.version)
 
 
+def _expected_of_each(
+    calls: Sequence[tuple[native.Op, Format, Array, Array]],
+) -> list[dict[str, Expected]]:
+    return [{s: _expected(op, form, s, x, y) for s in RULE_SETS} for op, form, x, y in calls]
+
+
 def corrected(
     bits: Array, op: str, x: Array, y: Array, form: Format, facts: installed.Facts
 ) -> tuple[Array, int]:
@@ -113,6 +123,8 @@ def allowing_for_cann(
 ) -> Array:
     """A result of CANN's own kernel, with the cann rules' bits wherever it has those of a Div that
     is one place off. That reaches 16-bit results only at a tie or a boundary. Never for ours."""
+    if ops.module_of(op).HARD_INPUTS != "quotients":
+        return bits
     known = [Arithmetic(form, CANN, quotient_error=error) for error in (-1, 1)]
     return _excused(bits, by_rule, known, op, x, y)[0]
 

@@ -80,7 +80,8 @@ def _only_on_a_chip(
         expected = reference.result()
         rows = (x, y, between, expected.bits)
         x, y, between, bits = (np.tile(row, (cases.ROWS_PAST_L2, 1)) for row in rows)
-        call = Call(op, form, Case(name, between, y), expected._replace(bits=bits, departures=0))
+        known = {TENSORFLOW: expected._replace(bits=bits, departures=0)}
+        call = Call(op, form, Case(name, between, y), known)
         yield call, Answer(semantics, ours.chained(op.name, form, x, y))
 
 
