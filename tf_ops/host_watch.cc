@@ -63,7 +63,8 @@ std::string Listing(const tf::GraphOptimizationPassOptions& options) {
   return listing;
 }
 
-// Our kernel logs itself. This finds the nodes of other types too. Returns whether there are any.
+// Logs the nodes of our ops that stay on the host, including those of a type that our kernel lacks
+// and so cannot log. Returns whether there are any.
 bool LogHostNodes(const tf::GraphOptimizationPassOptions& options) {
   bool found = false;
   NodeWalk walk(options.flib_def, [&](const tf::NodeDef& node) {

@@ -9,7 +9,7 @@
 
 namespace samebits_tf {
 
-// Does nothing on the other routes.
+// Notes that a node ran on the host. It does nothing unless an adapter is in use.
 void LogHostNode(int32_t op, const std::string& node);
 
 }  // namespace samebits_tf

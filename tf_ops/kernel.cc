@@ -44,7 +44,8 @@ class Kernel : public tf::OpKernel {
   }
 
   void Compute(tf::OpKernelContext* context) override {
-    // No graph pass sees an eager call, or a node that is folded into a constant.
+    // The kernel logs its own node, because no graph pass sees an eager call or a node that is
+    // folded into a constant.
     std::call_once(logged_, [this] { LogHostNode(op_, name()); });
     OP_REQUIRES_OK(context, Run(context));
   }
@@ -53,7 +54,7 @@ class Kernel : public tf::OpKernel {
   tf::Status Run(tf::OpKernelContext* context) const {
     const tf::Tensor& x = context->input(0);
     const tf::Tensor& y = context->input(1);
-    // One-element features belong to our op; TensorFlow's own goes on refusing them.
+    // Only our own op takes features of one element. TensorFlow's op must go on refusing them.
     if (needs_equal_shapes_ && !x.IsSameSize(y)) {
       return tf::errors::InvalidArgument(
           "Inputs to operation ", name(), " of type ", type_string(),
@@ -84,8 +85,8 @@ class Kernel : public tf::OpKernel {
     }
     tf::Tensor* output = nullptr;
     TF_RETURN_IF_ERROR(context->forward_input_or_allocate_output({0, 1}, 0, shape, &output));
-    // Not before, or a result too large for memory would be examined in full, and then refused.
-    // TensorFlow names an eager call after its op.
+    // The audit comes after the allocation, so that a result too large for memory is refused before
+    // it is examined. A node with its op's name is an eager call.
     samebits_audit(&call, name().c_str(), name() == type_string());
     call.output = const_cast<char*>(output->tensor_data().data());
     SamebitsError error;

@@ -18,7 +18,7 @@ namespace tf = tensorflow;
 constexpr tf::DataType kTypes[] = {tf::DT_FLOAT, tf::DT_HALF, tf::DT_BFLOAT16, tf::DT_INT32};
 constexpr int32_t kTypeCount = sizeof(kTypes) / sizeof(kTypes[0]);
 
-// Of a call that has its op and its inputs' shapes. -1 is an unknown dimension.
+// Finds the output's shape from the call's op and input shapes. -1 is an unknown dimension.
 tf::Status OutputDims(const SamebitsCall& call, std::vector<int64_t>& dims);
 
 using KernelFactory = tf::OpKernel* (*)(tf::OpKernelConstruction*);

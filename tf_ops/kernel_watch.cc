@@ -66,7 +66,8 @@ class WatchingKernel : public tf::OpKernel {
 
   void Compute(tf::OpKernelContext* context) override {
     const Listener tell = samebits_audit_is_on() != 0 ? listener.load() : nullptr;
-    std::vector<tf::Tensor> inputs;  // Holding them keeps the result from overwriting one.
+    // A reference to each input keeps TensorFlow from reusing its memory for the result.
+    std::vector<tf::Tensor> inputs;
     for (int i = 0; tell != nullptr && i < context->num_inputs(); ++i) {
       inputs.push_back(context->input(i));
     }
@@ -106,7 +107,7 @@ tf::OpKernel* New(tf::OpKernelConstruction* context) {
 }  // namespace
 }  // namespace samebits_tf
 
-// None of these reaches a kernel that exists already.
+// The functions below affect only kernels that TensorFlow makes afterwards.
 
 extern "C" SAMEBITS_API void samebits_tf_watch_other_kernels(int32_t op) {
   using namespace samebits_tf;

@@ -23,13 +23,13 @@ enum Counter : uint8_t {
 
 const std::vector<SamebitsOp>& Ops();
 
-// Our own op for each of TensorFlow's is its name after this.
+// Our own op has the name of TensorFlow's with this prefix, as in SamebitsMulNoNan.
 constexpr char kOwnPrefix[] = "Samebits";
 
 // The index of the op that a node of this type is, as TensorFlow's op or as our own, or else -1.
 int32_t FindOp(const std::string& type);
 
-// Whether the user has chosen to have TensorFlow's own op served by this one.
+// Whether the user has chosen to have TensorFlow's own op taken over.
 bool IsChosen(int32_t op);
 
 // As FindOp, but -1 for an op of TensorFlow's that was not chosen.

@@ -19,7 +19,8 @@
 namespace samebits_tf {
 namespace {
 
-// Two kernels of one priority are an error, and a library that is loaded later would choose 1 or 2.
+// Our priority is far above TensorFlow's. Two kernels of one priority are an error, and a library
+// that is loaded later is likely to choose 1 or 2.
 constexpr int32_t kPriorityMargin = 950;
 
 bool priority_works = true;

@@ -15,7 +15,7 @@ bool WeHave(int32_t op, tf::DataType type);
 // TensorFlow has none, or if this was done before. Returns false if it failed.
 bool WrapStockKernel(const std::string& op_name, tf::DataType type, KernelFactory factory);
 
-// For the constructor of such a kernel.
+// Makes TensorFlow's own kernel for this node. The constructor of a wrapping kernel calls it.
 tf::OpKernel* StockKernel(const tf::OpKernelConstruction& context);
 
 }  // namespace samebits_tf

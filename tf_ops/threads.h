@@ -13,7 +13,7 @@
 
 namespace samebits_tf {
 
-// Less work than this is over before a sleeping thread could join it.
+// A thread is woken for each so many bytes. Less work would be over before it woke.
 constexpr int64_t kBytesThatEarnAThread = 1 << 19;
 
 // A forked child has the pool but not its threads, so nothing would ever take a task off its queue.
@@ -38,7 +38,8 @@ void ShareWork(void* thread_pool, int64_t count, int64_t unit_bytes, SamebitsWor
     std::atomic<int64_t> taken{0};
     std::atomic<int64_t> finished{0};
   };
-  const auto progress = std::make_shared<Progress>();  // A late thread outlives this call.
+  // The counters are shared, because a thread that wakes late may outlive this call.
+  const auto progress = std::make_shared<Progress>();
   const auto take_units = [=] {
     for (int64_t unit = progress->taken++; unit < count; unit = progress->taken++) {
       work(argument, unit, unit + 1);

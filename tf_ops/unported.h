@@ -8,13 +8,14 @@ namespace samebits_tf {
 // The adapter leaves a node with this attribute on the host, and with it every node that takes a
 // reference or a handle from that node.
 constexpr char kHostMark[] = "_without_npu_compile";
-// Is on every node of a run that samebits keeps on the host as a whole.
+// This attribute marks every node of a run that samebits keeps on the host as a whole.
 constexpr char kWholeRunMark[] = "_samebits_whole_run";
 
 // Is given the listing of a graph, and returns whether the graph may run.
 using Judge = bool (*)(const char* listing);
 
-// The judge of the graph that this thread is building, once. Null for any other Session's graph.
+// Returns the judge that Python has set for the graph that this thread is building, and clears it.
+// Null for any other Session's graph.
 Judge TakeJudge();
 
 }  // namespace samebits_tf

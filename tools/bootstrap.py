@@ -185,7 +185,8 @@ def arm_folder() -> Path:
 
     def install(folder: Path, lock: int) -> None:
         install_from_conda([f"python={ARM_PYTHON}"], folder, lock, "linux-aarch64")
-        # The host's pip, because pip under emulation is many times slower.
+        # The host's pip installs the Arm packages, because pip under emulation is many times
+        # slower.
         pip = [*pip_command(installer_python()), "install", "-r", requirements, "-c", constraints]
         pip += ["--only-binary=:all:", f"--python-version={ARM_PYTHON}"]
         pip += [f"--platform={platform}" for platform in ARM_PLATFORMS]

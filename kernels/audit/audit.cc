@@ -48,7 +48,8 @@ uint64_t FileClockNow() {
   return now.tv_sec * uint64_t{1'000'000'000} + now.tv_nsec;
 }
 
-// One core, because a piece is one thread's work. Smaller buffers are slower.
+// A piece is one thread's work, so it is planned for a chip of one core. A smaller buffer would be
+// slower.
 constexpr Chip kOneCore{1, uint64_t{240} * 1024, 0};
 
 // The results are valid until this thread evaluates again.
@@ -76,7 +77,7 @@ class Differences {
 
   int64_t Elements(Cause cause) const { return counts_[cause]; }
 
-  // Seldom needed, so it is found afterwards.
+  // The first element with this cause. Few calls need it, so it is searched for only on request.
   uint64_t FirstElement(Cause cause) const {
     const Piece piece = pieces_.At(first_pieces_[cause]);
     return piece.first + FirstWithCause(cause, EvaluateBoth(piece.job));

@@ -12,7 +12,7 @@ namespace {
 constexpr uint64_t kMaxSampleElements = 65536;
 constexpr uint64_t kMinSamples = 32;
 constexpr uint64_t kMaxSamples = 1024;
-// More than a finished file adds to its three tensors and the node's name.
+// An upper bound on what a recording's file holds besides its three tensors and the node's name.
 constexpr uint64_t kFileOverheadBytes = 8192;
 constexpr size_t kMaxNodeBytes = 1024;
 // The name is stored as JSON, which may spell a byte in six.

@@ -5,8 +5,8 @@
 namespace samebits::audit {
 namespace {
 
-// The other rows are kept for the nodes that are counted together, and for threads that pass this
-// limit at the same moment.
+// So many rows may have a node's name. The rest are for the nodes that are counted together, and
+// for threads that pass this limit at the same moment.
 constexpr uint64_t kNamedRows = Table::kRows - 256;
 
 // Keeps both ends of a long name, since either may be what tells it from the next.

@@ -37,7 +37,7 @@ struct Row {
   char name[448];
 };
 
-// An op that we do not serve, and whether the program's graphs hold it.
+// An op that we do not take over, and whether the program's graphs hold it.
 struct WatchedType {
   char name[32];  // set by whoever makes the table
   SharedCount sightings;

@@ -46,7 +46,7 @@ __aicore__ inline void RunKey(__gm__ uint8_t* x, __gm__ uint8_t* y, __gm__ uint8
   }
 }
 
-// Field by field, because the pointer may be to global memory.
+// The plan is copied field by field, because the pointer may be to global memory.
 template <typename Pointer>
 __aicore__ inline FlatPlan ReadFlatPlan(Pointer plan) {
   return {

@@ -40,7 +40,7 @@ constexpr uint32_t kPaths[kPathCount][kInputs] = {
     {kStream, kStream}, {kStream, kPerRow}, {kPerRow, kStream},
     {kStream, kGather}, {kGather, kStream}, {kGather, kGather}};
 constexpr uint32_t kFlatPaths = 3;
-// An op has the first so many.
+// How many of the paths an op needs, counted from the first.
 template <ShapeRule kRule>
 constexpr uint32_t kPathsOf = kRule == ShapeRule::kBroadcast ? kPathCount : 2;
 

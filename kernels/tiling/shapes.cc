@@ -74,7 +74,8 @@ uint64_t ElementCount(const Shape& shape) {
   if (std::any_of(shape.begin(), shape.end(), [](int64_t dim) { return dim < 0; })) {
     throw std::invalid_argument("Shape " + ToString(shape) + " must be fully known to run.");
   }
-  // A zero excuses no overflow before it, because TensorFlow aborts on such a shape.
+  // An overflow is refused even if a later dimension is zero, because TensorFlow aborts on such a
+  // shape.
   uint64_t count = 1;
   for (const int64_t dim : shape) {
     if (count != 0 && static_cast<uint64_t>(dim) > kMaxElements / count) {

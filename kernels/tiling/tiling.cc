@@ -18,9 +18,11 @@ constexpr uint64_t kMinUbBytes = 16384;
 constexpr double kLaunchCyclesPerCore = 25;
 constexpr double kTransferRate = 128;
 constexpr double kL2Rate = 3150;
-// Cores wait on latency too, so it takes so many times as many to keep L2 busy.
+// Cores also wait on latency, so keeping L2 busy takes this many times the cores that the rates
+// alone suggest.
 constexpr double kSaturationMargin = 1.4;
-// For this much work a core's launch costs under 1%, which is cheap insurance against those rates.
+// Each so many bytes of output get a core in any case. Its launch then costs under 1%, and guards
+// against the rates above being wrong.
 constexpr uint64_t kBytesThatEarnACore = 1 << 20;
 
 // What padded rows and gathering add to a register, roughly.

@@ -56,8 +56,10 @@ _PUBLIC = {
     "tools.scan.nodes": "ScanReport",
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names.split()}
-globals()["__all__"] = sorted(_HOMES)  # Type checkers would misread a plain assignment.
-# First, or an empty folder that an upgrade has left behind would be taken for one of those paths.
+# Set this way, because type checkers would take a computed __all__ for an empty one.
+globals()["__all__"] = sorted(_HOMES)
+# The finder of old import paths goes first. Otherwise Python would import an empty folder that an
+# upgrade has left behind at such a path.
 sys.meta_path.insert(0, moved.Finder())
 
 

@@ -17,7 +17,8 @@ _REASONS_SHOWN = 10
 
 
 def pytest_addoption(parser: Any) -> None:
-    # Three flags and not one with a value, which would take the path in `--samebits tests`.
+    # Each level is a flag of its own. One flag with an optional value would swallow the path in
+    # `--samebits tests`.
     flags = {
         "--samebits": ("training", "fail each test in which CANN's rules could change training"),
         "--samebits=training": ("training", "the same"),
@@ -66,7 +67,8 @@ class _Auditor:
         missed = [
             str(one) for one in report.omissions if report.calls or "no call" not in one.reason
         ]
-        # As plain data on the result, so that it reaches the main process under xdist.
+        # The audit is stored on the test's result as plain data, which xdist can send to the main
+        # process.
         result.samebits = {
             "counts": {
                 "audited": 1,

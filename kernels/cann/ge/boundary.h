@@ -34,7 +34,8 @@ T& Required(T* pointer, const char* what) {
   return *pointer;
 }
 
-// GE takes a status and no text, and its own log is a file that users seldom find.
+// Runs `work` and prints any error, because GE takes only a status, and its own log is a file that
+// users seldom find.
 template <typename Work>
 bool Succeeds(const char* step, const char* node, const Work& work) {
   try {

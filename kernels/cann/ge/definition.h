@@ -73,8 +73,8 @@ class Definition : public ops::OpDef {
     ops::OpAICoreConfig config("ascend950");
     config.DynamicShapeSupportFlag(true).DynamicRankSupportFlag(true).PrecisionReduceFlag(
         kFollowsPrecision);
-    // Or else GE compiles the kernel anew for each static shape, and training would not run the
-    // binary that `samebits check` tried. Setting the flag drops the default core type.
+    // Without this flag GE compiles the kernel anew for each static shape, and training would not
+    // run the binary that `samebits check` tried. Setting the flag drops the default core type.
     config.ExtendCfgInfo("jitCompile.flag", "static_false,dynamic_false")
         .ExtendCfgInfo("coreType.value", "AiCore");
     AICore().SetTiling(Tile).AddConfig("ascend950", config);

@@ -61,7 +61,8 @@ void Parse(const OpSpec& spec, const ge::Operator& source, ge::Operator& target)
   target.SetAttr(kWitnessAttribute, witness);
   target.SetAttr(kSemanticsAttribute, kSemanticsNames[static_cast<uint32_t>(*semantics)]);
   if (witness || !kFollowsPrecision) {
-    // The forced precision modes ignore the definition's flag, but not this.
+    // GE's forced precision modes ignore the flag in the op's definition, but respect this
+    // attribute.
     target.SetAttr("_keep_dtype", int64_t{1});
   }
 }

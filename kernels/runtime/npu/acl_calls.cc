@@ -17,7 +17,7 @@ void Check(aclError result, const char* call, SamebitsStatus status) {
   } else {
     message += "Please report this, with the output of `samebits doctor`.";
   }
-  // Last, because it can be longer than a SamebitsError.
+  // CANN's own text goes last, because it may be too long for a SamebitsError and be cut off.
   if (const char* text = aclGetRecentErrMsg()) {
     message += std::string(" CANN says: ") + text;
   }

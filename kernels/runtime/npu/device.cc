@@ -50,7 +50,8 @@ uint64_t Ask(int32_t id, aclrtDevAttr attribute) {
 }  // namespace
 
 Device::Device() : id_(WantedId()) {
-  // A repeated aclInit takes a reference all the same.
+  // If ACL was initialised already, aclInit says so, but still takes a reference that we must
+  // release.
   const aclError result = aclInit(nullptr);
   if (result == ACL_ERROR_REPEAT_INITIALIZE) {
     Ignore(result);
@@ -69,7 +70,8 @@ Device::Device() : id_(WantedId()) {
 
 Device::~Device() {
   aclrtContext callers = CurrentContext();
-  Release(callers == default_context_ ? nullptr : callers);  // That one may not outlive the reset.
+  // The default context is not made current again, because the reset may destroy it.
+  Release(callers == default_context_ ? nullptr : callers);
 }
 
 void Device::Open() {

@@ -67,7 +67,8 @@ void Time(Session& session, const Job& job, int32_t repeats, double* seconds) {
     const auto start = TimingEvent();
     const auto end = TimingEvent();
     for (int32_t repeat = 0; repeat < repeats; ++repeat) {
-      // Not timed: it loads the code, and keeps the device busy while the host queues the rest.
+      // The first launch is not timed. It loads the code, and keeps the device busy while the host
+      // queues the rest.
       queue.Launch(job, plan, workspace);
       queue.Record(start.get());
       queue.Launch(job, plan, workspace);

@@ -59,7 +59,9 @@ class SharedSession {
     owner_ = getpid();
     const std::scoped_lock opening(opening_);
     if (const std::shared_lock lock(mutex_); session_ != nullptr) {
-      return;  // Another thread was first. Its jobs may never leave the lock below free.
+      // Another thread has opened the NPU. Waiting for the lock below could take for ever, while
+      // its jobs hold it.
+      return;
     }
     const std::scoped_lock lock(mutex_);
     RequireUsable();

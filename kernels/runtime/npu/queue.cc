@@ -33,7 +33,8 @@ void Queue::MakeCurrent() const {
 
 void Queue::Launch(const Job& job, const Plan& plan, const DeviceBuffer& x, const DeviceBuffer& y,
                    const DeviceBuffer& z) {
-  // The last error stays until it is read, and this one is of some earlier call.
+  // ACL keeps the last error until it is read. An earlier call's is dropped here, so that it is not
+  // blamed on this launch.
   Ignore(aclrtGetLastError(ACL_RT_THREAD_LEVEL));
   state_ = State::kBusy;
   const KernelId id = job.KernelFor(plan);

@@ -70,7 +70,7 @@ void Session::Borrow(Workspaces& borrowed, const Job& job) {
     if (failure.status() != SAMEBITS_OUT_OF_MEMORY) {
       throw;
     }
-    // What earlier jobs left behind may be all that is in the way.
+    // The device may be full of the buffers that earlier jobs left for reuse, so those are freed.
     Workspaces spare;
     Move(idle_, spare);
     spare.clear();

@@ -35,7 +35,8 @@ class Session {
     std::weak_ptr<void> thread;
     std::unique_ptr<Queue> queue;
   };
-  using Workspaces = std::list<Workspace>;  // Splicing cannot fail.
+  // A list, because moving an entry from one list to another cannot throw.
+  using Workspaces = std::list<Workspace>;
 
   ThreadQueue& QueueOfThisThread();
   aclrtContext CallersContext() const;

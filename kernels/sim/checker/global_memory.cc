@@ -80,7 +80,8 @@ void GlobalMemory::Write(Span bytes, Span tensor, const Operation& operation,
 }
 
 void GlobalMemory::CheckComplete() const {
-  // A gap has no line of its own, so the store next to it answers for it.
+  // Bytes that were never written have no line of source, so the error names the store next to
+  // them.
   Use neighbour{{}, 0, {Pipe::kStore, 0, {"a kernel with no store", 0}}};
   Span gap = output_;
   for (const auto& [begin, write] : writes_.by_begin) {

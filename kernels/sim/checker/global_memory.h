@@ -11,7 +11,7 @@
 
 namespace samebits::sim {
 
-// Spans are host addresses. Every method that checks throws violations.
+// Spans are host addresses. A method that finds a broken rule throws a Violation.
 class GlobalMemory {
  public:
   GlobalMemory(std::vector<Span> inputs, Span output)

@@ -10,7 +10,7 @@
 
 namespace samebits::sim {
 
-// Every method throws violations.
+// A method that finds a broken rule throws a Violation.
 class LocalMemory {
  public:
   explicit LocalMemory(const PipeOrder& order) : order_(order) {}

@@ -32,7 +32,7 @@ class PipeOrder {
   // Throws a violation unless `earlier` is sure to be over when `later` starts.
   void Require(const Operation& earlier, const Operation& later, const char* conflict) const;
 
-  // Both throw violations.
+  // These two throw a Violation if the kernel breaks a rule.
   void Synchronize(Sync sync, Site site);
   void CheckExit() const;
 

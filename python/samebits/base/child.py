@@ -118,7 +118,8 @@ class Child:
     def _receive(self) -> Any:
         deadline = time.monotonic() + TIMEOUT_SECONDS
         with contextlib.suppress(EOFError, OSError):
-            # Its own children may keep the connection open after it has ended.
+            # The child's own children may keep the connection open, so also ask whether it has
+            # ended.
             while not self._connection.poll(0.1) and self._process.poll() is None:
                 if time.monotonic() > deadline:
                     self._process.kill()

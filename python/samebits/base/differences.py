@@ -67,7 +67,7 @@ class Comparison:
         got, wanted = actual.reshape(-1)[places], expected.reshape(-1)[places]
         found = causes_of(got, wanted, form)
         self._nans += int(np.sum(form.is_nan(got) | form.is_nan(wanted)))
-        # The first few, and the first of each cause.
+        # The examples are the first few differences, and the first one of each cause.
         shown = set(range(min(EXAMPLES - sum(self._counts.values()), places.size)))
         for number, cause in enumerate(terms.CAUSES):
             members = np.flatnonzero(found == number)

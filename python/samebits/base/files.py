@@ -38,7 +38,8 @@ def errors_naming(path: Path) -> Iterator[None]:
 @contextlib.contextmanager
 def reading(path: Path) -> Iterator[IO[bytes]]:
     with errors_naming(path):
-        if os.path.exists(path) and not os.path.isfile(path):  # A pipe would wait for ever.
+        # Opening a named pipe would wait for ever, so only regular files are read.
+        if os.path.exists(path) and not os.path.isfile(path):
             raise SamebitsError("It is not a regular file.")
         with open(path, "rb") as file:
             yield file
@@ -121,7 +122,8 @@ def read_npz(path: Path, max_bytes: int) -> dict[str, Array]:
             if len(members) > _MAX_MEMBERS:
                 raise SamebitsError(f"It holds {len(members):,} files, and not just one call.")
             for member in members:
-                # The other methods unpack without a bound, however little is asked for.
+                # With bzip2 or LZMA, zipfile unpacks without a bound, however few bytes are asked
+                # for.
                 if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                     raise SamebitsError("It is compressed in a way that NumPy does not write.")
                 with archive.open(member) as content:

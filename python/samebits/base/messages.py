@@ -22,7 +22,7 @@ from samebits.base.settings import read as read_settings
 _PIPE = "messages"
 _SAY, _WARN, _GAP, _NOTE, _STOP, _END = "say", "warn", "gap", "note", "stop", "end"
 _warnings: set[str] = set()
-# Why no audit of this process can be complete.
+# Each is a reason why an audit of this process must count as incomplete.
 gaps: list[str] = []
 
 
@@ -125,7 +125,8 @@ class Inbox:
                 elif kind == _GAP:
                     note_gap(text)  # which also tells a `samebits run` round this one
                 elif kind == _NOTE:
-                    with contextlib.suppress(ValueError):  # Two very long lines may be mixed up.
+                    # Two processes may interleave very long lines, which then are no valid JSON.
+                    with contextlib.suppress(ValueError):
                         self.notes.append(json.loads(text))
                         note(self.notes[-1])
                 elif kind == _STOP and not self.must_stop:

@@ -75,7 +75,7 @@ class Report:
     def _own_keys(self) -> dict[str, Any]:
         raise NotImplementedError
 
-    # All else follows from them.
+    # The status, the verdict and the JSON are derived from those six.
 
     @property
     def status(self) -> int:

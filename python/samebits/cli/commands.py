@@ -23,7 +23,8 @@ from samebits.cli import flags
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = flags.parse(list(sys.argv[1:] if arguments is None else arguments))
-    if "program" not in options:  # A user's program keeps its own logging.
+    # Only our own commands are quietened: a user's program keeps its logging as it is.
+    if "program" not in options:
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     try:
         return _COMMANDS[options.command](_settings_from(options), options)
@@ -34,7 +35,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return CANNOT_TELL
     except KeyboardInterrupt:
         return 130
-    except Exception:  # Python's own status for this is 1, which would say that the bits differ.
+    except Exception:
+        # An uncaught exception would exit with 1, which here means that the bits differ.
         traceback.print_exc()
         return CANNOT_TELL
 

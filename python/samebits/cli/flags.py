@@ -34,7 +34,7 @@ def parse(words: list[str]) -> argparse.Namespace:
         add(commands)
     if not words or words[0] not in commands.choices:
         return parser.parse_args(words)
-    # By the command's own parser, so that an error shows that command's usage.
+    # The command's own parser reads the rest, so that an error shows that command's usage.
     name, own = words[0], commands.choices[words[0]]
     own.set_defaults(command=name)
     if name in ("run", "compare"):

@@ -51,7 +51,8 @@ def invoke(function: ctypes._NamedFuncPointer, *arguments: object) -> None:
 @functools.lru_cache(maxsize=None)
 def library() -> ctypes.CDLL:
     """Builds it if need be. Raises SamebitsError if it cannot be built or loaded."""
-    # Global, because the glue finds the C interface among the symbols that are loaded already.
+    # The library's symbols are made global, because the glue looks for the C interface among those
+    # that are loaded already.
     loaded = load(libraries.kernel_library(), ctypes.RTLD_GLOBAL)
     loaded.samebits_sim_isa.restype = ctypes.c_char_p
     loaded.samebits_struct_sizes.restype = ctypes.POINTER(ctypes.c_uint64)
@@ -131,7 +132,8 @@ def chosen_ops(chosen: Settings) -> list[str]:
     default = default_ops()
     try:
         return ops_named(chosen.ops or default)
-    except SamebitsError as error:  # A front door has checked its flag, so it is the variable.
+    except SamebitsError as error:
+        # A bad --ops or ops= was refused earlier, so the fault is in the environment variable.
         raise SamebitsError(f"{settings.OWN_VARIABLES['ops']}: {error}") from None
 
 

@@ -24,12 +24,15 @@ def mapped(kind: Any, path: Path | None = None, create: bool = False) -> Any:
     if path is None:
         memory = mmap.mmap(-1, ctypes.sizeof(kind), mmap.MAP_PRIVATE)
     else:
-        if create:  # Real zeros: writing to a hole would kill the process once the disk is full.
+        # The file is filled with zeros now. Writing to a sparse mapped file kills the process once
+        # the disk is full.
+        if create:
             path.write_bytes(bytes(ctypes.sizeof(kind)))
         with open(path, "r+b") as file:
             memory = mmap.mmap(file.fileno(), 0)
     table = kind.from_buffer(memory)
-    # Only `release` frees it, because TensorFlow's threads may write to it as Python shuts down.
+    # An extra reference keeps the table alive until `release`, because TensorFlow's threads may
+    # write to it while Python shuts down.
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(table))
     return table
 

@@ -55,11 +55,11 @@ def kernel_units() -> list[Path]:
 
 
 def build_kernel_library(folder: Path) -> None:
-    # Not above: its import fails in a thread that has outlived the main one.
+    # Imported here, because this import fails in a thread that has outlived the main one.
     from concurrent.futures import ThreadPoolExecutor
 
     cxx, flags = toolchain.compiler(), kernel_flags()
-    # The long ones first, so that none is left to run alone.
+    # The slowest files start first, so that no core sits idle at the end of the build.
     units = sorted(kernel_units(), key=lambda unit: not unit.name.startswith("host_kernels"))
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
         objects = [Path(scratch) / f"{number}.o" for number in range(len(units))]
@@ -154,7 +154,8 @@ def build_direct(folder: Path) -> None:
         "kernels/runtime/npu/*.cc", "kernels/runtime/job.cc", "kernels/tiling/*.cc"
     )
     flags = [*kernel_flags(), "-shared", "-pthread", *includes]
-    # By name, and found beside this library, because the folder moves when it is finished.
+    # The device library is linked by name and looked for beside this one, because the folder is
+    # renamed when the build ends.
     links = [f"-L{folder}", f"-l:{DEVICE_LIBRARY}", "-Wl,-rpath,$ORIGIN"]
     links += [f"-L{home / 'lib64'}", "-lacl_rt"]  # The vendor is retiring libascendcl.
     toolchain.run([*cxx, *flags, *units, "-o", folder / HOST_LIBRARY, *links], _DIRECT)

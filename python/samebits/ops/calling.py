@@ -40,7 +40,8 @@ def _function(op: str, conversion: Conversion) -> Callable[..., Any]:
         try:
             return emit(x, y, semantics, name)
         except (TypeError, ValueError, tf.errors.OpError):
-            # Only now, because reading a tensor's type is a tenth of a small eager call.
+            # Types are checked only after a failure, because reading one costs a tenth of a small
+            # eager call.
             if x.dtype == y.dtype and x.dtype.base_dtype.name in conversion.as_float32:
                 return emit(tf.cast(x, "float32"), tf.cast(y, "float32"), semantics, name)
             _check_types(op, x.dtype.base_dtype, y.dtype.base_dtype)

@@ -69,10 +69,12 @@ def enable(semantics: str = "tensorflow", *, ops: native.OpNames | None = None) 
     before = settings.read()
     wanted = native.chosen_ops(before) if ops is None else native.ops_named(ops)
     try:
-        if ops is not None:  # First, because importing TensorFlow may start the route.
+        # The choice is stored first, because importing TensorFlow may start the route, which reads
+        # it.
+        if ops is not None:
             settings.pass_on(ops=wanted)
         register_ops()
-        # Only now: under `samebits run`, the import of TensorFlow has just taken ops over.
+        # Asked after the import, because under `samebits run` that import takes ops over.
         kept = [op for op in glue.taken_over() if op not in wanted]
         routes.started().take_over(semantics, [*wanted, *kept])
     except BaseException:

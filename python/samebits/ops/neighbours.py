@@ -21,7 +21,7 @@ class Operand:
     def __init__(self, bits: Array, form: Format) -> None:
         self.size = abs(form.decode(bits).astype("float64"))
         self.nan, self.zero = form.is_nan(bits), form.magnitude(bits) == 0
-        # TensorFlow keeps those of float16, so they make no difference.
+        # TensorFlow keeps float16's subnormal numbers as CANN does, so they do not count.
         self.subnormal = form.is_subnormal(bits) & (form.name != "float16")
         self.square_overflows = self.nan | (
             self.size >= (2.0**8 if form.name == "float16" else 2.0**64)

@@ -22,7 +22,8 @@ FLUSHED_BELOW = 2.0**-126 * (1 - 2.0**-25)
 class Arithmetic(NamedTuple):
     form: Format
     semantics: str
-    # These three state the rule. A known departure from it changes them.
+    # With these three defaults, it is the rule itself. Other values describe a known departure of
+    # TensorFlow or CANN from the rule.
     flushed_below: float = FLUSHED_BELOW
     reads_subnormals: bool = False
     quotient_error: int = 0  # in float32's last places

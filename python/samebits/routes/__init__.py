@@ -37,7 +37,9 @@ def started(settings: Settings | None = None) -> Route:
     """This process's one route. The first call starts it, by default as the environment says."""
     global _started
     if _started is None:
-        installed.tensorflow()  # Outside the lock: under `samebits run`, it comes back here.
+        # TensorFlow is imported outside the lock, because under `samebits run` its import calls
+        # this function again.
+        installed.tensorflow()
         with _lock:
             if _started is None:
                 route = choose(settings or read_settings())

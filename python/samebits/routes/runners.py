@@ -43,7 +43,8 @@ class Runner:
         v1 = installed.tensorflow().compat.v1
         if self._session is None:
             self._session = v1.Session(graph=v1.Graph(), config=config)
-        # Placeholders, because Grappler rewrites nodes whose operands are constants.
+        # The inputs are placeholders, because TensorFlow's graph optimizer rewrites nodes whose
+        # operands are constants.
         with self._session.graph.as_default():
             feeds = [v1.placeholder(dtype, shape) for shape in shapes]
             results = function(*feeds)

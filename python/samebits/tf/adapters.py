@@ -47,9 +47,9 @@ def find() -> Adapter | None:
 def _folder(package: str) -> Path | None:
     try:
         spec = importlib.util.find_spec(package)
-    except ValueError:  # It is in sys.modules without a spec.
+    except ValueError:  # find_spec raises this for a module that is in sys.modules without a spec.
         return None
-    # A mere folder of that name has no origin.
+    # A plain folder of that name is found too, but has no origin.
     return Path(spec.origin).parent if spec is not None and spec.origin else None
 
 
@@ -99,7 +99,9 @@ class NpuDevice:
         def start_context(original: Any, current: Any) -> None:
             nonlocal has_told
             original(current)
-            self._watch_opening()  # A ported program's open() starts a context, so it comes here.
+            # If the program opens npu_device itself, that starts a context, so this is in time to
+            # watch it.
+            self._watch_opening()
             # Work in a Graph, as an Estimator's is, reaches the NPU through its Session.
             if not has_told and ops.executing_eagerly_outside_functions():
                 with self._lock:
@@ -107,8 +109,9 @@ class NpuDevice:
                     has_told = True
 
         def enter_scope(original: Any, name: Any) -> Any:
-            # Once open, the adapter replaces ops.device and ignores the program's scopes. The first
-            # scope must not be the exception.
+            # Once it is open, the adapter replaces ops.device and ignores the program's device
+            # scopes. Starting the context here opens it, so that the first scope is ignored like
+            # the rest.
             if context.executing_eagerly():
                 context.ensure_initialized()
             return (original if ops.device is ours else ops.device)(name)
@@ -122,8 +125,9 @@ class NpuDevice:
         package = importlib.import_module(DEVICE)
         module: Any = importlib.import_module(_DEVICE_MODULE)
         self._watch_opening()
-        # open() replaces a context of any other class, but this one has the program's seed and
-        # settings, and an op is running in it. That class keeps the two attributes as properties.
+        # open() would replace TensorFlow's context, which has the program's seed and settings, and
+        # an op running in it. It keeps a context of its own class, so this one is given that class.
+        # There, the two attributes below are properties, and must be set again.
         thread_data = vars(context).pop("_thread_local_data")
         context.__class__ = module._ContextWithDefaultDevice
         context.default_device = ""

@@ -32,7 +32,7 @@ def elementwise(on_anything: Function, on_tensors: Function, promotes: bool) -> 
         dispatching = weak_tensor_ops.weak_tensor_binary_op_wrapper(dispatching)
 
     def choose(x: Any, y: Any, name: str | None, semantics: str) -> Any:
-        # Dispatch has nothing to do for these, and would take as long as the op.
+        # Two eager tensors of one type need no dispatch, which would take as long as the op itself.
         if type(x) is type(y) is EagerTensor and x._datatype_enum() == y._datatype_enum():
             return on_tensors(x, y, name, semantics)
         return dispatching(x, y, name=name, semantics=semantics)
@@ -57,7 +57,8 @@ def _vectorised(emit: Emit, op: native.Op, inputs: Any) -> Any:
         return emit(inputs.input(0)[0], inputs.input(1)[0])
     inputs.stack_inputs()
     x, y = inputs.stacked_input(0), inputs.stacked_input(1)
-    # One element for each example is more than the op takes, so it is spread over the example.
+    # The op takes one feature for the whole batch, and not one for each example. So each is
+    # broadcast over its example.
     rows = tf.reshape(x, [tf.shape(x)[0], -1])
     spread = tf.broadcast_to(tf.reshape(y, [tf.shape(x)[0], -1]), tf.shape(rows))
     return tf.reshape(emit(rows, spread), tf.shape(x))

@@ -107,7 +107,7 @@ def started_eager_context() -> Any:
 
 
 def instances_of(*kinds: type) -> list[Any]:
-    # type(), because isinstance would wake lazy modules and proxies.
+    # This asks type(), because isinstance would make lazy modules and proxies load their targets.
     return [thing for thing in gc.get_objects() if issubclass(type(thing), kinds)]
 
 
@@ -126,7 +126,7 @@ def _refuse_if_too_late(ops: list[str]) -> None:
 
     tf, iterator = installed.tensorflow(), getattr(iterator_ops, installed.facts().iterator_class)
     alive = instances_of(BaseSession, iterator, tf.Graph)
-    # An iterator does not tell its functions, so any function of a dataset counts.
+    # An iterator does not say which functions it runs, so every function of any dataset counts.
     of_datasets = [
         thing
         for thing in alive

@@ -82,7 +82,8 @@ def op_definition(op_type: str, graph: Any = None) -> Any:
 def knows_op(op_type: str) -> bool:
     try:
         op_definition(op_type)
-    except (RuntimeError, tensorflow().errors.NotFoundError):  # Which one depends on the version.
+    except (RuntimeError, tensorflow().errors.NotFoundError):
+        # Which of the two errors is raised depends on the version of TensorFlow.
         return False
     return True
 

@@ -38,7 +38,8 @@ class Place(NamedTuple):
     file: str | None = None
     line: int = 0
     layer: str | None = None
-    gradient_of: str | None = None  # If so, the rest is that of the op in the forward pass.
+    # For a node of a gradient: the type of the forward op. The other fields then describe that op.
+    gradient_of: str | None = None
 
     def code(self) -> str | None:
         return linecache.getline(self.file or "", self.line).strip()[:200] or None
@@ -60,7 +61,8 @@ def watch_graphs(before_a_step: Callable[[], None]) -> None:
 
     def create(original: Any, graph: Any, *arguments: Any, **options: Any) -> Any:
         op = original(graph, *arguments, **options)
-        with contextlib.suppress(Exception):  # A line is never worth harm to the program.
+        # Failing to find a line must never break the user's program.
+        with contextlib.suppress(Exception):
             _places.setdefault(graph, {})[op.name] = _place_of(sys._getframe(), in_a_graph=True)
         return op
 
@@ -96,7 +98,8 @@ def watch_layers() -> None:
         kind = getattr(sys.modules.get(module), name, None)
         if kind is not None and kind not in _layer_classes:
             _layer_classes.append(kind)
-            signature = inspect.signature(kind.__init__)  # Keras reads it, to save a layer.
+            # The wrapper must keep this signature, because Keras reads it to save a layer.
+            signature = inspect.signature(kind.__init__)
             patches.wrap(kind, "__init__", construct).__signature__ = signature
 
 
@@ -177,7 +180,7 @@ def _place_of(start: FrameType, in_a_graph: bool, making: Any = None) -> Place:
             made = found if found.file else _layers.get(layer, Place())
             return made._replace(layer=layer.name, gradient_of=found.gradient_of)
         if found.file:
-            continue  # Only the name of a layer is still to be found.
+            continue  # The line is known. The outer frames are searched only for a layer's name.
         if kind == _LOADING:
             break
         if kind == _GRADIENT and found.gradient_of is None:

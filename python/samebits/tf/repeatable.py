@@ -42,7 +42,8 @@ def seed_tensorflow() -> None:
     tf.Graph.seed = property(lambda graph: or_ours(graph._seed), tf.Graph.seed.fset)
     patches.wrap(context.Context, "_set_global_seed", set_seed)
     _after_construction(context.Context, lambda new: new._set_global_seed(None))
-    if context.context_safe() is not None:  # Making one would fix TensorFlow 1's eager settings.
+    # Only an existing context is seeded. Making one would settle whether TensorFlow 1 runs eagerly.
+    if context.context_safe() is not None:
         context.set_global_seed(None)
     # tf.random.Generator gets its seed from this.
     patches.replace(stateful_random_ops, "non_deterministic_ints", seeded_ints)
@@ -54,7 +55,8 @@ class EagerVariable:
     def __init__(self, variable: Any) -> None:
         self.name: str = variable._handle_name.rpartition(":")[0]
         self.handle, self._dtype = variable._handle, variable._dtype
-        # Up to TensorFlow 2.6, this destroys the value when it goes.
+        # Up to TensorFlow 2.6, a variable's value is destroyed with its deleter, so we hold on to
+        # that.
         self._deleter = getattr(variable, "_handle_deleter", None)
 
     def value(self) -> Any:

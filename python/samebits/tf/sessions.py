@@ -52,8 +52,11 @@ def watch(choose_config: Callable[[Any, str, Any], Any]) -> None:
     def construct(
         original: Any, self: Any, target: str = "", graph: Any = None, config: Any = None
     ) -> None:
-        self._session = None  # The Session's destructor reads this, even if choose_config raises.
-        # TensorFlow refuses any other config, in its own words.
+        # If choose_config raises, Python still calls the destructor of the half-made Session. That
+        # reads this attribute, and would fail without it.
+        self._session = None
+        # A config of a wrong type is passed on unchanged, so that the user gets TensorFlow's own
+        # error.
         if config is None or isinstance(config, installed.tensorflow().compat.v1.ConfigProto):
             config = choose_config(self, target, config)
         original(self, target, graph, config)

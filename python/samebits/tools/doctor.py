@@ -157,7 +157,8 @@ def _attempt(examine: Callable[[], str]) -> tuple[str, str]:
         return "warning", str(caution)
     except SamebitsError as error:
         return "PROBLEM", str(error)
-    except Exception as error:  # A broken machine is what the doctor is for.
+    except Exception as error:
+        # doctor is run on broken machines, so any failure becomes a line of its report.
         return "PROBLEM", f"Could not tell: {error!r}. Please report this."
 
 

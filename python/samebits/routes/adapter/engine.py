@@ -28,7 +28,8 @@ from samebits.routes.adapter.node_log import NodeLog
 from samebits.routes.adapter.variables import IF_PORTED, Variables
 from samebits.tf import adapters, glue, installed, sessions
 
-# The two ways into GE. npu_bridge has only the first.
+# The two ways in which an adapter sends work to GE, CANN's graph engine. npu_bridge has only
+# Sessions.
 SESSIONS, DEVICE = "Sessions", "npu_device.open()"
 _OPTIMIZER = "NpuOptimizer"
 # Of precision_mode and precision_mode_v2, those that lower the type of a float32 node.
@@ -53,7 +54,8 @@ class Engine:
     ) -> None:
         self._settings, self._adapter, self._log, self._prepare = settings, adapter, log, prepare
         self.our_way: str | None = None  # once samebits has imported the adapter, and used it so
-        # Those on the NPU, and those that samebits sent there. Each holds GE until it is deleted.
+        # The Sessions that are on the NPU, and those of them that samebits sent there. Each keeps
+        # GE running until it is deleted.
         self._sessions: weakref.WeakSet[Any] = weakref.WeakSet()
         self._our_sessions: weakref.WeakSet[Any] = weakref.WeakSet()
         self._was_seen_ported, self._owner = settings.ported, settings.npu_owner
@@ -73,7 +75,7 @@ class Engine:
         self._prepare(way, device)
         self._claim()
 
-    # Whose choice it is
+    # Whether the program or samebits chooses what goes to the NPU
 
     def _is_ported(self) -> bool:
         """Whether the program is said to drive the adapter, or imports it now or further down."""
@@ -117,7 +119,8 @@ class Engine:
         if self._our_sessions:
             gc.collect()
         for closed in list(filter(sessions.is_closed, self._our_sessions)):
-            closed.__del__()  # Only this frees its kernels, and with them the graph engine.
+            # close() is not enough: only the destructor frees a Session's kernels, and so stops GE.
+            closed.__del__()
             self._our_sessions.discard(closed)
             self._sessions.discard(closed)
         if self._our_sessions:
@@ -157,7 +160,8 @@ class Engine:
         """Loads the adapter, and returns a copy of the config with what its porting tool adds."""
         if not self._is_ported():
             self.our_way = SESSIONS
-        # Not through npu_init, which would patch every later Session too.
+        # The config is made by hand, because the adapter's npu_init would patch every later Session
+        # too.
         is_bridge = self._adapter.name == adapters.BRIDGE
         importlib.import_module(self._adapter.name + ("" if is_bridge else ".compat.v1"))
         v1 = installed.tensorflow().compat.v1

@@ -182,7 +182,8 @@ def _try_building(
     project.generate(settings, without).write(source)
     toolchain.run(["cmake", "-G", "Unix Makefiles", "-S", source, "-B", work], _WHAT)
     try:
-        # The kernels are not part of `all`, and `install` would not wait for them.
+        # CANN's `all` target leaves the kernels out, and `install` would not wait for them. So
+        # `binary` builds them first.
         for target in ("binary", "install"):
             toolchain.run(
                 ["cmake", "--build", work, "--target", target, "-j", os.cpu_count() or 1], _WHAT

@@ -25,7 +25,7 @@ _CHOICES = "kernels/cann/choices.h"
 # As in kernels/cann/tiling_key.h, which each entry checks: the witness, and then the paths.
 _FLAT_KEYS, _KEYS_BY_BROADCASTING = 8, {False: 6, True: 20}
 _INCLUDE = re.compile(r'^#include "(kernels/[^"]+)"', re.MULTILINE)
-# Stand for the hash of the project until that is known.
+# Placeholders, which are replaced by the hash of the project once all its files are written.
 _BUILD_ID, _SIGNATURE = "@BUILD_ID@", "@SIGNATURE@"
 
 _CMAKE = """\

@@ -10,9 +10,9 @@ import collections
 from typing import Callable, Collection, Container, Iterable, NamedTuple
 
 ADAPTER_OPS = ("GeOp", "DPOP", "NpuCall")
-# They only bring values in or out, so they never keep a neighbour from the NPU.
+# These ops only bring values in or out, so they never keep a neighbour from the NPU.
 _PLUMBING = ("_Arg", "_Retval", "_Send", "_Recv", "Const", "Placeholder")
-# They pass a variable on into a cond or a while_loop.
+# These ops pass a variable on into a cond or a while_loop.
 _PASSERS = ("Switch", "RefSwitch", "Enter", "RefEnter")
 
 

@@ -66,7 +66,9 @@ class Variables(sessions.Supervisor):
         self._lock = threading.RLock()
         self._newest: dict[str, Use] = {}  # the last write, while the other side lacks it
         self._uses: dict[Hashable, list[Use]] = {}  # by the feeds and fetches of a run
-        self._in_datasets: dict[str, Use] = {}  # An iterator uses these, unseen in its graph.
+        # The variables that datasets use. An iterator reads them, though its own graph does not
+        # show them.
+        self._in_datasets: dict[str, Use] = {}
         self._copiers: dict[bytes, _Built] = {}
 
     def run(self, session: Any, key: Hashable, run: Callable[[], Any]) -> Any:
@@ -184,12 +186,15 @@ class Variables(sessions.Supervisor):
         for use in uses:
             read, assignment = self._nodes_for_copying(session, use)
             value = assignment.inputs[1].name
-            if value not in assignments:  # Variables may share their first value.
+            # Two variables may share the tensor of their initial value, and one run can feed that
+            # only once.
+            if value not in assignments:
                 reads[use.variable], assignments[value] = read.name, assignment.name
         try:
             values = self._copier(session, source, fetch=reads.values())()
         except (errors.FailedPreconditionError, errors.NotFoundError):
-            # A run that failed, such as a restore, has left one of them without a value to copy.
+            # One of the variables has no value to copy, as after a restore that failed. Halving the
+            # list finds it.
             half = uses[: len(uses) // 2]
             return self._copy(session, half, source, target) if half else list(reads)
         self._copier(session, target, feed=assignments, target=assignments.values())(*values)
@@ -235,7 +240,8 @@ def _may_write(session: Any, variable_op: str, op: str) -> bool:
         return False
     if variable_op == "VarHandleOp":
         return True
-    is_op = hasattr(installed.tensorflow().raw_ops, op)  # A function takes no reference.
+    # The name may be a function's, and a function cannot take a variable by reference.
+    is_op = hasattr(installed.tensorflow().raw_ops, op)
     return is_op and any(one.is_ref for one in installed.op_definition(op, session.graph).input_arg)
 
 
@@ -246,7 +252,8 @@ def _must_keep(session: Any, graph: SplitGraph, uses: list[Use]) -> int:
         takers = graph.takers_in_loops(node) if is_npus else []
         if any(_may_write(session, node.op, taker.op) for taker in takers):
             return _EVERYTHING
-    # A handle means nothing on the other side, and one run cannot use both copies.
+    # The variables stay on the host if a handle would cross to the NPU, where it means nothing, or
+    # if the run would use both copies of one.
     passes_handle = any(node.passes_handle for node in graph.nodes if node.op in ADAPTER_OPS)
     copies = {(use.variable, use.side) for use in uses}
     uses_both = len(copies) > len({use.variable for use in uses})

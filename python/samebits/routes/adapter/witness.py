@@ -26,7 +26,7 @@ from samebits.routes.runners import Runner
 from samebits.tf import adapters, installed
 
 _MARK = "_samebits_witness"  # as in kernels/cann/parsing.h
-# With these, the child would join the job's other ranks.
+# The child must not see these variables, or it would join the other ranks of a distributed job.
 _CLUSTER_VARIABLES = ["RANK_TABLE_FILE", "RANK_SIZE", "RANK_ID", "HELP_CLUSTER", "TF_CONFIG"]
 _CLUSTER_VARIABLES += ["CM_CHIEF_IP", "CM_WORKER_SIZE"]
 _SEE_DOCS = "docs/ascend950.md says what to send us."
@@ -97,7 +97,8 @@ def _ask_all(runner: Runner, ops: list[str]) -> list[tuple[str, str, list[int]]]
         with adapters.marking(_MARK):
             return [installed.stock_op(native.ops()[op], x, y) for op in ops]
 
-    zeros = np.zeros(8, np.float32)  # No op makes anything like a signature out of these.
+    # No real kernel turns zeros into anything like our signature, so the answer cannot be mistaken.
+    zeros = np.zeros(8, np.float32)
     found = []
     for semantics in RULE_SETS:
         pass_on(semantics=semantics)

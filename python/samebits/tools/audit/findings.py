@@ -16,7 +16,7 @@ from samebits.tf.graphs import XLA_ADVICE
 from samebits.tools.audit import advice, parts
 from samebits.tools.audit.parts import GRAVE, Example, Finding, Hit, Node, WatchedOp
 
-# Programs import the last three from here.
+# The last three names are defined elsewhere. Programs of earlier releases import them from here.
 __all__ = [
     "FORMAT",
     "PORTED_REASON",

@@ -110,7 +110,8 @@ def _find(name: str) -> tuple[lines.Place, Any]:
 
 
 def _on_node(row: bytes, node: bytes, op_index: int, cause_index: int) -> None:
-    with contextlib.suppress(Exception):  # The finding stands without its line.
+    # If the line cannot be found, the finding is still reported without it.
+    with contextlib.suppress(Exception):
         cause = CAUSES[cause_index] if cause_index >= 0 else None
         place, op = _find(node.decode(errors="replace"))
         names = {"node": row.decode(errors="replace"), "op": list(native.ops())[op_index]}
@@ -127,14 +128,17 @@ def _fed_by(place: lines.Place, op: Any, is_about_a_nan: bool) -> dict[str, Any]
 
     is_eager = lines.of_eager_call() is not None
     for op_type, there in _eager_maker if is_eager and is_about_a_nan else ():
-        if there[:2] == place[:2]:  # Only within one line, such as a tape's gradient, is it sure.
+        # Eager ops have no graph to follow. So the op that made the NaN is blamed only if it ran
+        # for the same line of the program, as within one tape.gradient().
+        if there[:2] == place[:2]:
             return feeder(op_type, op_type, there, True)
     if op is None:
         return None
     makers = [lines.running_node(name) for name in list(_makers)] if is_about_a_nan else []
     makers = [maker for maker in makers if maker is not None]
     nearest = (one for one in _upstream(op) if one in makers) if makers else iter(())
-    # We cannot follow a value into another function, so there the same step has to do.
+    # A value cannot be followed into another function. There, an op that made a NaN in the same
+    # step is taken as the origin.
     maker = next(nearest, None) or next((one for one in makers if one.graph is not op.graph), None)
     found = maker or op.inputs[0].op
     return feeder(found.name, found.type, lines.of_node(found), maker is not None)
@@ -199,7 +203,8 @@ def _test_inputs(op: str, name: str, dtype: str, inputs: list[structs.Input]) ->
     if listeners:
         index = np.unravel_index(np.argmax(met), met.shape) if met.shape else ()
         names = [argument.name for argument in installed.op_definition(op).input_arg]
-        # As bits, because this thread would print a subnormal number as zero.
+        # The inputs are kept as bits, because TensorFlow's threads would read a subnormal number as
+        # zero.
         bits = {key: int(array[index]) for key, array in zip(names, arrays)}
         example = {"dtype": dtype, "index": str(list(map(int, index))), "inputs": bits}
         where = {**_described(place), "gradient_of": place.gradient_of}

@@ -37,7 +37,9 @@ class Audit:
         elif not glue.taken_over():
             enable(ops=wanted or None)
         self._before = counters.of_this_process().launches_by_rules()
-        self._ops = glue.taken_over()  # One that the block adds is not examined throughout.
+        # The ops are noted now: one that is taken over within the block was not examined
+        # throughout.
+        self._ops = glue.taken_over()
         self._listener = listening.start(table.create(), self._settings.other_ops)
         return self
 

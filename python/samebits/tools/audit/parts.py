@@ -36,7 +36,8 @@ class Origin:
     source: Source | None = None
     code: str | None = None  # the text of that line
     layer: str | None = None
-    gradient_of: str | None = None  # If so, the line is that of this op in the forward pass.
+    # For a node of a gradient: the type of the forward op, whose line this is.
+    gradient_of: str | None = None
     made_it: bool = False  # whether it was seen to make a NaN or an infinity out of numbers
 
     @property
@@ -187,7 +188,7 @@ def lines_of(node: Node, found: Finding, full: bool, in_detail: bool) -> list[st
     lines = with_code(f" {at(node)}", node, full) if at(node) else [f"  in node {name}"]
     feeder = found.first.fed_by if found.first else None
     if feeder is not None and feeder.op.endswith("PartitionedCall"):
-        feeder = None  # A whole function is no help.
+        feeder = None  # Naming a whole function as the source would not help the user.
     if feeder is not None and (feeder.made_it or (at(feeder) and found.cause in GRAVE)):
         start = "It came from" if feeder.made_it else "Its input came from"
         where = at(feeder) or (f" in node {feeder.name}" if feeder.name != feeder.op else "")

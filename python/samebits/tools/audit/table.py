@@ -108,7 +108,8 @@ def read(
 ) -> AuditReport:
     """`taken` are the ops taken over, `rules` those that ran, and `gaps` is what else the run is
     known to have missed."""
-    counted = Table.from_buffer_copy(shared)  # A process that is still running may write.
+    # The table is copied, because a process that is still running may write to it.
+    counted = Table.from_buffer_copy(shared)
     rows = [row for row in counted.rows if row.calls]
     nodes = sorted(
         (_with_lines(_node(row), notes) for row in rows if not row.escape), key=Node.rank
@@ -191,7 +192,8 @@ def _watched_ops(counted: Table, notes: list[dict[str, Any]]) -> list[WatchedOp]
             hit = built(Hit, {**note, "name": note["hit"], "inputs": inputs})
             hits.setdefault(f"{hit.name} {hit.source}", hit)
         of_op = counts[row.op]
-        if of_op.calls_hit and not hits:  # Its note was lost, and it must count all the same.
+        # The message that named the node was lost, but the hit must still fail the gate.
+        if of_op.calls_hit and not hits:
             hits[""] = Hit("(unknown node)", row.op)
         totals = of_op.calls, of_op.calls_hit, of_op.elements_hit
         found.append(

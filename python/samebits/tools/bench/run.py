@@ -59,7 +59,7 @@ def _on_host(settings: Settings, cases: list[Case], modelled: bool) -> BenchRepo
 
 
 def _on_npu(route: Route, cases: list[Case]) -> BenchReport:
-    # First, and in a child, because the graph engine wants the device to itself.
+    # CANN's kernels are timed first, in a child process, because GE wants the device to itself.
     theirs = (
         measure.of_cann(route.settings, cases) if route.has_built_in_ops else [None] * len(cases)
     )

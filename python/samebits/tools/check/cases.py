@@ -12,7 +12,7 @@ from samebits.ops.values import HARD_INPUTS, Case, all_pairs, crossed, random_bi
 
 Shape = Sequence[int]
 
-# Round every multiple of a block, a register and a tile.
+# Sizes just under, at and just over a multiple of a block, a register and a tile.
 SIZES = (0, 1, 7, 8, 17, 63, 64, 65, 127, 128, 129, 1000, 4097, 70001)
 ONE_ELEMENT_SHAPES: Sequence[tuple[Shape, Shape]] = (
     ((), ()),
@@ -21,7 +21,7 @@ ONE_ELEMENT_SHAPES: Sequence[tuple[Shape, Shape]] = (
     ((3, 40, 57), (1,)),
     ((0, 3), ()),
 )
-# Each is also tried the other way round.
+# Each pair of shapes is also tried with the inputs swapped.
 BROADCAST_SHAPES: Sequence[tuple[Shape, Shape]] = (
     ((), (20001,)),
     ((10,), (3201, 10)),

@@ -23,7 +23,8 @@ _ROLES = ("input.0", "input.1", "output.0")
 # These are its numbers, for the fields that we read.
 _DTYPES = {1: "float32", 2: "float16", 7: "int32", 27: "bfloat16"}
 _DTYPES.update({12: "float64", 16: "complex64", 17: "complex128"})
-# These only name the axes of a row-major tensor. The others cut it into padded blocks.
+# These layouts only name the axes of a row-major tensor. The blocked ones cut it into padded
+# blocks.
 _PLAIN_LAYOUTS = {
     0: "NCHW", 1: "NHWC", 2: "ND", 14: "CHWN", 16: "HWCN", 27: "NDHWC", 30: "NCDHW", 31: "DHWCN",
     34: "CN", 35: "NC", 36: "DHWNC", 47: "NCL",
@@ -63,7 +64,7 @@ def _header_class() -> Any:
             message.field.add(name=field_name, number=number, label=label, **typed)
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
-    # The second is protobuf 3's, which TensorFlow 1.15 and 2.6 have.
+    # protobuf 3, which TensorFlow 1.15 and 2.6 have, lacks GetMessageClass and has GetPrototype.
     make = getattr(message_factory, "GetMessageClass", None)
     return (make or message_factory.MessageFactory(pool).GetPrototype)(
         pool.FindMessageTypeByName("Header")

@@ -28,7 +28,8 @@ _PACKED = re.compile(
     rb"PK\x03\x04|\x1f\x8b|\xfd7zXZ|BZh\d|\x28\xb5\x2f\xfd|\x04\x22\x4d\x18|7z\xbc\xaf|Rar!|.{257}ustar",
     re.DOTALL,
 )
-# And a tensor: an .npy file, or a dump's length and then its version, such as "2.0".
+# How a file of a tensor begins: as .npy, or with a dump's length and then its version, such as
+# "2.0".
 _UNNAMED_TENSOR = re.compile(rb"\x93NUMPY|...\0{5}\n\x03\d\.\d", re.DOTALL)
 _STATISTICS = "It holds statistics, and no tensors. Dump again, with dump_data set to tensor."
 

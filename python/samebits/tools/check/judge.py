@@ -80,7 +80,8 @@ def judge(
         }
         for answer, judgement, comparison in zip(answers, judgements, comparisons):
             is_new = answer.rules not in known
-            if is_new and reference is not None:  # It works while the kernel does.
+            # The reference is asked now, so that its process computes while our kernel runs.
+            if is_new and reference is not None:
                 reference.request(op, form, answer.rules, x, y)
             if callable(answer.result):
                 bits = answer.result(*case._replace(x=x, y=y).operands())

@@ -136,7 +136,8 @@ def _read_inputs(op: native.Op, paths: Sequence[Path]) -> list[Named]:
             "A result goes after --result."
         )
     arrays = files.read_npz(paths[0], 3 * MAX_ARRAY_BYTES)
-    # Never by their order alone, since swapped inputs would give a wrong answer and no error.
+    # Inputs are found by name and not by order, since swapped inputs would give a wrong answer and
+    # no error.
     for names in (op.inputs, ("x", "y"), ("x1", "x2"), ("arr_0", "arr_1")):
         if all(name in arrays for name in names):
             others = [name for name in arrays if name not in names]

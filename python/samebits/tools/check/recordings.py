@@ -26,7 +26,7 @@ from samebits.tools.check.reference import Expected
 from samebits.tools.check.tally import CheckReport
 
 FORMAT, VERSION = "samebits-recording", 1
-# Far more than a recorder writes.
+# A recorder writes far less than this, so a larger file is no recording.
 MAX_FILE_BYTES = 64 << 20
 _STOCK, _STATEMENT = "TensorFlow CPU", "NumPy statement"
 _NAME_LENGTH = 60
@@ -59,7 +59,7 @@ def write(folder: Path, rank: int, call: Origin, x: Array, y: Array, expected: E
     node = re.sub("[^A-Za-z0-9]+", "_", call.node)[-_NAME_LENGTH:].strip("_")
     while True:
         path = folder / f"{rank}-{node}-call{call.call}-{os.urandom(4).hex()}.npz"
-        # Whoever creates this owns the name, so two recorders cannot both take it.
+        # Creating the partial file claims the name, so two recorders cannot both take it.
         partial = folder / f".{path.name}.partial"
         try:
             partial.touch(exist_ok=False)

@@ -48,7 +48,8 @@ class Reference(Child):
     """Make it early, so that its import of TensorFlow overlaps this process's."""
 
     def __init__(self, settings: Settings) -> None:
-        # These refuse a bad setting or a missing TensorFlow, which the child would only garble.
+        # A bad setting or a missing TensorFlow is refused here, where the error is clearer than
+        # from the child.
         routes.choose(settings)
         installed.require_tensorflow()
         # These switch on eager mode, XLA, oneDNN and the like, any of which can change a result.
@@ -89,7 +90,8 @@ def _expected(op: native.Op, form: Format, semantics: str, x: Array, y: Array) -
     stock = _stock_kernel(op, form) if semantics == TENSORFLOW else None
     if stock is None:
         return Expected(rules.apply(op.name, x, y, form, semantics), False, 0, facts.version)
-    # Expanded, because TensorFlow broadcasts over fewer axes than we do, or over none.
+    # The inputs are broadcast first, because TensorFlow's op broadcasts over fewer axes than ours,
+    # or over none.
     operands = np.broadcast_arrays(x, rules.broadcastable(op, y))
     bits = stock(*(operand.copy() for operand in operands))
     bits, excused = corrected(bits, op.name, x, y, form, facts)

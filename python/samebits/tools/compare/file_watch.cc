@@ -25,7 +25,7 @@ char pipe_path[PATH_MAX];
 long long recent_since;  // in seconds
 constexpr struct stat kNew = {};
 
-// The program may change its environment later.
+// The settings are read at load time, because the program may change its environment later.
 __attribute__((constructor)) void Start() {
   if (const char* setting = getenv("WATCH_FILES_FOR_SAMEBITS")) {
     char* path = nullptr;
@@ -39,7 +39,8 @@ void Tell(char kind, const struct stat& status, const char* path) {
   const int length = snprintf(event, sizeof(event), "%c %lld %lld %s", kind,
                               static_cast<long long>(status.st_size),
                               status.st_ctim.tv_sec * 1000000000LL + status.st_ctim.tv_nsec, path);
-  // For reading too, or this would wait for ever once compare has ended.
+  // The pipe is opened for reading too. Otherwise the open would wait for ever once compare has
+  // ended.
   const int pipe = static_cast<int>(syscall(SYS_openat, AT_FDCWD, pipe_path, O_RDWR | O_CLOEXEC));
   if (pipe >= 0) {
     while (write(pipe, event, length + 1) < 0 && errno == EINTR) {
@@ -92,7 +93,7 @@ int Moved(int result, int folder, const char* path) {
 
 }  // namespace
 
-// The function of that name which this one hides.
+// The C library's own function of that name, which ours takes the place of.
 #define NEXT(name) reinterpret_cast<decltype(&(name))>(dlsym(RTLD_NEXT, #name))
 // The last argument of open is there only if a file may be created.
 #define MODE_AFTER(flags)                                                              \

@@ -37,7 +37,8 @@ class Content(NamedTuple):
 
     name: str
     digest: bytes
-    # For an array, the same if only the signs of zeros differ. For bytes, if perhaps only those do.
+    # This digest ignores the signs of zeros. For an array that is exact. For other bytes, it
+    # ignores whatever could be such a sign.
     digest_but_for_zeros: bytes
     text: bytes | None = None
     is_array: bool = False
@@ -127,7 +128,8 @@ class FileWatch:
             late.update([path] if contents and not is_early else [])
             for content in contents:
                 room -= len(content.text or b"")
-                # Without numbers, so that a run's "exp1/result" meets the next one's "exp2/result".
+                # The key leaves numbers out, so that one run's "exp1/result" is compared with the
+                # next one's "exp2/result".
                 key = re.sub(rb"\d+", b"*", os.fsencode(steady_name(content.name)))
                 while key in found:
                     key += b"+"
@@ -140,7 +142,9 @@ class FileWatch:
     def _files(self) -> dict[str, _Written]:
         found: dict[str, _Written] = {}
         for path, written in self.written.items():
-            if os.path.isdir(path):  # It was moved there whole.
+            # The program renamed a whole folder to this path, so every file in it counts as
+            # written.
+            if os.path.isdir(path):
                 inside = sorted(file for file in Path(path).rglob("*") if file.is_file())
                 found.update((str(file), _Written(0, None)) for file in inside)
             elif os.path.isfile(path):
@@ -198,7 +202,8 @@ def content_of(name: str, file: IO[bytes]) -> Content:
     if size > limit:
         return content
     kept.seek(0)
-    with contextlib.suppress(Exception):  # It is then no array that we can read.
+    # A file that NumPy cannot read is compared as bytes instead.
+    with contextlib.suppress(Exception):
         array = files.read_array(kept, limit)
         dtype = "bfloat16" if array.dtype.str[1:] == "V2" else array.dtype.name
         digest = variables.digest_but_for_zeros([array.tobytes()], dtype)

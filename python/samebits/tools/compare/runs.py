@@ -76,7 +76,8 @@ def _keep_what_the_rules_caused(
     noisy = [by_chance[one.name] for one in found.outputs if one.name in by_chance]
     noisy = [one for one in noisy if not one.may_be_timing]
     steady = [one for one in found.outputs if one.name not in by_chance]
-    shown = {_NOT_FINITE + one.name for one in steady}  # Its first line says enough.
+    # An output that is listed already need not be listed again for its NaNs.
+    shown = {_NOT_FINITE + one.name for one in steady}
     found.outputs = [one for one in steady if not one.doubt and one.name not in shown]
     report.not_examined += [f"{one.name} differs, {one.doubt}" for one in steady if one.doubt]
     # Where only signs of zero differed on the way, equal variables are proof enough.
@@ -169,7 +170,8 @@ def _text_differences(
     line = text.first_difference(a, b)
     if line is not None:
         yield OutputDifference(name, line)
-        if text.not_finite(a) != text.not_finite(b):  # This shows even among lines that vary.
+        # A NaN in only one run is a difference, even in an output whose lines vary from run to run.
+        if text.not_finite(a) != text.not_finite(b):
             yield OutputDifference(_NOT_FINITE + name)
     elif is_grave and text.differ_in_layout(a, b):
         yield OutputDifference(name, doubt="in the order of its lines or in its spaces")

@@ -12,7 +12,8 @@ from typing import Iterator, NamedTuple
 
 _LINE_SHOWN = 200
 _ESCAPE = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]")
-# Our own lines name the rules. The logs of C++ libraries hold no result, but for tf.print's.
+# Lines that are left out: ours, which name the rules, and the logs of C++ libraries, except what
+# tf.print writes.
 _NOT_THE_PROGRAMS = re.compile(rb"samebits: |.{0,70} [\w/.-]+(?<!logging_ops)\.(cc|cpp|h):\d+\] ")
 _NEGATIVE_ZERO = re.compile(rb"(?<![\w.])-(?=0(\.0*)?([eE][-+]?0+)?j?(?![\w.]))")
 _NOT_FINITE = re.compile(rb"(?i)(?<![\w.])(nan|-?inf)(?:inity)?(?!\w)")
@@ -34,7 +35,8 @@ _TIMING = re.compile(
     + rb" ?(?:(?:[mun]|\xc2\xb5|milli)?s(?:ec(?:ond)?s?)?|min(?:ute)?s?|[a-zA-Z]*/s(?:ec)?)\b"
     rb"|(?i:(?:(?<![a-z])(?:time|elapsed|took|duration|seconds)|/s(?:ec)?)\W{1,3})" + _NUMBER
 )
-# These do not come up in the first run and the third by chance, with another between them.
+# A date, or a number of five digits or more. If the first and the third run print the same one,
+# that is no chance, so it is a result and no timing.
 _PRECISE = re.compile(_DATE + rb"|[1-9](?:\.?\d){4}")
 
 

@@ -79,7 +79,8 @@ def read(folder: Path) -> Variables:
             else:
                 values.append(Value(**entry, file=index.with_suffix(last_values.VALUES_SUFFIX)))
     for value in sorted(values, key=lambda value: value.is_a_copy):
-        # A copy that is unchanged says nothing, and how many workers save one is up to chance.
+        # A forked worker's copy is kept only if it differs from the values so far, because the
+        # number of workers that save one varies by chance.
         others = found.values[value.name]
         if not (value.is_a_copy and any(other.digest == value.digest for other in others)):
             others.append(value)

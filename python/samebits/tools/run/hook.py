@@ -15,7 +15,7 @@ from samebits.tools.audit import listening, table
 from samebits.tools.audit.findings import PORTED_REASON
 from samebits.tools.run import last_values
 
-# Those of the audits that this process is part of, each as listening.start() takes it.
+# The tables of the audits that this process is part of, each as listening.start() takes it.
 _tables: list[tuple[Any, ...]] = []
 
 

@@ -62,7 +62,8 @@ class _Keeper:
                 self._begin()
                 watcher = weakref.ref(variable, lambda _: dropped.append(key))
                 self._eager[key] = _Eager(self._numbered(readable.name), readable, watcher)
-            # Here, since the collector may run in the middle of any of TensorFlow's work.
+            # Dropped variables are saved here and not in the weak reference's callback, which the
+            # garbage collector may call in the middle of TensorFlow's work.
             while dropped:
                 self._save_eager(self._eager.pop(dropped.pop(0)))
 
@@ -90,7 +91,9 @@ class _Keeper:
                         reads.append((self._numbered(op.name), read))
                 for name, value in _fetched(session, reads):
                     self._save(name, value)
-                for start, what in _STATEFUL_OPS.items():  # An imported graph has no such objects.
+                # An imported graph has no Python objects for its tables and queues, so its ops are
+                # searched.
+                for start, what in _STATEFUL_OPS.items():
                     if any(op.type.startswith(start) for op in ops):
                         self.add_other_state(what)
 

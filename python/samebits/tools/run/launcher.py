@@ -54,7 +54,8 @@ class _Run:
         # This run may be a part of another one, whose counts and audit must then see its calls.
         self._outer_folder = settings.run_folder
         if settings.run_folder and settings.launcher_package != str(PACKAGE):
-            # Its tables may be of another form. Its lookout will see what it misses.
+            # The outer run is of another install, whose tables may have another layout, so we leave
+            # them alone. Its audit will report this program as a child that it missed.
             self._outer_folder, settings = "", settings._replace(audits=())
         try:
             self._folder = os.path.abspath(tempfile.mkdtemp(prefix="samebits-run-"))
@@ -98,7 +99,8 @@ class _Run:
                     os.kill(process, signal.SIGKILL)
 
         lines = self._what_ran()
-        # The audit's file comes before the recorder's last ones, which the user may not wait for.
+        # The audit's JSON is written first, because the user may interrupt the recorder as it
+        # finishes.
         audit_lines, gate = self._audit(status, left_running) if settings.audit else ([], 0)
         lines += recorder.finish(self._table, running.is_interrupted) if recorder else []
         messages.show("\nsamebits: ".join(map(screen.printable, lines + audit_lines)))
@@ -113,11 +115,12 @@ class _Run:
 
     def _what_ran(self) -> list[str]:
         counts, settings = self._counts, self._settings
-        # Not always those asked for: the program may call enable(), or name the rules of our ops.
+        # The rules that ran may not be those of the flag: the program can call enable(), or pass
+        # `semantics` to our ops.
         rules = self._route.rules_that_ran(counts)
         totals, *remarks = self._route.exit_report(counts)
         compiled = counts.read(counters.COMPILED_BY_XLA)
-        if not settings.audit:  # An audit says it itself.
+        if not settings.audit:  # An audit's report has this already.
             remarks += [f"warning: {graphs.xla_warning(op)}" for op in compiled if compiled[op]]
         if not self._inbox.path.exists():
             remarks = [
@@ -127,7 +130,7 @@ class _Run:
             remarks = [
                 "no kernel was launched: samebits never took over a TensorFlow in this program."
             ]
-        if CANN in rules and not settings.audit:  # An audit says it itself.
+        if CANN in rules and not settings.audit:  # An audit's report has this already.
             remarks += ops.caveats(counts.taken_over(settings))
         return [
             f"{self._info}, {' and '.join(rules or [settings.semantics])} rules",

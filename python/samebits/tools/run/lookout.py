@@ -19,7 +19,8 @@ from samebits.base import child, messages, screen
 from samebits.tools.run.supervisor import launcher_process
 
 _TENSORFLOW = b"libtensorflow_framework"
-_SECONDS_BETWEEN = (0.1, 0.5)  # The longer is for a machine on which a look takes long.
+# The least and the most time between two looks. The most is for a machine on which a look is slow.
+_SECONDS_BETWEEN = (0.1, 0.5)
 
 
 def start(table: Path) -> None:
@@ -33,7 +34,7 @@ def _keep_looking(table: bytes) -> None:
     while True:
         begin = time.thread_time()
         for process in launcher_process().children(recursive=True):
-            with contextlib.suppress(psutil.Error, OSError):  # It has just ended.
+            with contextlib.suppress(psutil.Error, OSError):  # The process has just ended.
                 _look_at(process, table)
         time.sleep(min(max(50 * (time.thread_time() - begin), shortest), longest))
 
@@ -44,11 +45,12 @@ def _look_at(process: psutil.Process, table: bytes) -> None:
         mappings = Path(f"/proc/{process.pid}/maps").read_bytes()
         return _TENSORFLOW in mappings and table not in mappings
 
-    words = process.cmdline()  # There are none once it has ended.
+    words = process.cmdline()  # A process that has ended has an empty command line.
     if not words or child.is_asked(words):
         return
     try:
-        # Twice, because a listing that is read while the process ends can be cut short.
+        # The mappings are read twice, because the list can be cut short if the process ends
+        # meanwhile.
         is_missed = lacks_the_table() and lacks_the_table()
     except PermissionError:  # as under sudo
         is_missed = process.name().startswith("python") and bool(process.cmdline())

@@ -22,7 +22,8 @@ import psutil
 from samebits.base import child, settings
 
 _POLL_SECONDS = 0.1
-# A signal to a group reaches its members one after another.
+# A signal to a process group reaches its members one after another, so the sentinel gets this long
+# to receive it too.
 _DELIVERY_SECONDS = 0.02
 _FOLLOWING = 0  # sent in place of a signal's number
 
@@ -33,8 +34,8 @@ class Sentinel:
     def __init__(self, program: int, command: list[str], folder: str) -> None:
         self._socket, theirs = socket.socketpair()
         python, _, code, *arguments = child.command(_serve, str(os.getpid()), str(program), folder)
-        # It has the program's name and words, and none of ours. So `pkill samebits` misses it as it
-        # misses the program, and `pkill -f train.py` finds both.
+        # The sentinel's command line shows the program's name and arguments, and nothing of ours.
+        # So a `pkill` by name hits both the program and the sentinel, or neither.
         code = f"import sys; sys.argv[1:] = {arguments!r}\n{code}"
         with theirs:
             self._process = subprocess.Popen(

@@ -19,11 +19,11 @@ import psutil
 
 from samebits.tools.run.sentinel import Sentinel
 
-# For processes that are about to end by themselves, such as multiprocessing's helpers.
+# How long to wait for processes that will end by themselves, such as multiprocessing's helpers.
 GRACE_SECONDS = 2.0
 _POLL_SECONDS = 0.1
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
-# The C library keeps those between for itself.
+# All signals but those from 32 up to SIGRTMIN, which the C library keeps for itself.
 _SIGNALS = {*range(1, 32), *range(signal.SIGRTMIN, signal.NSIG)}
 
 
@@ -53,7 +53,8 @@ class Supervisor:
         if self._program == 0:
             try:
                 prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
-                # Python ignores the first two for itself, and that would survive the exec.
+                # Python ignores SIGPIPE and SIGXFSZ, and the program would inherit that through
+                # exec.
                 signal.signal(signal.SIGPIPE, signal.SIG_DFL)
                 signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
                 signal.signal(signal.SIGCHLD, on_child)
@@ -110,15 +111,20 @@ class Supervisor:
         """Ends the launcher with that status, or by that signal."""
         self._sentinel.dismiss()
         if status < 0:
-            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # It would replace the program's.
+            # The launcher must dump no core, which would overwrite that of the program.
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             if -status != signal.SIGKILL:
                 signal.signal(-status, signal.SIG_DFL)
             _raise(-status)
-        sys.exit(status if status >= 0 else 128 - status)  # A container's first process gets here.
+        # The first process of a container survives its own signal, so it exits as a shell would
+        # report that.
+        sys.exit(status if status >= 0 else 128 - status)
 
     def _pass_on(self, number: int, sender: int) -> None:
         reached_the_job = self._sentinel.also_got(number)
-        # A program that starts a group of its own would have been this group's leader already.
+        # Under plain `python`, the program would lead the job's process group, so calling setpgid()
+        # would not take it out of the job. Here it does, so the job's signals must be passed on to
+        # it.
         has_left = os.getpgrp() == os.getpid() != os.getpgid(self._program)
         if sender in (os.getpid(), self._sentinel.pid) or (reached_the_job and not has_left):
             return
@@ -135,7 +141,9 @@ class Supervisor:
             if pid == 0:
                 return None
             if pid == self._program and os.WIFSTOPPED(status):
-                if signal.SIGCONT not in signal.sigpending():  # That one is still to be passed on.
+                # The launcher stops when the program does, unless a SIGCONT is about to wake the
+                # program again.
+                if signal.SIGCONT not in signal.sigpending():
                     self._sentinel.expect_a_stop()
                     _raise(os.WSTOPSIG(status))
             elif pid == self._program:

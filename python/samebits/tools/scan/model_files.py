@@ -11,7 +11,8 @@ from samebits.base.files import errors_naming, reading, size_of
 from samebits.tf import installed
 from samebits.tools.scan import keras_files
 
-# The first is protobuf's own limit. Its parser of text reads a few megabytes in a second.
+# 2 GiB is protobuf's own limit. Text has a lower one, because it is parsed at a few megabytes a
+# second.
 MAX_BYTES, MAX_TEXT_BYTES = 2**31 - 1, 64 << 20
 _SAVED_MODEL, _META_GRAPH, _GRAPH = "SavedModel", "MetaGraph", "graph"
 _OP = re.compile(r"[\w.>-]+")
@@ -52,7 +53,7 @@ def _file_in(folder: Path) -> Path:
     if (folder / "checkpoint").is_file():
         with reading(folder / "checkpoint") as file:
             last = re.search(rb'model_checkpoint_path: "(?:.*/)?(.*)"', file.read(8192))
-        # Its own folder is left out, because it may have been moved since.
+        # The stored path's folder is ignored, because the checkpoint may have been moved since.
         names += [f"{last[1].decode(errors='replace')}.meta"] if last else []
         names += ["graph.pbtxt"]
     for name in names:
@@ -107,7 +108,8 @@ def _is_a_model(model: Model) -> bool:
 
 def _kinds_to_try(path: Path, data: bytes | str) -> list[str]:
     """A file may have been renamed, so its name only says which to try first."""
-    if isinstance(data, str):  # Parsing text is too slow to try it three times.
+    # Text is too slow to parse once for each kind of message, so its field names decide the kind.
+    if isinstance(data, str):
         field = next((found[1] for found in _FIELD.finditer(data) if found[1]), None)
         return [_FIELDS[field]] if field else []
     if path.stem == "saved_model":

@@ -20,7 +20,8 @@ PACKAGE = os.path.normpath(f"{HERE}/../../..")
 def _call_the_hook(function: str, module: ModuleType) -> None:
     import importlib.util
 
-    # By its path, because a child may be another Python, in which samebits is not installed.
+    # samebits is loaded by its path, because a child may be another Python, in which it is not
+    # installed.
     if "samebits" not in sys.modules:
         spec: Any = importlib.util.spec_from_file_location("samebits", f"{PACKAGE}/__init__.py")
         sys.modules["samebits"] = importlib.util.module_from_spec(spec)
@@ -86,10 +87,13 @@ def _run_the_next_sitecustomize() -> None:
 
 
 sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
-# Two watchers would ask each other without end. The other is that of an inner `samebits run`.
+# Under nested `samebits run`s, a watcher is there already. Two of them would ask each other without
+# end.
 if not any(type(finder).__name__ == "TensorFlowWatcher" for finder in sys.meta_path):
     watched = ["tensorflow", "npu_bridge", "npu_device"]
-    settings = os.environ.get("SAMEBITS_SETTINGS", "")  # Reading them properly would take imports.
+    # The settings are searched as text, because importing json here would slow every Python's
+    # start.
+    settings = os.environ.get("SAMEBITS_SETTINGS", "")
     if '"audits"' in settings:  # Keras may come after TensorFlow. These are in tf/lines.py too.
         watched += ["keras.src.ops.operation", "keras.engine.base_layer_v1"]
         watched += [f"{name}.engine.base_layer" for name in ("keras", "keras.src", "tf_keras.src")]
