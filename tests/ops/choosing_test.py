@@ -20,7 +20,7 @@ def both(x, y):
 def show():
     print(*(part.numpy()[0] for part in both(tf.constant([2.0]), tf.constant([1e-40]))))
 """
-LAST_BIT, FUSION = "predict the last bit", "may fuse ReluGrad"
+LAST_BIT, FUSION = "off by one in the last bit", "may fuse ReluGrad"
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_by_default_they_stay_with_tensorflow_and_an_audit_mentions_them(tmp_pat
     result = command("run", "--semantics=cann", "--fail-on=any", script(tmp_path, text))
     assert result.stdout == "0.0 0.0\n{'MulNoNan': 1, 'Relu6Grad': 0} 0\n"
     assert "launches: MulNoNan 1, Relu6Grad 0\n" in result.stderr
-    assert "With --ops all, samebits would also take DivNoNan and ReluGrad." in result.stderr
+    assert "With --ops all, samebits would also take over DivNoNan and ReluGrad." in result.stderr
     assert LAST_BIT not in result.stderr
 
 
@@ -75,7 +75,7 @@ def test_chosen_ops_are_rehearsed_audited_recorded_and_timed(tmp_path):
     assert {row["op"] for row in replayed["rows"]} == {"DivNoNan", "ReluGrad"}
 
 
-def test_one_op_alone_and_what_its_rehearsal_cannot_know(tmp_path):
+def test_one_op_alone_and_what_cannot_be_predicted_of_it(tmp_path):
     text = PRELUDE + "show(); tf.raw_ops.MulNoNan(x=1.0, y=2.0)"
     result = command("run", "--ops=DivNoNan", "--semantics=cann", script(tmp_path, text))
     assert (result.stdout, reported(result.stderr)) == ("inf 0.0\n", {"DivNoNan": 1})
@@ -97,7 +97,7 @@ with tf.compat.v1.Session(graph=tf.Graph()) as session:
         samebits.enable("cann", ops="all")
 samebits.enable("cann")
 show()
-with pytest.warns(RuntimeWarning, match="MulNoNan and Relu6Grad cannot be given back"):
+with pytest.warns(RuntimeWarning, match="MulNoNan and Relu6Grad stay on our kernels"):
     samebits.enable("cann", ops=["ReluGrad"])
 with samebits.auditing() as audit:
     show()

@@ -199,7 +199,7 @@ def test_options_that_come_too_late_for_the_device_are_refused(witnessed, tmp_pa
 )
 def test_the_witnesses_run_on_the_programs_device(machine, tmp_path, first, text, variables, named):
     result = run(tmp_path, text, {**machine.env, **variables}, first)
-    assert re.findall("who answers on device (.*)", result.stderr) == [named]
+    assert re.findall("our kernels run on device (.*)", result.stderr) == [named]
     devices = [line.split()[1] for line in events(machine, "witness", "node")]
     assert devices == (WITNESSES + 1) * [f"device={named[0]}"]
 

@@ -156,4 +156,4 @@ def test_ctrl_c_while_the_recorder_drains_keeps_the_audit(tmp_path):
         os.killpg(launcher.pid, signal.SIGINT)
         report = launcher.communicate(timeout=120)[1]
     assert "calls not recorded: 1. The recorder was interrupted." in report
-    assert "CANN's built-in rules would give the same bits" in unwrapped(report)
+    assert "CANN's rules would give the same bits" in unwrapped(report)

@@ -95,16 +95,16 @@ def _add_run(commands: Any) -> None:
         "--semantics",
         choices=RULE_SETS,
         default=TENSORFLOW,
-        help="the rules (default: %(default)s)",
+        help="whose results to give: TensorFlow's CPU's or CANN's (default: %(default)s)",
     )
     _add_ops(parser)
     _add_follow_precision(parser)
     add(
         "--ported",
         action="store_true",
-        help="the program drives the adapter itself: only add our package, prove it and report",
+        help="the program sets up npu_bridge or npu_device itself, so change none of that",
     )
-    add("--audit", action="store_true", help="report where CANN's built-in rules would differ")
+    add("--audit", action="store_true", help="report where CANN's rules would differ")
     add("--full", action="store_true", help="audit, and list every node and not only the gravest")
     add(
         "--other-ops",
@@ -176,7 +176,7 @@ def _add_check(commands: Any) -> None:
     add(
         "--built-in",
         action="store_true",
-        help="on an adapter: say which rules CANN's own kernels follow; 0 means the cann rules",
+        help="on a 950: say which rules CANN's own kernels follow; exit 0 if CANN's rules",
     )
     add(
         "what",
@@ -220,7 +220,7 @@ def _add_package(commands: Any) -> None:
 def _add_bench(commands: Any) -> None:
     parser = commands.add_parser(
         "bench",
-        help="measure speed on the backend at hand",
+        help="measure speed, on the simulator or on a 950",
         description="Times our kernels beside TensorFlow's (on the host) or CANN's (on a 950).",
     )
     add = parser.add_argument
@@ -256,8 +256,8 @@ def _add_bench(commands: Any) -> None:
 def _add_doctor(commands: Any) -> None:
     commands.add_parser(
         "doctor",
-        help="show what is installed, which route will be used, and what to fix",
-        description="Exit status: 0 if nothing is in that route's way, else 1.",
+        help="show what is installed, where the kernels will run, and what to fix",
+        description="Exit status: 0 if samebits can run here, and 1 if something must be fixed.",
     )
 
 
@@ -274,7 +274,7 @@ def _add_follow_precision(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--follow-precision",
         action="store_true",
-        help="on an adapter, let mixed precision change the type of our nodes",
+        help="on a 950, let mixed precision change the type of our nodes",
     )
 
 

@@ -9,7 +9,7 @@ from samebits.ops import calling
 if TYPE_CHECKING:
     from samebits.ops.rules import Arithmetic, Array
 
-CAVEAT = "No rehearsal can predict the last bit of CANN's float32 quotient in DivNoNan."
+CAVEAT = "On the chip, CANN's DivNoNan may be off by one in the last bit. We cannot predict when."
 HARD_INPUTS = "quotients"
 THRESHOLDS = ()
 WORKLOADS: dict[

@@ -82,5 +82,5 @@ def enable(semantics: str = "tensorflow", *, ops: native.OpNames | None = None) 
         raise
     if kept and ops is not None:
         settings.pass_on(ops=native.in_order([*wanted, *kept]))
-        message = f"samebits: {listed(kept)} cannot be given back, and still run on our kernels."
+        message = f"samebits: {listed(kept)} stay on our kernels until Python is restarted."
         warnings.warn(message, RuntimeWarning, stacklevel=2)

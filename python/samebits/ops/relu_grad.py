@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _RESNET_50 = [(112, 64), (56, 64), (56, 256), (28, 128), (28, 512), (14, 256), (14, 1024)]
 _RESNET_50 += [(7, 512), (7, 2048)]
 
-CAVEAT = "CANN may fuse ReluGrad into a form that hides NaN, which no rehearsal can foresee."
+CAVEAT = "CANN may fuse ReluGrad into a form that hides NaN. We cannot predict whether it will."
 HARD_INPUTS = "products"
 THRESHOLDS = ()
 WORKLOADS = {"ResNet50": [2 * [(32, side, side, channels)] for side, channels in _RESNET_50]}

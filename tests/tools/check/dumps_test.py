@@ -240,7 +240,7 @@ def test_canns_quotient_may_be_off_in_its_last_bit_and_ours_may_not(tmp_path):
     (tmp_path / f"SamebitsDivNoNan.n.{TIME}").unlink()
     assert follows("DivNoNan", [0x3EAAAAAA, 0, 0]) == ["cann"]
     report = samebits.check_dumps(tmp_path, expect="cann")
-    assert (report.ok, "predict the last bit" in repr(report)) == (True, True)
+    assert (report.ok, "off by one in the last bit" in repr(report)) == (True, True)
 
     relu(tmp_path, "tensorflow", op="SamebitsRelu6Grad")
     assert "add --ops MulNoNan,Relu6Grad." in repr(samebits.check_dumps(tmp_path))

@@ -187,7 +187,7 @@ def test_nodes_that_another_choice_of_ops_would_bring_in(tmp_path):
     path = tf.io.write_graph(graph, str(tmp_path), "graph.pb", False)
     report = samebits.scan(path)
     assert (report.served, report.caveats) == ([], [])
-    assert "--ops all, samebits would also take DivNoNan (1) and ReluGrad (2)." in repr(report)
+    assert "--ops all, samebits would also take over DivNoNan (1) and ReluGrad (2)." in repr(report)
     report = samebits.scan(path, ops="all")
     assert ([node.name for node in report.served], report.not_chosen) == (["mean"], {})
     assert (report.added_by_training, len(report.caveats)) == ({"ReluGrad": 2}, 2)

@@ -210,7 +210,7 @@ def _first_gap(package: Path, counts: Mapping[str, int]) -> str | None:
         if len(list(package.glob(pattern))) < count:
             return (
                 f"CANN built {_WHAT} without {pattern}. Run `samebits package --source-only "
-                "DIR` and build it by hand to see why; docs/ascend950.md has the steps."
+                "DIR` and build it by hand to see why, as in docs/how-to/when-a-step-fails.md."
             )
     return None
 

@@ -29,7 +29,7 @@ _MARK = "_samebits_witness"  # as in kernels/cann/parsing.h
 # The child must not see these variables, or it would join the other ranks of a distributed job.
 _CLUSTER_VARIABLES = ["RANK_TABLE_FILE", "RANK_SIZE", "RANK_ID", "HELP_CLUSTER", "TF_CONFIG"]
 _CLUSTER_VARIABLES += ["CM_CHIEF_IP", "CM_WORKER_SIZE"]
-_SEE_DOCS = "docs/ascend950.md says what to send us."
+_SEE_DOCS = "docs/how-to/when-a-step-fails.md says what to send us."
 
 
 def require(
@@ -45,7 +45,7 @@ def require(
     The child calls `start`. Unless the program has chosen the device, the child takes it from the
     environment, as the program will.
     """
-    messages.say(f"checking who answers on device {device}")
+    messages.say(f"checking that our kernels run on device {device}")
     variables: dict[str, str | None] = dict.fromkeys(_CLUSTER_VARIABLES)
     if is_the_programs_choice:
         variables["ASCEND_DEVICE_ID"] = device
@@ -67,7 +67,8 @@ def require(
         cause = _cause(op, semantics, words, signature, placement, adapter, package)
         if cause is not None:
             raise SamebitsError(
-                f"The witness for {op} under the {semantics} rules failed: {cause} {_SEE_DOCS}"
+                f"samebits tries a test node, the witness, before your program runs. The witness "
+                f"for {op} under the {semantics} rules failed: {cause} {_SEE_DOCS}"
             )
 
 

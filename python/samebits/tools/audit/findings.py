@@ -38,7 +38,7 @@ _SCREEN_LINES = 22  # of 24, less the launcher's own two
 
 @dataclass(repr=False)
 class AuditReport(Report):
-    """Where CANN's built-in rules would have differed from TensorFlow's in a run.
+    """Where CANN's rules would have differed from TensorFlow's in a run.
 
     `ok` is strict: it takes no notice of `accept`, and minds the sign of a zero. `exit_status` is
     the gate. As a truth value, an audit is always true.
@@ -175,7 +175,7 @@ class AuditReport(Report):
 
     @staticmethod
     def from_dict(stored: dict[str, Any]) -> AuditReport:
-        unknown = {"name": None, "op": None, "reason": "its release did not note what it missed"}
+        unknown = {"name": None, "op": None, "reason": "the older samebits that wrote this file did not note what it missed"}
         return parts.built(AuditReport, {"not_examined": [unknown], **stored})
 
     def _hits(self) -> list[Hit]:
@@ -189,14 +189,14 @@ class AuditReport(Report):
         return [one for one in named if not self._accepts(one.name)]
 
     def _verdicts(self) -> tuple[str, str, str]:
-        causes, pointer = self.causes, "`samebits compare` says if they do"
+        causes, pointer = self.causes, "Run `samebits compare` to see if they do"
         if any(cause in causes for cause in GRAVE):
-            different = f"CANN's built-in rules can change training. {pointer}"
+            different = f"CANN's rules can change training. {pointer}"
         elif self._hits():
             hit = screen.listed(dict.fromkeys(hit.op for hit in self._hits()))
             return "", f"Verdict: by its source, CANN's {hit} can change training on this data.", ""
         elif SUBNORMAL in causes:
-            different = f"CANN's built-in rules can change training, by tiny values. {pointer}"
+            different = f"CANN's rules can change training, by tiny values. {pointer}"
         elif self.omissions:
             different = "what was examined differs in the sign of zero"
         else:
@@ -204,11 +204,12 @@ class AuditReport(Report):
             different += self.proviso
         start = f"Verdict: in {self.coverage},"
         return (
-            f"{start} CANN's built-in rules would give the same bits in this run{self.proviso}.",
+            f"{start} CANN's rules would give the same bits in this run{self.proviso}.",
             f"{start} {different}.",
             f"{start} what was examined differs in nothing."
             if self.calls
-            else "Verdict: nothing to judge, because no call reached samebits.",
+            else "Verdict: nothing to judge, because no call reached samebits. Check that the "
+            "program runs these ops, and not under XLA.",
         )
 
     def _limits(self) -> list[str]:

@@ -25,7 +25,7 @@ class Audit:
 
     def __enter__(self) -> Audit:
         if self._listener is not None or self._report is not None:
-            raise SamebitsError("This audit has been used. Call samebits.auditing() again.")
+            raise SamebitsError("This audit has already run. For another, call samebits.auditing() again.")
         if not routes.choose(self._settings).sees_tensors:
             raise SamebitsError(
                 "An audit needs the tensors, and on the adapter route they never reach this "
@@ -60,7 +60,7 @@ class Audit:
     def report(self) -> AuditReport:
         """What the block did. Raises SamebitsError until it has ended."""
         if self._report is None:
-            raise SamebitsError("The report is there once the `with` block has ended.")
+            raise SamebitsError("The audit is still going. Read its report after the `with` block.")
         return self._report
 
     def __repr__(self) -> str:

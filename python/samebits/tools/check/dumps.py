@@ -117,7 +117,8 @@ class DumpsReport(Report):
         return (
             f"Verdict: every dumped node of {judged} follows {rules}.",
             f"Verdict: DIFFERENT from {rules}, in {counted(len(self.findings), 'node')}.",
-            f"Verdict: cannot tell. The check is INCOMPLETE; the rest follows {rules}."
+            f"Verdict: cannot tell. The check is INCOMPLETE; the rest follows {rules}. Fix or move "
+            "the files above."
             if self.elements
             else f"Verdict: cannot tell. No dump of {screen.listed(self.ops, 'or')} was judged.",
         )
@@ -138,7 +139,7 @@ class DumpsReport(Report):
         other = next(rules for rules in RULE_SETS if rules != self.expect)
         if wrong and all(other in node.follows for node in self.nodes):
             lines.append(
-                f"All follow {OWNERS[other]} rules. If so they should, add --expect {other}."
+                f"All follow {OWNERS[other]} rules. If you expect that, add --expect {other}."
             )
         elif self.could_be_widened:
             lines.append(operands.WIDENED_HINT)

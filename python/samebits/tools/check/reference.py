@@ -73,7 +73,8 @@ def _import_stock_tensorflow() -> None:
         installed.tensorflow().compat.v1.disable_eager_execution()
     if installed.knows_op(native.own_name("MulNoNan")):
         raise SystemExit(
-            "Something loads samebits into every Python here, so no reference is clean."
+            "Something loads samebits into every Python here, so no reference is clean. Remove it "
+            "from sitecustomize.py or the .pth file that does so."
         )
 
 

@@ -107,7 +107,8 @@ class CheckReport(Report):
 
     def _verdicts(self) -> tuple[str, str, str]:
         unknown = "Could not tell for all of it" if self.missed else "Nothing compared"
-        return self._with_counts("Same bits", "DIFFERENT", unknown)
+        same, different, unknown = self._with_counts("Same bits", "DIFFERENT", unknown)
+        return same, f"{different} Our kernels should never differ: please report this.", unknown
 
     def _with_counts(self, *titles: str) -> tuple[str, str, str]:
         counts = f"{self.mismatches:,} mismatches in {self.elements:,} elements; {self.route}."
@@ -136,7 +137,7 @@ class CheckReport(Report):
         if self.departures:
             paragraphs.append(
                 f"The installed TensorFlow departs from the rule in {self.departures:,} elements, "
-                "in a way that docs/rules.md lists. Those were compared with the NumPy statement."
+                "in a way that the manual lists. Those were compared with the NumPy statement."
             )
         return [*paragraphs, "\n".join(self.caveats)]
 

@@ -162,10 +162,13 @@ class CompareReport(Report):
         start = f"Verdict: for {audit.coverage},"
         return (
             f"{start} the outcome is the same under both rule sets{audit.proviso}.",
-            f"{start} CANN's built-in rules CHANGE the outcome. A control run confirms it.",
-            "Verdict: cannot tell, because the program does not repeat itself."
+            f"{start} CANN's rules CHANGE the outcome. A control run confirms it. Fix "
+            "the model, or keep the CPU's behaviour on the 950 with `samebits run`.",
+            "Verdict: cannot tell, because the program does not repeat itself. Remove the cause, "
+            "and compare again."
             if self.repeats is False
-            else "Verdict: cannot tell, because a part of the program was not examined.",
+            else "Verdict: cannot tell, because a part of the program was not examined. Remove the "
+            "cause above, and compare again.",
         )
 
     def _own_keys(self) -> dict[str, Any]:
@@ -201,7 +204,7 @@ class CompareReport(Report):
         if self.set_aside:
             shown, more = screen.first(self.set_aside, _OUTPUTS_SHOWN, full)
             lines.append(
-                "Only signs of zero differed on the way, so these, which vary, were set aside:"
+                "These vary in every run. They were set aside, as only signs of zero differed:"
             )
             lines += [f"  {name if full else screen.shortened(name, 80)}" for name in shown] + more
         return lines
@@ -212,7 +215,7 @@ class CompareReport(Report):
         if not run or not lines:
             return []
         shown = lines if full else [line[:_ERROR_LENGTH] for line in lines[-_ERROR_LINES:]]
-        return [f"Under {OWNERS[run.semantics]} rules its errors end:", *(f"  {s}" for s in shown)]
+        return [f"Under {OWNERS[run.semantics]} rules, the program failed with:", *(f"  {s}" for s in shown)]
 
     def _blocks(self, full: bool) -> list[screen.Block]:
         audit = self.runs[0].audit

@@ -128,7 +128,8 @@ class _Run:
             ]
         elif not any(counts.read(counters.TAKEOVERS).values()):
             remarks = [
-                "no kernel was launched: samebits never took over a TensorFlow in this program."
+                "no kernel was launched: samebits never took over a TensorFlow in this program. "
+                "Check that it imports TensorFlow."
             ]
         if CANN in rules and not settings.audit:  # An audit's report has this already.
             remarks += ops.caveats(counts.taken_over(settings))

@@ -95,11 +95,11 @@ class ScanReport(Description):
         if self.missing_functions:
             shown, more = screen.first(self.missing_functions, _FUNCTIONS_SHOWN, full)
             lacking = counted(len(self.missing_functions), "function")
-            lines.append(f"It calls {lacking} that it lacks, so the counts below may be too low:")
+            lines.append(f"It calls {lacking} that the file lacks, so the counts below may be too low:")
             lines += [f"  {name if full else screen.shortened(name, 80)}" for name in shown] + more
-        lines += self._section("Nodes that samebits serves", self.served, full)
+        lines += self._section("Nodes that samebits takes over", self.served, full)
         if self.not_served:
-            lines += self._section("Nodes that it cannot serve", self.not_served, full)
+            lines += self._section("Nodes that it cannot take over", self.not_served, full)
         for op, count in self.added_by_training.items():
             lines.append(f"It has no {op}, but training it would add {count:,}.")
         remarks = [*neighbours.not_chosen_lines(self.not_chosen), *self.caveats]
