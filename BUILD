@@ -9,6 +9,11 @@ py_binary(
     deps = ["//python/samebits"],
 )
 
+exports_files(
+    [".ci/run"],
+    visibility = ["//integration/docs:__pkg__"],
+)
+
 filegroup(
     name = "project_files",
     srcs = [

@@ -1,4 +1,10 @@
-exports_files([
-    "other-ops.md",
-    "performance.md",
-])
+exports_files(glob(["**/*.md"]))
+
+filegroup(
+    name = "docs",
+    srcs = glob([
+        "**/*.md",
+        "*.png",
+    ]),
+    visibility = ["//integration/docs:__pkg__"],
+)

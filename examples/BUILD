@@ -3,3 +3,9 @@ exports_files(glob([
     "*.py",
     "ge_graph/*.cc",
 ]))
+
+filegroup(
+    name = "all_files",
+    srcs = glob(["**"]),
+    visibility = ["//integration/docs:__pkg__"],
+)

@@ -1,4 +1,4 @@
-"""Draws the pictures of rules.ipynb."""
+"""Draws the pictures of rules.ipynb and of the README."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ def _frame(value: float, expected: float) -> dict[str, Any]:
     return slight if value == expected else other
 
 
-def draw(grids: dict[str, Any], inputs: dict[str, list[float]]) -> None:
+def draw(grids: dict[str, Any], inputs: dict[str, list[float]]) -> Any:
     """The first input goes down and the second across. Frames what differs from the first grid."""
     (down, rows), (across, columns) = inputs.items()
     first = next(iter(grids.values()))
@@ -67,4 +67,4 @@ def draw(grids: dict[str, Any], inputs: dict[str, list[float]]) -> None:
         place = {"loc": "lower center", "bbox_to_anchor": (0.5, height)}
         figure.legend(handles=handles, ncol=len(handles), frameon=False, **place)
     figure.tight_layout(rect=(0, 0.13, 1, 1))
-    plt.show()
+    return figure

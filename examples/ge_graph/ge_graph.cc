@@ -1,5 +1,6 @@
 // Builds a graph of each op through GE's IR, runs it on an Ascend 950 and checks the bits.
-// Only CANN can compile it, and it needs the operator package; docs/ascend950.md has the commands.
+// Only CANN can compile it, and it needs the operator package.
+// docs/reference/adapter-route.md has the commands.
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>

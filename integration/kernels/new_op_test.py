@@ -1,6 +1,6 @@
 """A further op costs its arithmetic, its entry in the list, and its Python module.
 
-docs/architecture.md walks through these same edits.
+docs/internals/architecture.md walks through these same edits.
 """
 
 import json

@@ -1,4 +1,4 @@
-// What the checker throws. docs/simulator.md lists the rules.
+// What the checker throws. docs/internals/simulator.md lists the rules.
 #ifndef KERNELS_SIM_CHECKER_VIOLATION_H_
 #define KERNELS_SIM_CHECKER_VIOLATION_H_
 

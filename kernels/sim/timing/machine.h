@@ -1,4 +1,4 @@
-// Every parameter of the timing model, with its source. docs/performance.md has the method.
+// Every parameter of the timing model, with its source. See docs/reference/performance.md.
 #ifndef KERNELS_SIM_TIMING_MACHINE_H_
 #define KERNELS_SIM_TIMING_MACHINE_H_
 

@@ -20,7 +20,7 @@ HOOK_FOLDER = PACKAGE / "tools/run/site"
 
 
 class Settings(NamedTuple):
-    # The user's choices. docs/python.md describes each.
+    # The user's choices. docs/reference/commands.md describes each.
     backend: str = ""
     ops: Sequence[str] = ()  # as the user wrote them; native.chosen_ops() checks and completes them
     semantics: str = TENSORFLOW

@@ -6,7 +6,7 @@ BACKENDS = ("sim", "sim-checked", "npu")
 TENSORFLOW, CANN = RULE_SETS = ("tensorflow", "cann")
 OWNERS = {TENSORFLOW: "TensorFlow's", CANN: "CANN's"}
 
-# Why two results differ in an element, gravest first. docs/checking-a-model.md explains each.
+# Why two results differ in an element, gravest first. See docs/how-to/act-on-a-verdict.md.
 HIDDEN, CREATED, VALUE, SUBNORMAL, SIGN_OF_ZERO = CAUSES = (
     "NaN or infinity hidden",
     "NaN or infinity created",

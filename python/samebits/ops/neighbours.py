@@ -1,6 +1,6 @@
 """Ops that we do not take over, and that CANN is known to compute differently from TensorFlow's CPU.
 
-docs/other-ops.md shows this table, and says how each side was found out.
+docs/reference/other-ops.md shows this table, and says how each side was found out.
 """
 
 from __future__ import annotations
@@ -113,7 +113,9 @@ def _with_count(op: str, nodes: int | None) -> str:
 def not_chosen_lines(nodes: Mapping[str, int | None]) -> list[str]:
     """For ops that we would take over on request. It takes what `lines` does."""
     names = [_with_count(*pair) for pair in nodes.items()]
-    return [f"With --ops all, samebits would also take over {screen.listed(names)}."] if names else []
+    return (
+        [f"With --ops all, samebits would also take over {screen.listed(names)}."] if names else []
+    )
 
 
 def lines(nodes: Mapping[str, int | None], shown: int | None) -> list[str]:

@@ -1,7 +1,7 @@
 """Both rule sets of any op in NumPy, and the steps from which each op's module states them.
 
 They are the reference wherever TensorFlow has no kernel to compare with, so this shares nothing
-with our kernels. docs/rules.md says the same in words.
+with our kernels. docs/reference/rules.md says the same in words.
 """
 
 from __future__ import annotations

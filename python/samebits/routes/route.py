@@ -102,7 +102,9 @@ class Route:
         before = counters.of_this_process().launches()[op]
         yield
         if counters.of_this_process().launches()[op] == before:
-            raise SamebitsError(f"{op} gave a result, but our kernel was not launched. Run `samebits doctor`.")
+            raise SamebitsError(
+                f"{op} gave a result, but our kernel was not launched. Run `samebits doctor`."
+            )
 
     def rules_that_ran(self, counts: counters.Counters) -> list[str]:
         """In the `samebits run` that made these counts."""

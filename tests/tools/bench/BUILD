@@ -2,7 +2,7 @@ load("//tools/bazel:tests.bzl", "pytest")
 
 pytest(
     name = "model_test",
-    data = ["//docs:performance.md"],
+    data = ["//docs:reference/performance.md"],
     deps = ["//benchmarks"],
 )
 

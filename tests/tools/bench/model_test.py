@@ -1,4 +1,4 @@
-"""The timing model is deterministic, so the figures in docs/performance.md are held to it."""
+"""The timing model is deterministic, so the figures in the manual are held to it."""
 
 import numpy as np
 import pytest
@@ -14,7 +14,7 @@ from samebits.tools.check import cases
 from tests.support import on_bits
 from tests.support.programs import project_file
 
-PAGE = project_file("docs/performance.md").read_text(encoding="utf-8")
+PAGE = project_file("docs/reference/performance.md").read_text(encoding="utf-8")
 
 
 def test_calibration():

@@ -3,7 +3,7 @@ load("//tools/bazel:tests.bzl", "pytest")
 pytest(
     name = "scan_test",
     data = [
-        "//docs:other-ops.md",
+        "//docs:reference/other-ops.md",
         "//tests/compatibility:stored",
     ],
 )

@@ -174,7 +174,7 @@ def test_the_docs_show_the_table():
         for row in neighbours.NEIGHBOURS
     ]
     table = screen.as_markdown(("Op", "TensorFlow", "Kind", "On the 950, CANN", "Read in"), rows)
-    page = project_file("docs/other-ops.md").read_text()
+    page = project_file("docs/reference/other-ops.md").read_text()
     assert table in page
     rows = [(f"`{row.op}`", row.condition.words) for row in neighbours.NEIGHBOURS if row.condition]
     assert screen.as_markdown(("Op", "Differs where"), rows) in page

@@ -113,7 +113,9 @@ class AdapterRoute(Route):
                 f"A samebits package took {op} from CANN. Remove $ASCEND_OPP_PATH/vendors/samebits."
             )
         if not is_ours and not self._is_built_in:
-            raise SamebitsError(f"{op} gave a result, but our kernel was not launched. Run `samebits doctor`.")
+            raise SamebitsError(
+                f"{op} gave a result, but our kernel was not launched. Run `samebits doctor`."
+            )
 
     def rules_that_ran(self, counts: counters.Counters) -> list[str]:
         ran = {

@@ -168,14 +168,18 @@ class AuditReport(Report):
         return min(pairs, key=_time_of) if pairs else next(lesser, None)
 
     def _own_keys(self) -> dict[str, Any]:
-        """`--audit-json` writes them. docs/checking-a-model.md lists them."""
+        """`--audit-json` writes them. docs/reference/formats.md lists them."""
         totals = ("changes_training", "calls", "elements", "causes", "accepted")
         summary = {name: getattr(self, name) for name in totals}
         return {"format": FORMAT, "version": VERSION, **summary, **asdict(self)}
 
     @staticmethod
     def from_dict(stored: dict[str, Any]) -> AuditReport:
-        unknown = {"name": None, "op": None, "reason": "the older samebits that wrote this file did not note what it missed"}
+        unknown = {
+            "name": None,
+            "op": None,
+            "reason": "the older samebits that wrote this file did not note what it missed",
+        }
         return parts.built(AuditReport, {"not_examined": [unknown], **stored})
 
     def _hits(self) -> list[Hit]:

@@ -25,7 +25,9 @@ class Audit:
 
     def __enter__(self) -> Audit:
         if self._listener is not None or self._report is not None:
-            raise SamebitsError("This audit has already run. For another, call samebits.auditing() again.")
+            raise SamebitsError(
+                "This audit has already run. For another, call samebits.auditing() again."
+            )
         if not routes.choose(self._settings).sees_tensors:
             raise SamebitsError(
                 "An audit needs the tensors, and on the adapter route they never reach this "

@@ -15,7 +15,7 @@ from samebits import native
 from samebits.base.bits import Array, Format, Piece, part, pieces
 from samebits.base.differences import Comparison, Difference
 from samebits.base.errors import SamebitsError
-from samebits.base.terms import CANN, TENSORFLOW
+from samebits.base.terms import CANN
 from samebits.ops.values import Case
 from samebits.tools.check.kernels import Kernel
 from samebits.tools.check.reference import Expected, Reference, allowing_for_cann

@@ -1,4 +1,4 @@
-"""The files of a recording, and replaying them. docs/checking-the-chip.md has the format."""
+"""The files of a recording, and replaying them. docs/reference/formats.md has the format."""
 
 from __future__ import annotations
 

@@ -3,7 +3,7 @@
 After a takeover TensorFlow's own kernel is out of reach, and a check would compare ours with
 itself.
 
-Some TensorFlows, and CANN, depart from their own rule in known ways, which docs/rules.md lists.
+Some TensorFlows, and CANN, depart from their own rule in known ways (docs/reference/rules.md).
 Each is stated here as the arithmetic that is used instead. An element is excused only if it has
 exactly those bits, so any other departure is a mismatch.
 """

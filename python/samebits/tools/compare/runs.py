@@ -161,7 +161,9 @@ def _output_differences(
         if a.digest_but_for_zeros != b.digest_but_for_zeros:
             yield OutputDifference(name)
     elif is_grave or a.digest_but_for_zeros != b.digest_but_for_zeros:
-        yield OutputDifference(name, doubt="in a format where we cannot tell if only signs of zero do")
+        yield OutputDifference(
+            name, doubt="in a format where we cannot tell if only signs of zero do"
+        )
 
 
 def _text_differences(

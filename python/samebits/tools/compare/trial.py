@@ -226,4 +226,7 @@ def _why_no_report(errors: str) -> str:
     failure = next((line for line in errors.splitlines() if "warning: cannot write" in line), None)
     if failure is not None:
         return f"Cannot keep the run's report: {failure.rpartition(': ')[2]}. Set TMPDIR."
-    return errors[-2000:].strip() or "A run was killed before it could report. Check for a lack of memory."
+    return (
+        errors[-2000:].strip()
+        or "A run was killed before it could report. Check for a lack of memory."
+    )

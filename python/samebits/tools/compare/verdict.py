@@ -215,7 +215,10 @@ class CompareReport(Report):
         if not run or not lines:
             return []
         shown = lines if full else [line[:_ERROR_LENGTH] for line in lines[-_ERROR_LINES:]]
-        return [f"Under {OWNERS[run.semantics]} rules, the program failed with:", *(f"  {s}" for s in shown)]
+        return [
+            f"Under {OWNERS[run.semantics]} rules, the program failed with:",
+            *(f"  {s}" for s in shown),
+        ]
 
     def _blocks(self, full: bool) -> list[screen.Block]:
         audit = self.runs[0].audit

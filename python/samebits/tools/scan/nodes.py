@@ -95,7 +95,9 @@ class ScanReport(Description):
         if self.missing_functions:
             shown, more = screen.first(self.missing_functions, _FUNCTIONS_SHOWN, full)
             lacking = counted(len(self.missing_functions), "function")
-            lines.append(f"It calls {lacking} that the file lacks, so the counts below may be too low:")
+            lines.append(
+                f"It calls {lacking} that the file lacks, so the counts below may be too low:"
+            )
             lines += [f"  {name if full else screen.shortened(name, 80)}" for name in shown] + more
         lines += self._section("Nodes that samebits takes over", self.served, full)
         if self.not_served:
