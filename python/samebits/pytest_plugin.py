@@ -60,10 +60,12 @@ class _Auditor:
         report = audit.report
         report.accept = [p for mark in item.iter_markers(_MARK) for p in mark.args or ["*"]]
         has_failed = report.exit_status(self._level) == 1
-        if has_failed and result.passed:
-            result.outcome, result.longrepr = "failed", report.text()
-        elif has_failed:
-            result.sections.append(("samebits", report.text()))
+        if has_failed:
+            text = f"{report.text()}\nIf the test does this on purpose, mark it {_MARK}."
+            if result.passed:
+                result.outcome, result.longrepr = "failed", text
+            else:
+                result.sections.append(("samebits", text))
         missed = [
             str(one) for one in report.omissions if report.calls or "no call" not in one.reason
         ]

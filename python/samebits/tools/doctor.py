@@ -184,7 +184,7 @@ def print_report(settings: Settings, version: str) -> bool:
         if verdict == "PROBLEM" and topic in needed:
             problems.append(topic)
         elif verdict == "PROBLEM":
-            verdict = "unused"
+            verdict, text = "unused", f"Not needed here. {text}"
         print(Line(topic, verdict, text), flush=True)
     if problems:
         print(f"\nTo fix, in this order: {', '.join(problems)}.")

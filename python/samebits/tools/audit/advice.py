@@ -46,7 +46,7 @@ IN_SHORT = {
     SUBNORMAL: "Add an epsilon.",
     SIGN_OF_ZERO: "This seldom needs a fix.",
 }
-KEEP = "To keep the CPU's behaviour on the 950, start the program with `samebits run`."
+KEEP = "To get the CPU's result on the 950 too, start the program there with `samebits run`."
 LOSS_SCALING = (
     "This looks like loss scaling, which is harmless: it lets float16 gradients overflow, and "
     "skips those steps. If `samebits compare` finds the same outcome, --accept these nodes."

@@ -316,7 +316,11 @@ class AuditReport(Report):
                 f"  {calls} of {screen.listed(one.op for one in clean)} met no known condition."
             )
         unwatched = [op for op in self.other_ops if op in rows and not rows[op].condition]
-        more += [f"  Not watched: {screen.listed(unwatched)}."] if unwatched else []
+        more += (
+            [f"  Not watched, for lack of a condition to test: {screen.listed(unwatched)}."]
+            if unwatched
+            else []
+        )
         return (
             lines + more if shown or more else ["No other op that CANN computes differently ran."]
         )

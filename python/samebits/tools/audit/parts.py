@@ -193,6 +193,10 @@ def lines_of(node: Node, found: Finding, full: bool, in_detail: bool) -> list[st
         start = "It came from" if feeder.made_it else "Its input came from"
         where = at(feeder) or (f" in node {feeder.name}" if feeder.name != feeder.op else "")
         lines += with_code(f"    {start} {feeder.what}{where and ','}{where}", feeder, full)
+        if feeder.gradient_of and feeder.name == feeder.op and feeder.source:  # an eager call
+            lines.append(
+                f"    To get the line of the {feeder.gradient_of} itself, use tf.function."
+            )
     if in_detail:
         lines += [f"    node {name}"] if at(node) else []
         lines += found.first.lines("    first in ", full) if found.first else []

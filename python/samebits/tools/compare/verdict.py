@@ -200,7 +200,7 @@ class CompareReport(Report):
     def _of_the_rest(self, differences: Differences, full: bool) -> list[str]:
         but = ", but for signs of zero" if differences.output_has_signs_of_zero else ""
         files = f", and in {counted(differences.file_count, 'file')}" * bool(differences.file_count)
-        lines = [f"No result differs in what it printed{files}{but}."]
+        lines = [f"The results are the same in what it printed{files}{but}."]
         if self.set_aside:
             shown, more = screen.first(self.set_aside, _OUTPUTS_SHOWN, full)
             lines.append(
