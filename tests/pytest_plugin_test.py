@@ -65,6 +65,12 @@ def test_it_fails_the_tests_with_a_finding(tmp_path, options, failing):
     assert re.search("Not examined in .*test_float64: .*float64", output)
 
 
+def test_strict_fails_what_could_not_be_examined_unless_it_is_accepted(tmp_path):
+    suite = SUITE + "@pytest.mark.samebits_accept\ndef test_float64_on_purpose(): test_float64()\n"
+    output = run(tmp_path, suite, "--samebits-strict", status=1)
+    assert set(re.findall(r"^FAILED \S+::test_(\w+)", output, re.M)) == {*FAILING, "float64"}
+
+
 def test_without_the_flag_it_does_nothing(tmp_path):
     text = """
         import pytest, sys

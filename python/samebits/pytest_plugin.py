@@ -28,18 +28,24 @@ def pytest_addoption(parser: Any) -> None:
         parser.getgroup("samebits").addoption(
             flag, dest="samebits", action="store_const", const=level, help=text
         )
+    parser.getgroup("samebits").addoption(
+        "--samebits-strict",
+        action="store_true",
+        help="also fail a test whose ops could not be examined, as under XLA",
+    )
 
 
 def pytest_configure(config: Any) -> None:
     text = "let this test's findings pass; with patterns, only those of the nodes that match"
     config.addinivalue_line("markers", f"{_MARK}(*patterns): {text}")
-    if config.getoption("samebits"):
-        config.pluginmanager.register(_Auditor(config.getoption("samebits")))
+    level, is_strict = config.getoption("samebits"), config.getoption("samebits_strict")
+    if level or is_strict:
+        config.pluginmanager.register(_Auditor(level or "training", is_strict))
 
 
 class _Auditor:
-    def __init__(self, level: str) -> None:
-        self._level = level
+    def __init__(self, level: str, is_strict: bool) -> None:
+        self._level, self._is_strict = level, is_strict
         self._audit: Any = None  # from a test's setup, whose fixtures may train, to its end
         self._tests: collections.Counter[str] = collections.Counter()
         self._omissions: list[str] = []
@@ -59,16 +65,16 @@ class _Auditor:
             return
         report = audit.report
         report.accept = [p for mark in item.iter_markers(_MARK) for p in mark.args or ["*"]]
+        missed = [
+            str(one) for one in report.omissions if report.calls or "no call" not in one.reason
+        ]
         has_failed = report.exit_status(self._level) == 1
-        if has_failed:
+        if has_failed or (self._is_strict and len(missed) > report.accepted["not_examined"]):
             text = f"{report.text()}\nIf the test does this on purpose, mark it {_MARK}."
             if result.passed:
                 result.outcome, result.longrepr = "failed", text
             else:
                 result.sections.append(("samebits", text))
-        missed = [
-            str(one) for one in report.omissions if report.calls or "no call" not in one.reason
-        ]
         # The audit is stored on the test's result as plain data, which xdist can send to the main
         # process.
         result.samebits = {
@@ -100,8 +106,8 @@ class _Auditor:
             return
         write(
             f"{tests['called']:,} of {screen.counted(tests['audited'], 'test')} called "
-            f"{screen.listed(self._ops, 'or')}. {tests['failed']:,} had a finding that fails, and "
-            f"{tests['accepted']:,} one that is accepted."
+            f"{screen.listed(self._ops, 'or')}. {tests['failed']:,} had a finding that fails. "
+            f"{tests['accepted']:,} had an accepted finding."
         )
         write(
             "Not examined: other ops, child processes, and work outside the tests and their setup."

@@ -16,7 +16,7 @@ from samebits.tf import installed, patches
 
 XLA_ADVICE = (
     "XLA's Relu6Grad already hides NaN, as CANN's does. To match a run under XLA, choose "
-    "--semantics cann."
+    "--semantics cann. To audit that code, set jit_compile=False."
 )
 
 

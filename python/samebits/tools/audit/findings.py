@@ -210,7 +210,7 @@ class AuditReport(Report):
         return (
             f"{start} CANN's rules would give the same bits in this run{self.proviso}.",
             f"{start} {different}.",
-            f"{start} what was examined differs in nothing."
+            f"{start} cannot tell. Nothing differs in the part that was examined."
             if self.calls
             else "Verdict: nothing to judge, because no call reached samebits. Check that the "
             "program runs these ops, and not under XLA.",
