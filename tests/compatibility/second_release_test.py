@@ -86,12 +86,14 @@ def test_the_same_program_gives_the_same_audit(tmp_path):
     options += ["--audit-json", tmp_path / "audit.json"]
     command("run", *options, STORED / "program.py", env={"SAMEBITS_OPS": "all"}, status=1)
     stored = json.loads((STORED / "audit.json").read_text())
-    del stored["verdict"]
+    new = json.loads((tmp_path / "audit.json").read_text())
+    del stored["verdict"]  # It and the caveats are sentences, whose wording may change.
+    assert len(stored.pop("caveats")) == len(new["caveats"]) == 2
     for node in stored["nodes"]:  # Any NaN stands for any NaN.
         for found in node["findings"]:
             results = found["first"]["results"]
             found["first"]["results"] = {k: v for k, v in results.items() if "nan" not in v}
-    assert holds(json.loads((tmp_path / "audit.json").read_text()), stored)
+    assert holds(new, stored)
 
 
 def test_the_stored_recording_replays():

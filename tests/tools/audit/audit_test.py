@@ -141,7 +141,7 @@ def test_the_report_ranks_causes_and_ends_with_the_verdict(run):
     places = [text.index(f"samebits: {cause}, in ") for cause in (*CAUSES, "no difference")]
     assert places == sorted(places)
     ending = text[places[-1] :]
-    assert "can change training. `samebits compare`" in ending
+    assert "can change training. Run `samebits compare`" in ending.replace("\nsamebits:  ", "")
     assert "Verdict: in MulNoNan, Relu6Grad, DivNoNan and ReluGrad (" in ending
     assert all(node.name in text for node in run.report.nodes)
 
@@ -234,7 +234,7 @@ def test_a_program_without_tensorflow_gets_no_clean_bill_and_no_imports(tmp_path
     for _ in range(2):  # An earlier audit may be replaced.
         result = command("run", "--audit-json", tmp_path / "audit.json", program)
         assert result.stdout == "False\n"
-        assert "nothing to judge" in result.stderr.splitlines()[-1]
+        assert "nothing to judge" in result.stderr.rpartition("Verdict: ")[2]
         assert samebits.load_audit(tmp_path / "audit.json").calls == 0
 
 

@@ -32,7 +32,7 @@ def test_a_block_sees_its_own_calls_and_those_of_inner_blocks():
         masked(-1)
         with samebits.auditing() as inner:
             assert np.isnan(masked(np.inf))
-            with pytest.raises(samebits.SamebitsError, match="has ended"):
+            with pytest.raises(samebits.SamebitsError, match="still going"):
                 inner.report  # noqa: B018
         masked(-1)
     masked(np.inf)

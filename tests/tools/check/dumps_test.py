@@ -208,7 +208,7 @@ def test_any_damage_gives_the_files_own_bytes_or_an_error_with_its_name(tmp_path
 
 def test_memory_does_not_grow_with_the_files(tmp_path):
     peaks = []
-    for steps in (range(1), range(1, 3), range(3, 23)):
+    for steps in (range(1), range(1, 3), range(3, 103)):
         for step in steps:
             for node in range(25):
                 relu(tmp_path, "neither", f"node{node}", step=step)
@@ -216,8 +216,9 @@ def test_memory_does_not_grow_with_the_files(tmp_path):
         report = samebits.check_dumps(tmp_path)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert report.elements == 23 * 25 * 3
-    assert peaks[2] < peaks[1] + 100_000
+    assert report.elements == 103 * 25 * 3
+    # 160 bytes a dump. Python's own caches move the peak by up to half of that.
+    assert peaks[2] < peaks[1] + 400_000
     assert_one_screen(repr(report))
 
 

@@ -80,7 +80,7 @@ def test_a_program_that_resumes_from_its_own_file_is_not_blamed_on_the_rules(tmp
     result = command(
         "compare", script(tmp_path, EAGER + text.replace("\n    ", "\n")), cwd=tmp_path, status=2
     )
-    assert "does not repeat itself" in result.stdout.splitlines()[-1]
+    assert "does not repeat itself" in result.stdout.rpartition("Verdict: ")[2]
     assert "its own checkpoint" in result.stdout
     assert_one_screen(result.stdout)
 

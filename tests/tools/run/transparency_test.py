@@ -137,6 +137,10 @@ def test_job_control_in_a_real_shell(tmp_path):
     text = """
     signal.signal(signal.SIGINT, lambda *_: os.write(1, b"INTERRUPTED"))
     os.write(1, b"READY %r" % sys.stdin.isatty())
+    import select
+    # Python would put off a signal that comes just as input() begins, until there is input.
+    while not select.select([0], [], [], 0.1)[0]:
+        pass
     print("GOT", input().upper())
     sys.exit(5)
     """

@@ -202,7 +202,7 @@ def test_a_graph_without_its_functions_is_read_and_they_are_named(saved, tmp_pat
     report = samebits.scan(tmp_path / "dumped.pb")
     outer, loop, call = sorted(report.missing_functions, key=lambda name: "_wF".index(name[0]))
     assert ("outer" in outer, loop, call) == (True, "while_body_12", "Forward_a1B2c3")
-    assert "It calls 3 functions that it lacks" in repr(report)
+    assert "It calls 3 functions that the file lacks" in repr(report)
     assert samebits.scan(saved / "graph.pb").missing_functions == []
 
 
