@@ -34,7 +34,7 @@ def translate(source):
 
 
 def compile_library(options):
-    project = Path(__file__).absolute().parents[3]
+    project = Path(__file__).absolute().parents[4]
     # The first folder is samebits' own source, which is not the project's in an installed wheel.
     simulator = Path(options.I[0]) / "kernels/sim"
     flags = re.findall(r"opt=(\S+)", (simulator.parent / "flags.bazelrc").read_text())

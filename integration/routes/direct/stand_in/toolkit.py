@@ -34,7 +34,7 @@ def create(home):
     (host / "ascend_toolkit_install.info").write_text("version=9.1.0-stand-in\n")
     (home / "include").symlink_to(_acl_headers())
     (home / "lib64").mkdir()
-    flags = ["-std=c++17", "-shared", "-fPIC", f"-I{here.parents[2]}", f"-I{home / 'include'}"]
+    flags = ["-std=c++17", "-shared", "-fPIC", f"-I{here.parents[3]}", f"-I{home / 'include'}"]
     output = ["-o", home / "lib64/libacl_rt.so"]
     toolchain.run([*toolchain.compiler(), *flags, here / "acl.cc", *output], "the stand-in for ACL")
     return {"ASCEND_HOME_PATH": home, "LD_LIBRARY_PATH": home / "lib64", "ASCEND_DEVICE_ID": None}
