@@ -18,6 +18,7 @@ import samebits
 from tests.support import dumps
 from tests.support.eager import tf
 from tests.support.programs import command, project_file, script
+from tests.support.versions import IS_TF1
 
 STORED = project_file("tests/compatibility/second_release/audit.json").parent
 GRADIENTS, FEATURES = np.float32([-1, np.inf, 2]), np.float32([7, -1, 3])
@@ -89,6 +90,8 @@ def test_the_same_program_gives_the_same_audit(tmp_path):
     new = json.loads((tmp_path / "audit.json").read_text())
     del stored["verdict"]  # It and the caveats are sentences, whose wording may change.
     assert len(stored.pop("caveats")) == len(new["caveats"]) == 2
+    if IS_TF1:  # It was stored under TensorFlow 2. In 1.15, Sign gives 0 for a NaN as CANN does.
+        stored["other_ops"].remove("Sign")
     for node in stored["nodes"]:  # Any NaN stands for any NaN.
         for found in node["findings"]:
             results = found["first"]["results"]

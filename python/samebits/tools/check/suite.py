@@ -149,7 +149,7 @@ def check_built_in(
             return kernels.proven(route, op.name, form)(kernel)
 
         for call in tqdm(calls, unit="case", disable=None, leave=False):
-            op, form, case, recorded = call
+            op, form, case, recorded_results = call
             kind, (x, y) = f"{op.name} {form.name}", case.operands()
             if kind in given_up:
                 continue
@@ -162,7 +162,7 @@ def check_built_in(
             except SamebitsError as error:
                 given_up.add(kind)
                 # A recording shows that the user's program does reach that type elsewhere.
-                if str(error) == _NO_SUCH_TYPE and recorded is None:
+                if str(error) == _NO_SUCH_TYPE and not recorded_results:
                     report.out_of_reach.append(kind)
                 else:
                     report.missed.append(Omission(kind, op.name, str(error)))
