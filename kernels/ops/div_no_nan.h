@@ -19,7 +19,7 @@ struct Arithmetic<DivNoNan, T, kSemantics> {
     Register<T> sign;
     Register<T> one;
     Register<T> infinity;
-    Register<T> least;  // positive number
+    Register<T> least;  // the least positive number, for float16
     typename Quotient<T>::Constants quotient;
   };
 
@@ -61,7 +61,8 @@ struct Arithmetic<DivNoNan, T, kSemantics> {
       Reg::Xor(sign, x, y, all);
       Reg::And(sign, sign, constants.sign, all);
     } else {
-      // A shorter way for float16: twice times the least number, a finite x is a zero of its sign.
+      // float16 has a shorter way. Multiplied twice by the least number, a finite x becomes a zero
+      // of its sign, while infinity and NaN stay. Adding the bits of 1 turns that zero into 1.
       Quotient<T>::Divide(size, x, y, constants.quotient, holds, all);
       Multiply<T>(factor, x, constants.least, all);
       Multiply<T>(factor, factor, constants.least, all);

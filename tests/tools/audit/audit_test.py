@@ -19,7 +19,7 @@ from samebits.ops.neighbours import NEIGHBOURS
 from samebits.tools.audit.findings import AuditReport, Finding, Node
 from tests.support.counts import reported
 from tests.support.programs import command, project_file, script
-from tests.support.screen import assert_one_screen
+from tests.support.screen import assert_one_screen, unwrapped
 
 HIDDEN, CREATED, VALUE, SUBNORMAL, SIGN = CAUSES
 # Even on a machine with an adapter, where an audit is refused.
@@ -141,7 +141,7 @@ def test_the_report_ranks_causes_and_ends_with_the_verdict(run):
     places = [text.index(f"samebits: {cause}, in ") for cause in (*CAUSES, "no difference")]
     assert places == sorted(places)
     ending = text[places[-1] :]
-    assert "can change training. Run `samebits compare`" in ending.replace("\nsamebits:  ", "")
+    assert "can change training. Run `samebits compare`" in unwrapped(ending)
     assert "Verdict: in MulNoNan, Relu6Grad, DivNoNan and ReluGrad (" in ending
     assert all(node.name in text for node in run.report.nodes)
 
