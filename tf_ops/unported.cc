@@ -1,149 +1,106 @@
-#include "tf_ops/unported.h"
-
-#include <algorithm>
-#include <cstdint>
+// Lets Python replace the graph of a run that samebits sends to the NPU, and hand its parts to the
+// adapter one by one. See python/samebits/routes/adapter/unported.
+#include <cstddef>
 #include <memory>
+#include <string>
 #include <utility>
-#include <vector>
 
 #include "tensorflow/core/common_runtime/optimization_registry.h"
-#include "tensorflow/core/graph/algorithm.h"
+#include "tensorflow/core/framework/graph_def_util.h"
 #include "tensorflow/core/graph/graph.h"
-#include "tensorflow/core/graph/node_builder.h"
 #include "tf_ops/kernel.h"
-#include "tf_ops/node_walk.h"
+#if __has_include("tensorflow/core/common_runtime/graph_constructor.h")
+#include "tensorflow/core/common_runtime/graph_constructor.h"
+#else
+#include "tensorflow/core/graph/graph_constructor.h"
+#endif
 
 namespace samebits_tf {
 namespace {
 
-// What to keep on the host, beyond what always stays there. As in variables.py.
-enum class Keep : uint8_t { kNothing, kVariables, kEverything };
+// Takes a serialized GraphDef.
+using GraphTaker = void (*)(const char* graph, size_t size);
 
-// Python sets these for the next graph that its thread builds.
-thread_local Judge judge = nullptr;
-thread_local Keep keep = Keep::kNothing;
+// Python sets this for the next graph that its thread builds.
+thread_local GraphTaker next_graph_taker = nullptr;
+// That graph, while Python has it.
+thread_local const tf::GraphOptimizationPassOptions* in_hand = nullptr;
 
-bool BelongsOnHost(const tf::Node& node) {
-  if (node.IsVariable() || node.type_string() == "VarHandleOp") {
-    // The NPU sets a variable's memory aside once, so there it could not change its shape.
-    const tf::PartialTensorShape shape(node.attrs().Find("shape")->shape());
-    return keep == Keep::kVariables || !shape.IsFullyDefined();
-  }
-  // The NPU would keep a second copy of a table or a queue, and unlike a variable's, that copy
-  // cannot be brought up to date. Whatever outlives a run has a shared_name.
-  const bool has_state = node.attrs().Find("shared_name") != nullptr;
-  // The adapter would take a Saver's file names to the NPU in place of its variables. Constants may
-  // go, because otherwise the message of each assertion would cut the graph in two.
-  const tf::DataTypeVector& types = node.output_types();
-  const bool makes_text = std::count(types.begin(), types.end(), tf::DT_STRING) != 0;
-  return has_state || (makes_text && !node.IsConstant());
+void Give(const tf::Graph& graph, const tf::FunctionDefLibrary& functions, GraphTaker taker) {
+  tf::GraphDef definition;
+  graph.ToGraphDef(&definition);
+  *definition.mutable_library() = functions;
+  const std::string bytes = definition.SerializeAsString();
+  taker(bytes.data(), bytes.size());
 }
 
-// Leaves the graphs of all other Sessions as they are.
-class UnportedPass : public tf::GraphOptimizationPass {
+tf::Status Parse(const char* bytes, size_t size, std::unique_ptr<tf::Graph>& graph) {
+  tf::GraphDef definition;
+  definition.ParseFromArray(bytes, static_cast<int>(size));
+  *definition.mutable_versions() = (*in_hand->graph)->versions();
+  TF_RETURN_IF_ERROR(tf::AddDefaultAttrsToGraphDef(&definition, *in_hand->flib_def, 0));
+  tf::GraphConstructorOptions options;
+  options.allow_internal_ops = options.expect_device_spec = true;
+  auto parsed = std::make_unique<tf::Graph>(*in_hand->flib_def);
+  TF_RETURN_IF_ERROR(tf::ConvertGraphDefToGraph(options, definition, parsed.get()));
+  graph = std::move(parsed);
+  return tf::Status();
+}
+
+const char* ErrorOf(const tf::Status& status) {
+  thread_local std::string text;
+  text = status.ToString();
+  return status.ok() ? nullptr : text.c_str();
+}
+
+class GiveToPython : public tf::GraphOptimizationPass {
  public:
-  tf::Status Run(const tf::GraphOptimizationPassOptions& options) final {
-    return judge != nullptr && options.graph != nullptr ? Change(options) : tf::Status();
-  }
-
- private:
-  virtual tf::Status Change(const tf::GraphOptimizationPassOptions& options) = 0;
-};
-
-class KeepOnHost : public UnportedPass {
-  tf::Status Change(const tf::GraphOptimizationPassOptions& options) override {
-    for (tf::Node* node : (*options.graph)->op_nodes()) {
-      if (keep == Keep::kEverything) {
-        node->AddAttr(kWholeRunMark, true);
-      }
-      if (keep == Keep::kEverything || BelongsOnHost(*node)) {
-        node->AddAttr(kHostMark, true);
+  tf::Status Run(const tf::GraphOptimizationPassOptions& options) override {
+    if (const GraphTaker taker = std::exchange(next_graph_taker, nullptr)) {
+      in_hand = &options;
+      Give(**options.graph, options.flib_def->ToProto(), taker);
+      if (std::exchange(in_hand, nullptr) != nullptr) {
+        return tf::errors::Cancelled("samebits could not plan this run.");
       }
     }
     return tf::Status();
   }
 };
 
-// An op may get a variable's handle through an Identity or, in TensorFlow 1's cond, a Switch. The
-// graph engine would give it a copy of the variable, and so lose a write, such as batch
-// normalization's. So the op takes the handle itself, and only waits for the node in between.
-class PassHandlesDirectly : public UnportedPass {
-  tf::Status Change(const tf::GraphOptimizationPassOptions& options) override {
-    tf::Graph& graph = **options.graph;
-    std::vector<tf::Node*> in_order;  // so that an outer cond comes before those inside it
-    tf::GetReversePostOrder(graph, &in_order);
-    for (tf::Node* node : in_order) {
-      tf::Node* source = nullptr;
-      if ((node->IsSwitch() || node->IsIdentity()) && node->input_node(0, &source).ok() &&
-          source->type_string() == "VarHandleOp") {
-        TF_RETURN_IF_ERROR(PassAround(graph, node, source));
-      }
-    }
-    return tf::Status();
-  }
-
-  static tf::Status PassAround(tf::Graph& graph, tf::Node* between, tf::Node* handle) {
-    const std::vector<const tf::Edge*> edges(between->out_edges().begin(),
-                                             between->out_edges().end());
-    for (const tf::Edge* edge : edges) {
-      tf::Node* taker = edge->dst();
-      if (edge->IsControlEdge() || taker->IsMerge()) {
-        continue;
-      }
-      tf::Node* gate = nullptr;
-      TF_RETURN_IF_ERROR(tf::NodeBuilder(graph.NewName(between->name()), "Identity")
-                             .Input(between, edge->src_output())
-                             .Finalize(&graph, &gate));
-      gate->set_assigned_device_name(between->assigned_device_name());
-      TF_RETURN_IF_ERROR(graph.UpdateEdge(handle, 0, taker, edge->dst_input()));
-      graph.AddControlEdge(gate, taker);
-    }
-    return tf::Status();
-  }
-};
-
-// After a change of shape the adapter asks for a graph of dynamic shapes, in which the graph engine
-// refuses TensorFlow 1's cond and while_loop. With this option it compiles for the new shapes.
-class KeepOldControlFlowStatic : public UnportedPass {
-  tf::Status Change(const tf::GraphOptimizationPassOptions& options) override {
-    for (tf::Node* node : (*options.graph)->op_nodes()) {
-      if (node->type_string() == "GeOp" && HasSwitch(*node, options)) {
-        node->ClearAttr("_jit_compile");
-        node->AddAttr("_jit_compile", "1");
-      }
-    }
-    return tf::Status();
-  }
-
-  static bool HasSwitch(const tf::Node& owner, const tf::GraphOptimizationPassOptions& options) {
-    bool found = false;
-    NodeWalk(options.flib_def, [&](const tf::NodeDef& node) {
-      found = found || node.op() == "Switch" || node.op() == "RefSwitch";
-      return !found;
-    }).FromNode(owner.def());
-    return found;
-  }
-};
-
-template <typename Pass>
-tf::optimization_registration::OptimizationPassRegistration Register(int phase, const char* name) {
-  return {tf::OptimizationPassRegistry::POST_REWRITE_FOR_EXEC, phase, std::make_unique<Pass>(),
-          name};
-}
-
-// The adapter splits a graph at phase 3.
-const auto kHandles = Register<PassHandlesDirectly>(-1, "SamebitsPassHandlesDirectly");
-const auto kOnHost = Register<KeepOnHost>(0, "SamebitsKeepOnHost");
-const auto kStatic = Register<KeepOldControlFlowStatic>(1000, "SamebitsKeepOldControlFlowStatic");
+// At phase 1 the adapter marks the functions that stay on the host, and at 3 it splits the graph.
+const tf::optimization_registration::OptimizationPassRegistration kGiveToPython(
+    tf::OptimizationPassRegistry::POST_REWRITE_FOR_EXEC, 2, std::make_unique<GiveToPython>(),
+    "SamebitsGiveToPython");
 
 }  // namespace
-
-Judge TakeJudge() { return std::exchange(judge, nullptr); }
-
 }  // namespace samebits_tf
 
-// A null judge ends the watch.
-extern "C" SAMEBITS_API void samebits_tf_watch_next_graph(samebits_tf::Judge judge, int32_t keep) {
-  samebits_tf::judge = judge;
-  samebits_tf::keep = static_cast<samebits_tf::Keep>(keep);
+extern "C" SAMEBITS_API void samebits_tf_take_next_graph(samebits_tf::GraphTaker taker) {
+  samebits_tf::next_graph_taker = taker;
+}
+
+// The next two are for that taker. Each returns null, or the text of an error.
+
+// Gives `taker` what the adapter makes of a graph.
+extern "C" SAMEBITS_API const char* samebits_tf_hand_over(const char* bytes, size_t size,
+                                                          samebits_tf::GraphTaker taker) {
+  using namespace samebits_tf;
+  std::unique_ptr<tf::Graph> part;
+  tf::GraphOptimizationPassOptions options = *in_hand;
+  options.graph = &part;
+  tf::Status status = Parse(bytes, size, part);
+  if (status.ok()) {
+    status = tf::OptimizationPassRegistry::Global()->RunGrouping(
+        tf::OptimizationPassRegistry::POST_REWRITE_FOR_EXEC, options);
+    Give(*part, {}, taker);
+  }
+  return ErrorOf(status);
+}
+
+// The run fails unless this succeeds.
+extern "C" SAMEBITS_API const char* samebits_tf_replace_graph(const char* bytes, size_t size) {
+  using namespace samebits_tf;
+  const tf::Status status = Parse(bytes, size, *in_hand->graph);
+  in_hand = status.ok() ? nullptr : in_hand;
+  return ErrorOf(status);
 }

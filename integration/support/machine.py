@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -17,7 +18,10 @@ from tests.support.versions import IS_TF1
 
 STAND_IN = project_file("integration/support/stand_in/cmake.py").parent
 # Some of the ops that the list of a real CANN lacks.
-LACKING = ("PyFunc", "RestoreV2", "SaveV2", "ShardedFilename", "SparseApplyMomentum")
+LACKING = re.compile(
+    "PyFunc|Restore|Save|Checkpoint|Sharded|SparseApply.*Momentum|Iterator|Dataset|Summary|Mutex|"
+    "TextFile|^DecodeImage|^ReadFile"
+)
 
 
 class Machine:
@@ -64,7 +68,8 @@ class Machine:
         self._keep_in_cache(libraries.glue_library(tf))
         listed = self.cann / "opp/built-in/framework/tensorflow/npu_supported_ops.json"
         listed.parent.mkdir(parents=True)
-        listed.write_text(json.dumps({op: {} for op in dir(tf.raw_ops) if op not in LACKING}))
+        ops = [op for op in dir(tf.raw_ops) if not LACKING.search(op)]
+        listed.write_text(json.dumps({op: {} for op in ops}))
         name = "npu_bridge" if IS_TF1 else "npu_device"
         self.adapter = self.folder / "site" / name
         shutil.copytree(STAND_IN / name, self.adapter)

@@ -3,12 +3,9 @@
 // Each of these was seen on the real adapters, or read in the graph engine's source:
 // - It reads ASCEND_CUSTOM_OPP_PATH once, takes only ops that a list names, and skips a plugin that
 //   will not load.
-// - It moves nodes into the function of a node of its own, after Grappler. In a Session, a node
-//   before a py_func stays on the host unless mix_compile_mode is on. (The real one takes it if
-//   nothing larger comes after.)
+// - After Grappler, it moves clusters of nodes into the function of a node of its own: see
+//   clusters.h. An error in there reaches the program as an InternalError.
 // - A node of a type that we lack reaches CANN's own op only through our graph pass.
-// - It refuses TensorFlow 1's cond after a change of shape, unless told to compile each shape.
-// - The NPU has its own copy of each variable: see second_copies.h.
 // - The engine does not start if ASCEND_CUSTOM_OPP_PATH is set but empty.
 // - The engine keeps the options of its first start. It stops when the last Session's kernels go,
 //   even under an open device.
@@ -17,18 +14,22 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <fstream>
+#include <memory>
 #include <mutex>
 #include <sstream>
 #include <string>
 #include <vector>
 
-#include "integration/support/stand_in/second_copies.h"
+#include "integration/support/stand_in/clusters.h"
 #include "kernels/runtime/samebits.h"
 #include "tensorflow/core/common_runtime/optimization_registry.h"
 #include "tensorflow/core/framework/function.h"
+#include "tensorflow/core/framework/graph_to_functiondef.h"
 #include "tensorflow/core/framework/op_kernel.h"
+#include "tensorflow/core/framework/tensor_util.h"
 #include "tensorflow/core/graph/node_builder.h"
 #include "tensorflow/core/public/session_options.h"
 
@@ -66,7 +67,7 @@ void Trace(const std::string& line) {
 }
 
 bool takes_sessions = false;
-bool call_is_on_device = false;
+thread_local bool call_is_on_device = false;
 
 struct Engine {
   void Start(const std::string& device_id, const std::string& precision) {
@@ -139,15 +140,64 @@ int OpNumber(const std::string& type) {
 }
 
 bool IsListed(const std::string& type) {
-  const bool built_in = type.find("Samebits") != 0;
-  return built_in ||
-         std::any_of(Packages().begin(), Packages().end(), [&](const std::string& package) {
-           const std::string list =
-               Contents(package + "/framework/tensorflow/npu_supported_ops.json");
-           return list.find('"' + type + '"') != std::string::npos;
-         });
+  static const std::string lists = [] {
+    const std::string list = "/framework/tensorflow/npu_supported_ops.json";
+    std::string text = Contents(Variable("ASCEND_OPP_PATH") + "/built-in" + list);
+    for (const std::string& package : Packages()) {
+      text += Contents(package + list);
+    }
+    return text;
+  }();
+  return lists.find('"' + type + '"') != std::string::npos;
 }
 
+// Runs the function of a cluster.
+class ClusterOp : public tf::AsyncOpKernel {
+ public:
+  explicit ClusterOp(tf::OpKernelConstruction* context) : tf::AsyncOpKernel(context) {
+    const auto& attributes = def().attr();
+    const std::lock_guard<std::mutex> lock(engine.mutex);  // NOLINT(modernize-use-scoped-lock)
+    ++engine.session_kernels;
+    engine.Start(attributes.at("device").s(), attributes.at("precision").s());
+  }
+
+  ~ClusterOp() override {
+    const std::lock_guard<std::mutex> lock(engine.mutex);  // NOLINT(modernize-use-scoped-lock)
+    if (--engine.session_kernels == 0) {
+      engine.is_running = false;
+    }
+  }
+
+  void ComputeAsync(tf::OpKernelContext* context, DoneCallback done) override {
+    tf::FunctionLibraryRuntime* runtime = context->function_library();
+    tf::FunctionLibraryRuntime::Handle handle = 0;
+    const std::string& name = def().attr().at("function").func().name();
+    OP_REQUIRES_OK_ASYNC(context, runtime->Instantiate(name, {}, &handle), done);
+    tf::FunctionLibraryRuntime::Options options;
+    options.runner = context->runner();
+    options.step_container = context->step_container();
+    options.cancellation_manager = context->cancellation_manager();
+    std::vector<tf::Tensor> inputs(context->num_inputs());
+    size_t bytes = 0;
+    for (int i = 0; i < context->num_inputs(); ++i) {
+      inputs[i] = tf::tensor::DeepCopy(context->input(i));
+      bytes += inputs[i].TotalBytes();
+    }
+    auto results = std::make_shared<std::vector<tf::Tensor>>();
+    runtime->Run(options, handle, inputs, results.get(), [=](const tf::Status& status) {
+      OP_REQUIRES_ASYNC(context, status.ok(), tf::errors::Internal(status.ToString()), done);
+      size_t crossed = bytes;
+      for (int i = 0; i < context->num_outputs(); ++i) {
+        context->set_output(i, tf::tensor::DeepCopy((*results)[i]));
+        crossed += (*results)[i].TotalBytes();
+      }
+      Trace("crossed " + std::to_string(crossed));
+      done();
+    });
+  }
+};
+
+// Runs one node of our ops.
 class EngineOp : public tf::OpKernel {
  public:
   explicit EngineOp(tf::OpKernelConstruction* context) : tf::OpKernel(context) {
@@ -157,23 +207,7 @@ class EngineOp : public tf::OpKernel {
     const std::vector<tf::DataType> types{tf::DT_FLOAT, tf::DT_HALF, tf::DT_BFLOAT16, tf::DT_INT32};
     const auto type = std::find(types.begin(), types.end(), input_type(0));
     dtype_ = type == types.end() ? -1 : static_cast<int>(type - types.begin());
-    if (type_string() == "GeOp") {
-      std::string device;
-      std::string precision;
-      OP_REQUIRES_OK(context, context->GetAttr("device", &device));
-      OP_REQUIRES_OK(context, context->GetAttr("precision", &precision));
-      const std::lock_guard<std::mutex> lock(engine.mutex);  // NOLINT(modernize-use-scoped-lock)
-      ++engine.session_kernels;
-      engine.Start(device, precision);
-    }
     OP_REQUIRES_OK(context, context->GetAttr("graph", &graph_));
-  }
-
-  ~EngineOp() override {
-    const std::lock_guard<std::mutex> lock(engine.mutex);  // NOLINT(modernize-use-scoped-lock)
-    if (type_string() == "GeOp" && --engine.session_kernels == 0) {
-      engine.is_running = false;
-    }
   }
 
   void Compute(tf::OpKernelContext* context) override {
@@ -182,10 +216,6 @@ class EngineOp : public tf::OpKernel {
     OP_REQUIRES(context, semantics_ != -2, tf::errors::Internal("The parser plugin failed."));
     OP_REQUIRES(context, type_error_.empty(), tf::errors::Internal(type_error_));
     OP_REQUIRES(context, Build(context), tf::errors::Internal("Range inference failed."));
-    const bool refuses_dynamic_shapes =
-        def().attr().at("_is_in_cond").b() && def().attr().count("_jit_compile") == 0;
-    OP_REQUIRES(context, !refuses_dynamic_shapes || (seen_[0].IsStatic() && seen_[1].IsStatic()),
-                tf::errors::Internal("V1 control ops are no longer supported."));
     const tf::Tensor& x = context->input(0);
     tf::Tensor* output = nullptr;
     if (signature_ != 0) {
@@ -314,24 +344,41 @@ class HandOver : public tf::GraphOptimizationPass {
     if ((asked == nullptr && !call_is_on_device) || Variable("STAND_IN_FAULT") == "adapter") {
       return tf::Status();
     }
-    tf::Graph* graph = options.graph->get();
-    const bool mixes = asked == nullptr || Option(asked, "mix_compile_mode").b();
-    const std::string graph_name = "graph" + std::to_string(++graphs_);
-    const auto all = graph->op_nodes();
-    for (tf::Node* node : std::vector<tf::Node*>(all.begin(), all.end())) {
-      if (OpNumber(node->type_string()) >= 0 && IsListed(node->type_string()) &&
-          (asked == nullptr || node->attrs().Find("_without_npu_compile") == nullptr) &&
-          (mixes || !Feeds(node, "PyFunc"))) {
-        if (Feeds(node, "Conv2D")) {
-          Trace("image " + node->name());  // The engine would label its tensors NHWC.
-        }
-        TF_RETURN_IF_ERROR(Replace(node, asked, graph_name, graph, options.flib_def));
+    tf::Graph& graph = **options.graph;
+    if (asked == nullptr) {
+      return GiveToEngine(graph);
+    }
+    const auto may_go = [&](const tf::Node* node) {
+      return node->attrs().Find("_without_npu_compile") == nullptr &&
+             MayGo(node->def(), *options.flib_def);
+    };
+    for (const tf::Node* node : graph.op_nodes()) {
+      if (node->attrs().Find("_NoNeedOptimize") != nullptr) {
+        return tf::Status();
       }
     }
+    const bool mixes = Option(asked, "mix_compile_mode").b();
+    for (const auto& cluster : clusters::Find(graph, clusters::Candidates(graph, may_go), mixes)) {
+      TF_RETURN_IF_ERROR(Move(cluster, asked, graph, *options.flib_def));
+    }
+    tf::FixupSourceAndSinkEdges(&graph);
     return tf::Status();
   }
 
  private:
+  static bool MayGo(const tf::NodeDef& node, const tf::FunctionLibraryDefinition& library) {
+    for (const auto& attribute : node.attr()) {
+      if (const tf::FunctionDef* function = library.Find(attribute.second.func().name())) {
+        for (const tf::NodeDef& inner : function->node_def()) {
+          if (!MayGo(inner, library)) {
+            return false;
+          }
+        }
+      }
+    }
+    return IsListed(node.op()) || node.op() == "_UnaryOpsComposition";
+  }
+
   static tf::AttrValue Option(const Options* options, const char* name) {
     return options != nullptr && options->count(name) != 0 ? options->at(name) : tf::AttrValue();
   }
@@ -357,90 +404,94 @@ class HandOver : public tf::GraphOptimizationPass {
     });
   }
 
-  tf::Status Replace(tf::Node* node, const Options* asked, const std::string& graph_name,
-                     tf::Graph* graph, tf::FunctionLibraryDefinition* library) {
+  tf::Status Move(const clusters::Nodes& cluster, const Options* asked, tf::Graph& graph,
+                  tf::FunctionLibraryDefinition& library) {
     tf::NameAttrList reference;
-    reference.set_name("Cluster" + std::to_string(++clusters_));
+    reference.set_name("GeOp" + std::to_string(++clusters_));
+    tf::NodeBuilder call(reference.name(), "GeOp");
+    call.Attr("function", reference)
+        .Attr("device", DeviceOf(asked))
+        .Attr("precision", Option(asked, "precision_mode").s());
+    tf::Graph body(library);
+    TF_RETURN_IF_ERROR(clusters::Move(cluster, call, graph, body));
+    TF_RETURN_IF_ERROR(GiveToEngine(body));
+    const auto if_last = [](const tf::Node* node) -> absl::optional<std::string> {
+      const bool is_last = node->out_edges().empty() && !node->IsRetval();
+      return is_last ? absl::make_optional(node->name()) : absl::nullopt;
+    };
     tf::FunctionDef function;
-    function.mutable_signature()->set_name(reference.name());
-    *function.add_node_def() = node->def();
-    const auto sources = node->in_nodes();
-    const bool is_in_cond = std::any_of(sources.begin(), sources.end(),
-                                        [](const tf::Node* source) { return source->IsSwitch(); });
-    if (is_in_cond) {
-      function.add_node_def()->set_op("Switch");
-    }
-    TF_RETURN_IF_ERROR(library->AddFunctionDef(function));
-    tf::NodeBuilder builder(node->name(), asked != nullptr ? "GeOp" : "NpuCall");
-    for (int i = 0; i < 2; ++i) {
-      const tf::Edge* edge = nullptr;
-      TF_RETURN_IF_ERROR(node->input_edge(i, &edge));
-      builder.Input(edge->src(), edge->src_output());
-    }
-    tf::Node* replacement = nullptr;
-    TF_RETURN_IF_ERROR(builder.Attr("function", reference)
-                           .Attr("node", node->def().SerializeAsString())
-                           .Attr("graph", graph_name)
-                           .Attr("_is_in_cond", is_in_cond)
-                           .Attr("device", DeviceOf(asked))
-                           .Attr("precision", Option(asked, "precision_mode").s())
-                           .Finalize(graph, &replacement));
-    replacement->set_assigned_device_name(node->assigned_device_name());
-    for (const tf::Edge* edge : node->in_edges()) {
-      if (edge->IsControlEdge()) {
-        graph->AddControlEdge(edge->src(), replacement);
-      }
-    }
-    for (const tf::Edge* edge : node->out_edges()) {
-      graph->AddEdge(replacement, edge->src_output(), edge->dst(), edge->dst_input());
-    }
-    graph->RemoveNode(node);
-    return tf::Status();
+    TF_RETURN_IF_ERROR(tf::GraphToFunctionDef(body, reference.name(), if_last, &function));
+    return library.AddFunctionDef(function);
   }
 
-  int graphs_ = 0;
-  int clusters_ = 0;
+  tf::Status GiveToEngine(tf::Graph& graph) {
+    const std::string name = "graph" + std::to_string(++graphs_);
+    for (tf::Node* node : clusters::OpsOf(graph)) {
+      if (OpNumber(node->type_string()) < 0 || !IsListed(node->type_string())) {
+        continue;
+      }
+      if (Feeds(node, "Conv2D")) {
+        Trace("image " + node->name());  // The engine would label its tensors NHWC.
+      }
+      tf::NodeBuilder builder(node->name(), "StandInKernel");
+      for (int i = 0; i < 2; ++i) {
+        const tf::Edge* edge = nullptr;
+        TF_RETURN_IF_ERROR(node->input_edge(i, &edge));
+        builder.Input(edge->src(), edge->src_output());
+      }
+      builder.Attr("node", node->def().SerializeAsString()).Attr("graph", name);
+      TF_RETURN_IF_ERROR(clusters::Replace(node, builder, graph));
+    }
+    return clusters::TreatVariablesAsTheEngineDoes(graph);
+  }
+
+  std::atomic<int> graphs_{0};
+  std::atomic<int> clusters_{0};
 };
 
 const tf::optimization_registration::OptimizationPassRegistration kRegistration(
     tf::OptimizationPassRegistry::POST_REWRITE_FOR_EXEC, 3,
     std::unique_ptr<tf::GraphOptimizationPass>(new HandOver), "StandInHandOver");
 
-template <bool kIsFirst>
-class SecondCopies : public tf::GraphOptimizationPass {
+// The real adapter keeps If and While whole, in every Session that asks for the NPU.
+class KeepControlFlowWhole : public tf::GraphOptimizationPass {
  public:
   tf::Status Run(const tf::GraphOptimizationPassOptions& options) override {
-    if (NpuOptions(options.session_options) == nullptr || options.partition_graphs->empty()) {
-      return tf::Status();
+    if (NpuOptions(options.session_options) != nullptr) {
+      for (tf::Node* node : (*options.graph)->op_nodes()) {
+        node->ClearAttr("_lower_using_switch_merge");
+      }
     }
-    return kIsFirst ? second_copies::Show(options) : second_copies::Restore(options);
+    return tf::Status();
   }
 };
 
-const tf::optimization_registration::OptimizationPassRegistration kShow(
-    tf::OptimizationPassRegistry::POST_PARTITIONING, 101,
-    std::unique_ptr<tf::GraphOptimizationPass>(new SecondCopies<true>), "StandInShow");
-const tf::optimization_registration::OptimizationPassRegistration kRestore(
-    tf::OptimizationPassRegistry::POST_PARTITIONING, 2000,
-    std::unique_ptr<tf::GraphOptimizationPass>(new SecondCopies<false>), "StandInRestore");
+const tf::optimization_registration::OptimizationPassRegistration kKeepWhole(
+    tf::OptimizationPassRegistry::PRE_PLACEMENT, -1,
+    std::unique_ptr<tf::GraphOptimizationPass>(new KeepControlFlowWhole), "StandInKeepWhole");
 
 }  // namespace
 
-#define REGISTER_ENGINE_OP(type)  \
-  REGISTER_OP(type)               \
-      .Input("x: T")              \
-      .Input("y: T")              \
-      .Output("z: T")             \
-      .Attr("T: type")            \
-      .Attr("function: func")     \
-      .Attr("node: string")       \
-      .Attr("graph: string")      \
-      .Attr("device: string")     \
-      .Attr("precision: string"); \
-  REGISTER_KERNEL_BUILDER(Name(type).Device(tensorflow::DEVICE_CPU), EngineOp)
-
-REGISTER_ENGINE_OP("GeOp");
-REGISTER_ENGINE_OP("NpuCall");
+REGISTER_OP("GeOp")
+    .Input("inputs: Tin")
+    .Output("outputs: Tout")
+    .Attr("Tin: list(type) >= 0")
+    .Attr("Tout: list(type) >= 0")
+    .Attr("function: func")
+    .Attr("device: string")
+    .Attr("precision: string")
+    .SetIsStateful();
+REGISTER_KERNEL_BUILDER(Name("GeOp").Device(tensorflow::DEVICE_CPU), ClusterOp);
+// Being stateful, it is not computed beforehand.
+REGISTER_OP("StandInKernel")
+    .Input("x: T")
+    .Input("y: T")
+    .Output("z: T")
+    .Attr("T: type")
+    .Attr("node: string")
+    .Attr("graph: string")
+    .SetIsStateful();
+REGISTER_KERNEL_BUILDER(Name("StandInKernel").Device(tensorflow::DEVICE_CPU), EngineOp);
 REGISTER_OP("DropOutDoMask").Input("x: float").Output("y: float");
 
 extern "C" void StandInOpenDevice(const char* device, const char* precision) {

@@ -120,6 +120,10 @@ class Route:
             lines.append(f"no kernel was launched: no {ops} reached samebits.")
         return lines
 
+    def last_words(self) -> list[str]:
+        """What ends that run's report, because it must not be overlooked."""
+        return []
+
     def _load_glue(self, backend: str) -> None:
         glue.load().library.samebits_tf_set_backend(BACKENDS.index(backend))
         glue.load().library.samebits_tf_choose(native.op_mask(native.chosen_ops(self.settings)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any, Callable, Optional, Sequence
 
 from samebits.tf import installed
@@ -69,6 +70,11 @@ class FunctionRunner(Runner):
 
     compiles = True
 
+    def __init__(self, device: Callable[[], str | None]) -> None:
+        """The function names npu_device, once it is open, unless it is the default device."""
+        super().__init__()
+        self._device = device
+
     def prepare(self, function: Function, dtype: str, shapes: Shapes) -> Function:
         tf = installed.tensorflow()
         # Without a signature, every shape would be a new graph for GE to compile.
@@ -77,4 +83,12 @@ class FunctionRunner(Runner):
         graph = tf.function(
             lambda *inputs: function(*inputs), input_signature=signature, autograph=False
         )
-        return lambda *arrays: [result.numpy() for result in graph(*arrays)]
+
+        def run(*arrays: Any) -> list[Any]:
+            inputs, device = list(map(tf.convert_to_tensor, arrays)), self._device()
+            concrete = graph.get_concrete_function()
+            with tf.device(device) if device else contextlib.nullcontext():
+                results = concrete(*inputs)
+            return [result.numpy() for result in results]
+
+        return run

@@ -6,7 +6,6 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
-import inspect
 import os
 import sys
 import threading
@@ -108,20 +107,11 @@ class NpuDevice:
                     on_first_eager_work(current)
                     has_told = True
 
-        def enter_scope(original: Any, name: Any) -> Any:
-            # Once it is open, the adapter replaces ops.device and ignores the program's device
-            # scopes. Starting the context here opens it, so that the first scope is ignored like
-            # the rest.
-            if context.executing_eagerly():
-                context.ensure_initialized()
-            return (original if ops.device is ours else ops.device)(name)
-
         patches.wrap(context.Context, "ensure_initialized", start_context)
-        ours = patches.wrap(ops, "device", enter_scope)
 
     @patches.needed(_OPEN)
-    def open(self, context: Any, if_options_change: str) -> None:
-        """Opens it as a ported program would. The message is for a later open() of the program."""
+    def open(self, context: Any, if_options_change: str) -> str:
+        """Returns its name. It does not become the default. The message is for a later open()."""
         package = importlib.import_module(DEVICE)
         module: Any = importlib.import_module(_DEVICE_MODULE)
         self._watch_opening()
@@ -134,7 +124,7 @@ class NpuDevice:
         context._thread_local_data = thread_data
 
         options = module.global_options().as_dict()
-        _make_default(module.open())
+        name = str(module.open().name())
 
         def open_again(original: Any, *arguments: Any, **keywords: Any) -> Any:
             if module.global_options().as_dict() != options:
@@ -142,6 +132,7 @@ class NpuDevice:
             return original(*arguments, **keywords)
 
         patches.replace(package, "open", patches.wrap(module, "open", open_again))
+        return name
 
     def _watch_opening(self) -> None:
         """Only the innermost call knows the device for sure."""
@@ -156,31 +147,3 @@ class NpuDevice:
             return original(handle, name, device, options, *others)
 
         patches.wrap(backends, "Open", open_device)
-
-
-def _make_default(handle: Any) -> None:
-    """as_default(), less the changes to TensorFlow that only a ported program can expect."""
-    from tensorflow.python.eager import def_function
-
-    stock_signature = inspect.signature(def_function.function)
-    stock_call = def_function.Function.__call__
-    # It would swap dropout for ops that only the adapter has, in saved models and on the host too.
-    converter = importlib.import_module("npu_device.train.npu_convert")
-    convert = patches.replace(converter, "npu_convert_api", lambda: None)
-    try:
-        handle.as_default()
-    finally:
-        patches.replace(converter, "npu_convert_api", convert)
-    adapters_function, adapters_call = def_function.function, def_function.Function.__call__
-
-    def function(*arguments: Any, **keywords: Any) -> Any:
-        """The adapter's tf.function takes its options only by keyword."""
-        return adapters_function(**stock_signature.bind(*arguments, **keywords).arguments)
-
-    def call(self: Any, *arguments: Any, **keywords: Any) -> Any:
-        """The adapter's call fails for what has no name, as in tf.function(model)."""
-        has_name = hasattr(self._python_function, "__name__")
-        return (adapters_call if has_name else stock_call)(self, *arguments, **keywords)
-
-    installed.tensorflow().function = def_function.function = function
-    def_function.Function.__call__ = call

@@ -120,6 +120,22 @@ def of_node(op: Any) -> Place:
     return _places.get(op.graph, {}).get(op.name, Place())
 
 
+def named(graph: Any, name: str) -> str:
+    """The user's "file:line" that made the node of that name, or else the one that is running."""
+    graphs = [graph, *map(_graph_of, graph._functions.values())] if graph is not None else []
+    parts = name.split("/")
+    # Inlining puts a prefix before a name, and samebits puts a suffix after it.
+    names = ["/".join(parts[start:]) for start in range(len(parts))] + ["/".join(parts[:-1])]
+    known = [one._nodes_by_name for one in graphs if one is not None]
+    op = next((nodes[one] for one in names for nodes in known if one in nodes), None)
+    frames = [(frame[0], frame[1]) for frame in op.traceback] if op is not None else []
+    for file, line in reversed(frames):
+        if not (_NOT_THE_USERS.match(file) or _CONVERTED.match(file)):
+            return f"{os.path.abspath(file)}:{line}"
+    place = _place_of(sys._getframe(), in_a_graph=False)
+    return f"{place.file}:{place.line}" if place.file else "a line that samebits cannot tell"
+
+
 def running_node(name: str) -> Any:
     """The op that a kernel of this name runs, or None if it is unknown or could be one of several.
 

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import functools
-from typing import Any, Callable, Hashable
+import ctypes
+from typing import Any, Callable
 
+from samebits.base.errors import SamebitsError
 from samebits.tf import glue, installed, patches
+from samebits.tf.graph_defs import Graph
 
 VARIABLE_OPS = ("Variable", "VariableV2", "VarHandleOp")
 _SEND = "send Sessions to the NPU"
+_HOST = "/job:localhost/replica:0/task:0/device:CPU:0"
+_GraphTaker = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_size_t)
 
 
 class Supervisor:
     """Stands between one Session and TensorFlow, for every way in which it can run a graph."""
 
-    def run(self, session: Any, key: Hashable, run: Callable[[], Any]) -> Any:
-        """Two runs have the same key exactly if TensorFlow builds one graph for both."""
-        raise NotImplementedError
-
-    def make_callable(self, session: Any, options: Any) -> Callable[..., Any]:
-        """Keras runs its graphs this way."""
+    def run(self, session: Any, options: Any, feeds: list[Any], metadata: Any) -> Any:
+        """The CallableOptions say what to run. `metadata` is for what `build` returns."""
         raise NotImplementedError
 
     def before_partial_run(self) -> None:
@@ -47,7 +47,8 @@ def default_config() -> Any:
 @patches.needed(_SEND)
 def watch(choose_config: Callable[[Any, str, Any], Any]) -> None:
     """Each new Session gets the config that `choose_config(session, target, config)` returns."""
-    from tensorflow.python.client.session import BaseSession
+    from tensorflow.core.protobuf.config_pb2 import CallableOptions
+    from tensorflow.python.client.session import BaseSession, tf_session
 
     def construct(
         original: Any, self: Any, target: str = "", graph: Any = None, config: Any = None
@@ -61,58 +62,110 @@ def watch(choose_config: Callable[[Any, str, Any], Any]) -> None:
             config = choose_config(self, target, config)
         original(self, target, graph, config)
 
-    def run(original: Any, self: Any, options: Any, feeds: Any, fetches: Any, *others: Any) -> Any:
-        call = functools.partial(original, self, options, feeds, fetches, *others)
+    def names(tensors: Any) -> list[str]:
+        return [f"{tf_session.TF_OperationName(one.oper)}:{one.index}" for one in tensors]
+
+    def run(original: Any, self: Any, *arguments: Any) -> Any:
         if self._samebits_supervisor is None:
-            return call()
-        return self._samebits_supervisor.run(self, _key(options, feeds, fetches, others[0]), call)
+            return original(self, *arguments)
+        run_options, feeds, fetches, targets, metadata = arguments
+        targets = map(tf_session.TF_OperationName, targets)
+        options = CallableOptions(feed=names(feeds), fetch=names(fetches), target=targets)
+        if run_options is not None:
+            options.run_options.MergeFromString(tf_session.TF_GetBuffer(run_options))
+        return self._samebits_supervisor.run(self, options, list(feeds.values()), metadata)
 
     def make_callable(original: Any, self: Any, options: Any) -> Any:
+        """Keras runs its graphs this way."""
         if self._samebits_supervisor is None:
             return original(self, options)
-        return self._samebits_supervisor.make_callable(self, options)
+        self._extend_graph()
+
+        def call(*feeds: Any, run_metadata: Any = None) -> Any:
+            buffer = tf_session.TF_NewBuffer()
+            try:
+                results = self._samebits_supervisor.run(self, options, list(feeds), buffer)
+                if run_metadata is not None:
+                    run_metadata.ParseFromString(tf_session.TF_GetBuffer(buffer))
+                return results
+            finally:
+                tf_session.TF_DeleteBuffer(buffer)
+
+        return call
 
     def set_up_partial_run(original: Any, self: Any, *arguments: Any, **keywords: Any) -> Any:
         if self._samebits_supervisor is not None:
             self._samebits_supervisor.before_partial_run()
         return original(self, *arguments, **keywords)
 
-    def close(original: Any, self: Any) -> None:
-        # A supervisor's graphs refer to the Session, and would keep its memory on the NPU in use.
-        self._samebits_supervisor = None
-        original(self)
-
     BaseSession._samebits_supervisor = None
     patches.wrap(BaseSession, "__init__", construct)
     patches.wrap(BaseSession, "_call_tf_sessionrun", run)
     patches.wrap(BaseSession, "_make_callable_from_options", make_callable)
     patches.wrap(BaseSession, "partial_run_setup", set_up_partial_run)
-    patches.wrap(BaseSession, "close", close)
 
 
 def supervise(session: Any, supervisor: Supervisor) -> None:
     session._samebits_supervisor = supervisor
 
 
-def new_callable(session: Any, options: Any) -> Any:
-    """Builds the graph that these CallableOptions describe, unseen by any supervisor."""
-    session._extend_graph()
-    return session._Callable(session, options)
-
-
-def _key(options: Any, feeds: Any, fetches: Any, targets: Any) -> Hashable:
+def build(
+    session: Any, options: Any, replace: Callable[[Graph], list[Any]]
+) -> Callable[[list[Any], Any], Any]:
+    """A function of feeds and metadata. It runs the nodes that `replace` makes of the graph that
+    TensorFlow has pruned and optimized for those CallableOptions. These may be None."""
+    from tensorflow.core.protobuf.config_pb2 import CallableOptions
     from tensorflow.python.client.session import tf_session
 
-    def names(tensors: Any) -> tuple[Any, ...]:
-        return tuple(sorted((tf_session.TF_OperationName(one.oper), one.index) for one in tensors))
+    library, failures = glue.load().library, []
 
-    watches = ""
-    if options is not None:
-        run_options = installed.tensorflow().compat.v1.RunOptions
-        debugging = run_options.FromString(tf_session.TF_GetBuffer(options)).debug_options
-        watches = "".join(map(str, debugging.debug_tensor_watch_opts))
-    target_names = tuple(sorted(map(tf_session.TF_OperationName, targets)))
-    return names(feeds), names(fetches), target_names, watches
+    def take(address: int, size: int) -> None:
+        try:
+            graph = _parsed(address, size)
+            functions = {one.signature.name: one for one in graph.library.function}
+            nodes = replace(Graph(graph.node, functions.get))
+            for node in nodes:
+                node.attr["_NoNeedOptimize"].b = True  # The adapter leaves such a graph alone.
+            _send(library.samebits_tf_replace_graph, nodes)
+        except BaseException as error:  # It cannot pass through TensorFlow.
+            failures.append(error)
+
+    # TensorFlow builds no graph without a target.
+    options = options or CallableOptions(target=[session.graph.get_operations()[0].name])
+    buffer, taker = tf_session.TF_NewBufferFromString(options.SerializeToString()), _GraphTaker(take)
+    library.samebits_tf_take_next_graph(taker)
+    try:
+        # It is never released, because the NPU drops its variables with a Session's last graph.
+        handle = tf_session.TF_SessionMakeCallable(session._session, buffer)
+    except installed.tensorflow().errors.CancelledError as error:
+        raise (failures or [error])[0] from None
+    finally:
+        library.samebits_tf_take_next_graph(None)
+        tf_session.TF_DeleteBuffer(buffer)
+    raw = session._session  # not the Session, which would then never be collected at once
+    return lambda feeds, metadata: tf_session.TF_SessionRunCallable(raw, handle, feeds, metadata)
+
+
+def hand_over(nodes: list[Any]) -> list[Any]:
+    """Inside `replace`: what the adapter makes of a graph of those nodes."""
+    graphs = []
+    taker = _GraphTaker(lambda address, size: graphs.append(_parsed(address, size)))
+    _send(glue.load().library.samebits_tf_hand_over, nodes, taker)
+    return list(graphs[0].node)
+
+
+def _parsed(address: int, size: int) -> Any:
+    return installed.tensorflow().compat.v1.GraphDef.FromString(ctypes.string_at(address, size))
+
+
+def _send(function: Any, nodes: list[Any], *others: Any) -> None:
+    graph = installed.tensorflow().compat.v1.GraphDef(node=nodes)
+    for node in graph.node:
+        node.device = node.device or _HOST
+    function.restype, serialized = ctypes.c_char_p, graph.SerializeToString()
+    error = function(serialized, ctypes.c_size_t(len(serialized)), *others)
+    if error:
+        raise SamebitsError(f"TensorFlow refused a graph that samebits made: {error.decode()}")
 
 
 # We use only the ops that a graph has already. It may be final, and a new op would end up in the
@@ -125,14 +178,6 @@ def read_of(variable: Any) -> Any:
         return variable.outputs[0]
     reads = (op.outputs[0] for op in _plain_users(variable) if op.type == "ReadVariableOp")
     return next(reads, None)
-
-
-def assignment_to(variable: Any) -> Any:
-    """An op that assigns a value which can be fed, or None if the graph has none."""
-    for op in _plain_users(variable):
-        if op.type in ("Assign", "AssignVariableOp") and op.inputs[1].op.type not in VARIABLE_OPS:
-            return op
-    return None
 
 
 def _plain_users(variable: Any) -> list[Any]:

@@ -1,7 +1,9 @@
 """As in the real one:
 
 - open() replaces a context of any other class, and reads its options once;
-- the device takes only functions, and only those called outside any scope of another device;
+- the device takes only functions, and only those called in its scope, which as_default() enters;
+- it ties a function to the variables of its first call, and its errors are InternalErrors;
+- it counts a loop over an iterator by NPU_LOOP_SIZE, and runs no dataset op on its variables;
 - as_default() makes later scopes void by replacing ops.device, and registers a gradient;
 - as_default() also swaps dropout, and replaces tf.function with one that needs keywords and names.
 """
@@ -10,7 +12,8 @@ import contextlib
 import os
 
 import tensorflow as tf
-from tensorflow.python.eager import context, def_function, function
+from tensorflow.python import pywrap_tfe
+from tensorflow.python.eager import context, core, def_function
 from tensorflow.python.framework import ops
 
 from npu_device import _npu_device_backends
@@ -28,27 +31,61 @@ class _Options:
 
 _options = _Options()
 _npu_device_instances = {}
-_scopes = []
-_call_function = function._EagerDefinedFunction.call
+_NPU, _CPU = (f"/job:localhost/replica:0/task:0/device:{kind}" for kind in ("NPU", "CPU:0"))
+_execute = pywrap_tfe.TFE_Py_Execute
+_first_calls = {}
 
 
 class _ContextWithDefaultDevice(context.Context):
     default_device = ""
 
-    @contextlib.contextmanager
-    def device(self, name):
-        _scopes.append(name)
-        try:
-            with super().device(name):
-                yield
-        finally:
-            _scopes.pop()
+
+def _counted_by_loop_size(definition):
+    """The name of a copy of the function whose loops over iterators run that many times."""
+    copy = type(definition)()
+    copy.CopyFrom(definition)
+    copy.signature.name += "_looped"
+    for node in (node for node in copy.node_def if node.op == "While"):
+        body = context.get_function_def(node.attr["body"].func.name)
+        if any(inner.op == "IteratorGetNext" for inner in body.node_def):
+            size = int(os.environ.get("NPU_LOOP_SIZE", "1"))
+            condition = _make_function(lambda count, *_, size=size: count < size, autograph=False)
+            specs = [tf.TensorSpec(None, dtype) for dtype in node.attr["T"].list.type]
+            traced = condition.get_concrete_function(tf.TensorSpec([], tf.int32), *specs[1:])
+            traced.add_to_graph()
+            _first_calls[traced.name] = traced  # which keeps it alive
+            node.attr["cond"].func.name = traced.name
+    context.context().add_function_def(copy)
+    return copy.signature.name
 
 
-def _call_on_the_device(*arguments, **options):
-    _npu_device_backends.engine.StandInCallOnDevice(not any(_scopes))
+def _execute_on_the_device(handle, device, op, inputs, attributes, outputs):
+    name = tf.compat.as_str(op)
+    if not (device or context.context().default_device).startswith(_NPU):
+        return _execute(handle, device, op, inputs, attributes, outputs)
+    if not context.context().has_function(name):
+        return _execute(handle, _CPU, op, inputs, attributes, outputs)
+    if name not in _first_calls:
+        definition = context.get_function_def(name)
+        if any(node.op == "ReduceDataset" for node in definition.node_def):
+            raise tf.errors.InternalError(None, None, "cannot be copied across devices[NPU->CPU]")
+        # Under as_default(), a handle without a shape is an iterator's, which may change.
+        variables = {
+            index: one
+            for index, one in enumerate(inputs)
+            if one.dtype == tf.resource and (device or one._handle_data is not None)
+        }
+        _first_calls[name] = _counted_by_loop_size(definition), variables
+    name, variables = _first_calls[name]
+    inputs = [variables.get(index, one) for index, one in enumerate(inputs)]
+    config = tf.compat.v1.ConfigProto(allow_soft_placement=True)
+    config.graph_options.rewrite_options.optimizers.append("constfold")
+    _npu_device_backends.engine.StandInCallOnDevice(True)
     try:
-        return _call_function(*arguments, **options)
+        attributes = ("config_proto", config.SerializeToString())
+        return _execute(handle, _CPU, name, inputs, attributes, outputs)
+    except core._NotOkStatusException as error:
+        raise tf.errors.InternalError(None, None, error.message) from None
     finally:
         _npu_device_backends.engine.StandInCallOnDevice(False)
 
@@ -67,8 +104,11 @@ def _call_by_name(self, *arguments, **options):
 
 
 class _Handle:
+    def name(self):
+        return f"{_NPU}:0"
+
     def as_default(self):
-        function._EagerDefinedFunction.call = _call_on_the_device
+        context.context().default_device = self.name()
         ops.device = lambda name: contextlib.nullcontext()
         if "DropOutDoMask" not in ops.gradient_registry.list():
             tf.RegisterGradient("DropOutDoMask")(lambda node, upstream: None)
@@ -92,5 +132,6 @@ def open(device_id=None):
     if not _npu_device_instances:
         handle = context.context()._handle  # fails unless the context has started
         _npu_device_backends.Open(handle, "NPU", device_id, _options.as_dict(), {})
+        pywrap_tfe.TFE_Py_Execute = _execute_on_the_device
         _npu_device_instances[device_id] = _Handle()
     return _npu_device_instances[device_id]

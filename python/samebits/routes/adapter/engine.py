@@ -24,9 +24,11 @@ from typing import Any, Callable, Mapping
 from samebits.base import messages
 from samebits.base.errors import SamebitsError
 from samebits.base.settings import Settings, pass_on
+from samebits.routes.adapter import package
 from samebits.routes.adapter.node_log import NodeLog
-from samebits.routes.adapter.variables import IF_PORTED, Variables
-from samebits.tf import adapters, glue, installed, sessions
+from samebits.routes.adapter.unported import in_eager_mode, in_sessions
+from samebits.routes.adapter.unported.homes import IF_PORTED
+from samebits.tf import adapters, eager, glue, installed, sessions
 
 # The two ways in which an adapter sends work to GE, CANN's graph engine. npu_bridge has only
 # Sessions.
@@ -54,6 +56,7 @@ class Engine:
     ) -> None:
         self._settings, self._adapter, self._log, self._prepare = settings, adapter, log, prepare
         self.our_way: str | None = None  # once samebits has imported the adapter, and used it so
+        self.our_device: str | None = None  # the name of npu_device, if samebits opened it
         # The Sessions that are on the NPU, and those of them that samebits sent there. Each keeps
         # GE running until it is deleted.
         self._sessions: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -153,7 +156,7 @@ class Engine:
             self._sessions.add(session)
         if is_ours and options is None:
             self._our_sessions.add(session)
-            sessions.supervise(session, Variables())
+            sessions.supervise(session, in_sessions.Supervisor(_supported_ops(), self._log))
         return self.config_for_npu(config) if is_ours else config
 
     def config_for_npu(self, config: Any = None, **options: bytes) -> Any:
@@ -201,11 +204,23 @@ class Engine:
         if self.our_way != DEVICE and self._is_ours_to_start(DEVICE):
             self.before_work(DEVICE, None)  # first, so that a broken adapter fails in the witnesses
             self.our_way = DEVICE
-            self._device.open(
+            self.our_device = self._device.open(
                 context,
                 "These options for npu_device would be ignored: samebits opened it at the "
                 f"program's first TensorFlow work. Import npu_device before that work. {IF_PORTED}",
             )
+            eager.watch(in_eager_mode.Supervisor(_supported_ops(), self._log, self.our_device).execute)
+
+
+def _supported_ops() -> set[str]:
+    with messages.stopping_the_program():
+        ops = package.supported_ops()
+        if not ops:
+            raise SamebitsError(
+                "Cannot read CANN's list of ops in $ASCEND_OPP_PATH, so nothing is known to run on "
+                "the NPU. Source CANN's set_env.sh, and run `samebits doctor`."
+            )
+    return ops
 
 
 def _npu_options(config: Any) -> Any:

@@ -2,8 +2,8 @@
 
 The package's parser plugin and the glue each add a line "PLACE OP NODE" for every node they see.
 The plugin also adds "rules OP NAME", and "kept OP MODE NODE" for a node that it holds to float32
-under a mode of lower precision. The glue adds "graph LISTING" for a graph that has one of our nodes
-on the host. A line "note TEXT" says why samebits itself left some work there.
+under a mode of lower precision. The glue adds "left NODE OWNER OP..." for one that stays on the
+host. samebits adds "note TEXT" and "why NODE TEXT" for what it keeps there itself, and "trains SIDE".
 """
 
 from __future__ import annotations
@@ -23,9 +23,9 @@ from samebits.base.screen import counted
 from samebits.base.settings import Settings, pass_on
 from samebits.base.settings import read as read_settings
 from samebits.native import counters
-from samebits.routes.adapter.split_graph import SplitGraph
 
 _NAMES_SHOWN = 5
+IN_A_DATASET = "a tf.data pipeline runs on the host"
 _IN_NO_GRAPH = "an adapter takes no eager call, and TensorFlow computes constant nodes beforehand"
 
 
@@ -61,7 +61,7 @@ class Placement(NamedTuple):
 class NodeLog:
     def __init__(self, path: Path | None) -> None:
         self.path = path
-        self._notes: set[str] = set()
+        self._written: set[str] = set()
 
     @staticmethod
     def in_folder(folder: str) -> NodeLog:
@@ -83,10 +83,22 @@ class NodeLog:
 
     def note(self, reason: str) -> None:
         """Keeps for the report why samebits left some work on the host."""
-        if self.path and reason not in self._notes:
-            self._notes.add(reason)
+        self._write(f"note {reason}")
+
+    def note_node(self, name: str, reason: str) -> None:
+        self._write(f"why {name} {reason}")
+
+    def note_training(self, on_npu: bool) -> None:
+        self._write(f"trains {'npu' if on_npu else 'host'}")
+
+    def training_sides(self) -> list[str]:
+        return self._entries("trains")
+
+    def _write(self, line: str) -> None:
+        if self.path and line not in self._written:
+            self._written.add(line)
             with contextlib.suppress(OSError), open(self.path, "a") as log:
-                log.write(f"note {reason}\n")
+                log.write(f"{line}\n")
 
     def placement(self) -> Placement:
         """For every op."""
@@ -104,8 +116,10 @@ class NodeLog:
 
     def notes(self, supported_ops: Collection[str]) -> list[str]:
         """On why nodes stayed on the host, and on those that stayed in float32."""
-        graphs, our_notes = self._entries("graph"), self._entries("note")
-        notes = _why_on_host(self.placement(), graphs, our_notes, supported_ops)
+        left = (entry.split(" ") for entry in self._entries("left"))
+        reasons = {name: _why_left(facts, supported_ops) for name, *facts in left if facts}
+        ours = dict(entry.partition(" ")[::2] for entry in self._entries("why"))
+        notes = _why_on_host(self.placement(), reasons, ours, self._entries("note"))
         kept = collections.Counter(one.split(" ")[1] for one in self._entries("kept") if " " in one)
         notes += [
             f"under {mode}, {counted(count, 'node')} of ours stayed in float32. Casts to and from "
@@ -141,18 +155,35 @@ def placement(path: Path | None = None) -> Placement:
     return found.worth_showing(counters.of_this_process(), settings)
 
 
+def _why_left(facts: list[str], supported_ops: Collection[str]) -> str | None:
+    """`facts` are the op that holds the node, and then the ops on the host in its graph."""
+    owner, *ops = facts
+    if "Dataset" in owner or "Iterator" in owner:
+        return IN_A_DATASET
+    if owner == "marked":
+        return "the program asks for that, as with without_npu_compile_scope"
+    if "MakeIterator" in ops:
+        return "a run that initializes an iterator stays on the host as a whole"
+    # The adapter's own ops, and the functions of a program, are in no list.
+    lacking = [op for op in ops if op not in (*supported_ops, "GeOp", "NpuCall") and op[:1] != "_"]
+    if not (supported_ops and lacking):
+        return None
+    return (
+        f"{screen.listed(lacking)} cannot go to the NPU. Where such an op cuts a graph into parts, "
+        "a Session takes only the largest, unless mix_compile_mode is on"
+    )
+
+
 def _why_on_host(
-    placement: Placement, listings: list[str], our_notes: list[str], supported_ops: Collection[str]
+    placement: Placement, reasons: dict[str, str | None], kept: dict[str, str], our_notes: list[str]
 ) -> list[str]:
     on_host = {name for names in placement.host.values() for name in names}
-    reasons: dict[str, str | None] = {}
-    for graph in map(SplitGraph, listings):
-        for node in graph.nodes:
-            if node.name in on_host and not graph.is_on_npu(node) and not reasons.get(node.name):
-                reasons[node.name] = graph.why_on_host(node, supported_ops)
     names_by_reason = collections.defaultdict(set)
     for name in on_host:
-        names_by_reason[reasons.get(name, _IN_NO_GRAPH)].add(name)
+        # TensorFlow puts a prefix before the names in a function that it inlines.
+        endings = (name.split("/", count)[-1] for count in range(name.count("/") + 1))
+        ours = next((kept[one] for one in endings if one in kept), None)
+        names_by_reason[ours or reasons.get(name, _IN_NO_GRAPH)].add(name)
     unexplained = names_by_reason.pop(None, set())
     notes = [f"{_listed(names)}: {reason}" for reason, names in sorted(names_by_reason.items())]
     if unexplained and not our_notes:

@@ -77,7 +77,7 @@ class AdapterRoute(Route):
             self.adapter.name == adapters.DEVICE and installed.tensorflow().executing_eagerly()
         )
         if has_device and (way or self._engine.our_way) != SESSIONS:
-            return FunctionRunner()
+            return FunctionRunner(lambda: self._engine.our_device)
         self._engine.before_work(SESSIONS, None)
         return SessionRunner(self._engine.config_for_npu())
 
@@ -128,6 +128,14 @@ class AdapterRoute(Route):
         log = NodeLog.in_folder(self.settings.run_folder)
         placement = log.placement().worth_showing(counts, self.settings)
         return placement.lines() + log.notes(package.supported_ops())
+
+    def last_words(self) -> list[str]:
+        if NodeLog.in_folder(self.settings.run_folder).training_sides() != ["host"]:
+            return []
+        return [
+            "warning: no training step reached the NPU. A step must run in a Session or a "
+            "tf.function, and any warning above says what kept it on the host."
+        ]
 
     def _switch_on(self, before_work: Callable[[str, int | None], None]) -> None:
         self._load_glue("sim")

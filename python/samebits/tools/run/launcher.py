@@ -103,7 +103,8 @@ class _Run:
         # finishes.
         audit_lines, gate = self._audit(status, left_running) if settings.audit else ([], 0)
         lines += recorder.finish(self._table, running.is_interrupted) if recorder else []
-        messages.show("\nsamebits: ".join(map(screen.printable, lines + audit_lines)))
+        lines += audit_lines + self._route.last_words()
+        messages.show("\nsamebits: ".join(map(screen.printable, lines)))
         if self._outer_folder:
             with contextlib.suppress(OSError):
                 counters.Counters(Path(self._outer_folder)).add_all(self._counts)

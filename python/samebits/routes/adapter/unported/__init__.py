@@ -1,0 +1,1 @@
+"""Runs a program that knows nothing of the adapter, by docs/reference/adapter-route.md's rule."""

@@ -1,0 +1,149 @@
+"""Which nodes and variables are known to be right on the NPU. For all others, it gives the cause."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, Container, NamedTuple
+
+from samebits.routes.adapter.unported import branches
+from samebits.tf import graph_defs, installed
+from samebits.tf.graph_defs import Graph
+
+FLOATS = ("float32", "float16", "bfloat16", "float64")
+ASSIGNS = ("Assign", "AssignVariableOp")
+READERS = ("ReadVariableOp", "ResourceGather", "ResourceGatherNd")
+# The host can answer these itself, because a variable has its value before it moves to the NPU.
+IS_INITIALIZED = ("IsVariableInitialized", "VarIsInitializedOp")
+QUESTIONS = (*IS_INITIALIZED, "VariableShape")
+_WRITERS = re.compile(
+    r"Assign(Add|Sub)?(VariableOp)?|(Resource)?((Sparse)?Apply\w+|"
+    r"Scatter(Nd)?(Add|Sub|Mul|Div|Min|Max|Update))"
+)
+_NUMBERS = (*FLOATS, "bool", "uint8", "int8", "int16", "int32", "int64")
+_BLOCKS = ("If", "StatelessIf", "While", "StatelessWhile")
+_DRAWS = ("RandomUniform", "RandomUniformInt", "RandomStandardNormal", "TruncatedNormal")
+# The graph engine drops an Assert, and turns any other error into an InternalError.
+_CHECKS = ("Assert", "CheckNumerics", "CheckNumericsV2", "EnsureShape", "Placeholder")
+
+# Each continues a sentence that begins with the op. What follows the bar says what to change.
+_OLD_CONTROL_FLOW = (
+    "is part of TensorFlow 1's cond or while_loop, which the NPU may skip or get wrong|"
+    "feed a cond's flag through a placeholder, or use variables only outside it"
+)
+_HOLDS = "is a cond or a loop that holds a variable, which the NPU may copy|use variables outside it"
+_RAISES = "must raise TensorFlow's own error, and the NPU cannot|remove it, or check after the step"
+_SEEDED = "has a seed, and the NPU may draw other numbers|drop the seed"
+_LACKING = "is not among CANN's ops|use another op, or another optimizer"
+_HAS_STATE = "has a state or an effect that the NPU is not known to keep|move it out of the step"
+_TYPED = "works on tensors of type {}, which stay on the host|move it out of the step"
+_RESHAPES = "may change the shape of a variable, and the NPU cannot|set validate_shape=True"
+_COMPILED = "is compiled by XLA, which the NPU lacks|set jit_compile=False"
+_INSIDE = (
+    "{}. It is in a cond, a loop or a dataset, which stays on one side as a whole|"
+    "use variables outside that: run each step from a Python loop, with steps_per_execution=1"
+)
+UNFIT = "has no fixed shape, and the NPU needs one|give it a shape"
+SHARED = "has a variable on each side|initialize all the variables of an optimizer before it runs"
+
+
+class Obstacle(NamedTuple):
+    node: str
+    op: str  # of that node, or of one in its functions
+    cause: str
+
+
+def is_writer(node: Any) -> bool:
+    return bool(_WRITERS.fullmatch(node.op))
+
+
+def uses_variables(node: Any) -> bool:
+    return node.op in READERS or is_writer(node)
+
+
+def is_training(node: Any) -> bool:
+    """Whether it is of an optimizer or a gradient. This decides nothing but a message."""
+    is_update = is_writer(node) and ("Apply" in node.op or "Sub" in node.op)
+    return is_update or node.op.endswith("Grad") or "gradient" in node.name
+
+
+def is_seeded(node: Any) -> bool:
+    seeds = [node.attr[name].i for name in ("seed", "seed2") if name in node.attr]
+    return any(seeds) or (node.op.startswith("Stateless") and not node.op.endswith(("If", "While")))
+
+
+def is_compiled(function: Any) -> bool:
+    """Takes a FunctionDef or None. XLA's results are not those of the function's nodes."""
+    return bool(function and "_XlaMustCompile" in function.attr and function.attr["_XlaMustCompile"].b)
+
+
+def may_move(variable: Any) -> bool:
+    """The NPU sets a variable's memory aside once. A counter costs less where the program is."""
+    tf = installed.tensorflow()
+    is_fixed = tf.TensorShape(variable.attr["shape"].shape).is_fully_defined()
+    return is_fixed and is_float(variable) and size(variable) > 0 and not variable.input
+
+
+def is_float(variable: Any) -> bool:
+    return installed.tensorflow().as_dtype(variable.attr["dtype"].type).name in FLOATS
+
+
+def size(variable: Any) -> int:
+    """In bytes, or 0 if its shape is unknown."""
+    tf = installed.tensorflow()
+    elements = tf.TensorShape(variable.attr["shape"].shape).num_elements() or 0
+    return int(elements * tf.as_dtype(variable.attr["dtype"].type).size)
+
+
+def obstacles(graph: Graph, supported: Container[str]) -> dict[str, Obstacle]:
+    """By the name of each node that must stay on the host, wherever its variables are."""
+    found = {
+        name: Obstacle(by.name, by.op, _OLD_CONTROL_FLOW)
+        for name, by in branches.enclosed(graph).items()
+    }
+    for node in (node for node in graph if node.name not in found):
+        _, *inner = graph.within(node)
+        op, cause = node.op, _cause(graph, node, supported)
+        # An op inside a function tells the user more than the call does.
+        for one in inner:
+            inner_cause = _cause(graph, one, supported)
+            if inner_cause and not graph.within(one)[1:]:
+                op, cause = one.op, _INSIDE.format(inner_cause.partition("|")[0])
+                break
+            cause = cause or inner_cause
+        if is_compiled(graph.function(graph_defs.callee(node))):
+            op, cause = "A tf.function", _COMPILED
+        if cause:
+            found[node.name] = Obstacle(node.name, op, cause)
+    return found
+
+
+def _cause(graph: Graph, node: Any, supported: Container[str]) -> str | None:
+    if node.op in branches.OPS:
+        return _OLD_CONTROL_FLOW
+    if node.op in _CHECKS:
+        return _RAISES
+    if is_seeded(node):
+        return _SEEDED
+    # Grappler joins a chain of unary ops into one, which the adapter splits again.
+    ops = [op.decode() for op in node.attr["op_names"].list.s] if "op_names" in node.attr else []
+    if graph.function(node.op) or not all(op in supported for op in ops or [node.op]):
+        return _LACKING
+    slots = graph.inputs(node) + graph.outputs(node)
+    if node.op in _BLOCKS:
+        if any(slot.is_reference for slot in slots):
+            return _HOLDS
+    elif uses_variables(node):
+        slots = [slot for slot in slots if not slot.is_reference]
+    elif (
+        (graph.definition(node).is_stateful and node.op not in _DRAWS)
+        or node.op.startswith("Inplace")
+        or len(graph.within(node)) > 1
+        or any(slot.is_reference for slot in slots)
+    ):
+        return _HAS_STATE
+    for slot in slots:
+        if slot.dtype.name not in _NUMBERS:
+            return _TYPED.format(slot.dtype.name)
+    if "validate_shape" in node.attr and node.op == "Assign" and not node.attr["validate_shape"].b:
+        return _RESHAPES
+    return None

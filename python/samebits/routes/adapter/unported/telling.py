@@ -1,0 +1,80 @@
+"""Tells the user what stays on the host, why, and what that costs."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+from samebits import native
+from samebits.base import messages
+from samebits.base.screen import counted, printable
+from samebits.routes.adapter.node_log import IN_A_DATASET, NodeLog
+from samebits.routes.adapter.unported import rule
+from samebits.routes.adapter.unported.parts import computes
+from samebits.routes.adapter.unported.plan import Plan
+from samebits.routes.adapter.unported.rule import Obstacle
+
+LineOf = Callable[[str], str]
+_KEPT = "samebits keeps it there, with an op or a variable that is right only on the host"
+_BYTES_WORTH_TELLING = 2**20
+# A run that only fetches or saves variables is meant to move them, but not in every step.
+_RUNS_BEFORE_TELLING = 10
+
+
+def of_pins(plan: Plan, line_of: LineOf) -> None:
+    causes = {key: cause for key, cause in plan.pinned.items() if cause}
+    by_op: dict[str, list[str]] = {}
+    for key in sorted(key for key in causes if rule.is_float(plan.variables[key])):
+        by_op.setdefault(causes[key].op, []).append(key)
+    for keys in by_op.values():
+        subject = _variables([plan.variables[key] for key in keys])
+        whole = ", and this whole run" * (not _computes_on_npu(plan))
+        _warn(causes[keys[0]], line_of, f"So the host keeps {subject}{whole}")
+
+
+def of_run(plan: Plan, line_of: LineOf, log: NodeLog) -> None:
+    if plan.cuts:
+        effect = f"So it runs on the host, between {len(plan.parts)} parts of the run on the NPU"
+        _warn(plan.cuts[0], line_of, f"{effect}, and their tensors cross through the host")
+    sides = [(node, True) for part in plan.parts for node in part.graph]
+    sides += [(one, False) for node in plan.host for one in plan.host.within(node)]
+    training = {is_on_npu for node, is_on_npu in sides if rule.is_training(node)}
+    if training:
+        log.note_training(on_npu=any(training))
+    ours = {*native.ops(), *map(native.own_name, native.ops())}
+    for outer in plan.host:
+        is_pipeline = "Dataset" in outer.op or "Iterator" in outer.op
+        for node in (one for one in plan.host.within(outer) if one.op in ours):
+            log.note_node(node.name, IN_A_DATASET if is_pipeline else _KEPT)
+
+
+def of_traffic(plan: Plan, count: int, line_of: LineOf) -> None:
+    """For that run of the plan, counting from 1."""
+    if count in (1, _RUNS_BEFORE_TELLING) and (count > 1 or _computes_on_npu(plan)):
+        crossing = {one.variable.name: one for one in plan.crossings}.values()
+        size = sum(rule.size(one.variable) for one in crossing)
+        if size >= _BYTES_WORTH_TELLING:
+            user = max(crossing, key=lambda one: rule.size(one.variable)).user
+            taker = "a fetch" if user.op == "_Retval" else user.op
+            messages.warn_once(
+                f"{taker} at {line_of(user.name)} takes a whole variable that lives on the other "
+                f"side. So in each such run {size:,} bytes cross between the host and the NPU, "
+                f"for {_variables([one.variable for one in crossing])}. Take fewer rows of it, or "
+                "do so less often."
+            )
+
+
+def _computes_on_npu(plan: Plan) -> bool:
+    return any(computes(node) for part in plan.parts for node in part.graph)
+
+
+def _warn(obstacle: Obstacle, line_of: LineOf, effect: str) -> None:
+    cause, _, change = obstacle.cause.partition("|")
+    messages.warn_once(
+        f"{obstacle.op} at {line_of(obstacle.node)} {cause}. {effect}. To avoid that, {change}."
+    )
+
+
+def _variables(nodes: list[Any]) -> str:
+    largest = max(nodes, key=rule.size)
+    name = printable(largest.name.replace("/on_npu", ""))
+    return f"the variable {name}" + (f" and {counted(len(nodes) - 1, 'other')}" * (len(nodes) > 1))
