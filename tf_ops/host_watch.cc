@@ -39,7 +39,8 @@ class HostWatch : public tf::GraphOptimizationPass {
       if (op >= 0) {
         LogHostNode(op, node.name());
         const bool is_marked = owner->attrs().Find("_without_npu_compile") != nullptr;
-        lines.push_back("left " + node.name() + ' ' + (is_marked ? "marked" : owner->type_string()));
+        lines.push_back("left " + node.name() + ' ' +
+                        (is_marked ? "marked" : owner->type_string()));
       }
       ops.insert(node.op());
       return !IsAdapterNode(node);

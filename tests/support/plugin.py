@@ -4,9 +4,11 @@ import os
 
 from hypothesis import HealthCheck, settings
 
+from samebits.native import cann
+
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 # With CANN and the NPU's driver present, the tests run on the chip unless they are told otherwise.
-if os.environ.get("ASCEND_HOME_PATH") and os.path.exists("/dev/davinci_manager"):
+if cann.is_configured() and cann.has_driver():
     os.environ.setdefault("SAMEBITS_BACKEND", "npu")
 if "TEST_TMPDIR" in os.environ:
     os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", os.environ["TEST_TMPDIR"])

@@ -10,12 +10,14 @@
 //
 // As in the real graph engine:
 // - The NPU has its own copy of each variable, known by the name of its node alone.
+// - All constants of one name have the value of the first.
 // - Every variable counts as initialized, and no Assert is run.
 // - A read makes no copy. Here its users see every write that is not made to wait for them.
 #ifndef INTEGRATION_SUPPORT_STAND_IN_CLUSTERS_H_
 #define INTEGRATION_SUPPORT_STAND_IN_CLUSTERS_H_
 
 #include <algorithm>
+#include <atomic>
 #include <functional>
 #include <map>
 #include <set>
@@ -47,11 +49,13 @@ inline bool Is(const tf::Node* node, const char* kind) {
 }
 
 inline bool CarriesState(const tf::Edge* edge) {
-  const auto type = edge->IsControlEdge() ? tf::DT_INVALID : edge->dst()->input_type(edge->dst_input());
+  const auto type =
+      edge->IsControlEdge() ? tf::DT_INVALID : edge->dst()->input_type(edge->dst_input());
   return tf::IsRefType(type) || type == tf::DT_RESOURCE || type == tf::DT_VARIANT;
 }
 
-inline Nodes Candidates(const tf::Graph& graph, const std::function<bool(const tf::Node*)>& may_go) {
+inline Nodes Candidates(const tf::Graph& graph,
+                        const std::function<bool(const tf::Node*)>& may_go) {
   Nodes found;
   for (tf::Node* node : graph.op_nodes()) {
     if (Is(node, "MakeIterator")) {
@@ -127,7 +131,8 @@ inline tf::Status Move(const Nodes& cluster, tf::NodeBuilder& builder, tf::Graph
       builder.ControlInput(edge->src());
     } else if (to && edge->src()->IsConstant() && edge->src()->def().input_size() == 0) {
       added = body.CopyNode(edge->src());
-      added->set_name(name);
+      static std::atomic<int> copies_made{0};
+      added->set_name("copy_" + std::to_string(++copies_made));
     } else if (to) {
       TF_RETURN_IF_ERROR(tf::NodeBuilder(name, "_Arg")
                              .Attr("T", type)
@@ -191,7 +196,8 @@ inline void ReadLate(tf::Node* read, tf::Graph& graph) {
     tf::Node* again = graph.CopyNode(read);
     again->set_name(graph.NewName(read->name()));
     for (const tf::Edge* edge : Copy(variable->out_edges())) {
-      if ((Is(edge->dst(), "Assign") || Is(edge->dst(), "Apply")) && later.count(edge->dst()) == 0) {
+      if ((Is(edge->dst(), "Assign") || Is(edge->dst(), "Apply")) &&
+          later.count(edge->dst()) == 0) {
         graph.AddControlEdge(edge->dst(), again);
       }
     }
@@ -202,7 +208,9 @@ inline void ReadLate(tf::Node* read, tf::Graph& graph) {
   }
 }
 
-inline tf::Status TreatVariablesAsTheEngineDoes(tf::Graph& graph) {
+using Constants = std::map<std::string, tf::AttrValue>;
+
+inline tf::Status TreatVariablesAsTheEngineDoes(tf::Graph& graph, Constants& constants) {
   const std::vector<tf::Node*> nodes = OpsOf(graph);
   const bool branches = std::any_of(nodes.begin(), nodes.end(), std::mem_fn(&tf::Node::IsSwitch));
   for (tf::Node* node : nodes) {
@@ -212,6 +220,10 @@ inline tf::Status TreatVariablesAsTheEngineDoes(tf::Graph& graph) {
         node->ClearAttr(pair.first);
         node->AddAttr(pair.first, pair.second);
       }
+    } else if (node->IsConstant()) {
+      const tf::AttrValue value = *node->attrs().Find("value");
+      node->ClearAttr("value");
+      node->AddAttr("value", constants.emplace(node->name(), value).first->second);
     } else if (Is(node, "ReadVariableOp") && !branches) {
       ReadLate(node, graph);
     } else if (Is(node, "Initialized")) {

@@ -17,6 +17,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <fstream>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <sstream>
@@ -84,6 +85,8 @@ struct Engine {
   bool is_running = false;
   std::string device;
   int session_kernels = 0;
+  std::map<const void*, clusters::Constants>
+      constants;  // for each Session, and null for the device
 };
 Engine& engine = *new Engine;
 
@@ -165,6 +168,7 @@ class ClusterOp : public tf::AsyncOpKernel {
     const std::lock_guard<std::mutex> lock(engine.mutex);  // NOLINT(modernize-use-scoped-lock)
     if (--engine.session_kernels == 0) {
       engine.is_running = false;
+      engine.constants.clear();
     }
   }
 
@@ -346,7 +350,7 @@ class HandOver : public tf::GraphOptimizationPass {
     }
     tf::Graph& graph = **options.graph;
     if (asked == nullptr) {
-      return GiveToEngine(graph);
+      return GiveToEngine(graph, nullptr);
     }
     const auto may_go = [&](const tf::Node* node) {
       return node->attrs().Find("_without_npu_compile") == nullptr &&
@@ -414,7 +418,7 @@ class HandOver : public tf::GraphOptimizationPass {
         .Attr("precision", Option(asked, "precision_mode").s());
     tf::Graph body(library);
     TF_RETURN_IF_ERROR(clusters::Move(cluster, call, graph, body));
-    TF_RETURN_IF_ERROR(GiveToEngine(body));
+    TF_RETURN_IF_ERROR(GiveToEngine(body, asked));
     const auto if_last = [](const tf::Node* node) -> absl::optional<std::string> {
       const bool is_last = node->out_edges().empty() && !node->IsRetval();
       return is_last ? absl::make_optional(node->name()) : absl::nullopt;
@@ -424,7 +428,7 @@ class HandOver : public tf::GraphOptimizationPass {
     return library.AddFunctionDef(function);
   }
 
-  tf::Status GiveToEngine(tf::Graph& graph) {
+  tf::Status GiveToEngine(tf::Graph& graph, const void* session) {
     const std::string name = "graph" + std::to_string(++graphs_);
     for (tf::Node* node : clusters::OpsOf(graph)) {
       if (OpNumber(node->type_string()) < 0 || !IsListed(node->type_string())) {
@@ -442,7 +446,8 @@ class HandOver : public tf::GraphOptimizationPass {
       builder.Attr("node", node->def().SerializeAsString()).Attr("graph", name);
       TF_RETURN_IF_ERROR(clusters::Replace(node, builder, graph));
     }
-    return clusters::TreatVariablesAsTheEngineDoes(graph);
+    const std::lock_guard<std::mutex> lock(engine.mutex);  // NOLINT(modernize-use-scoped-lock)
+    return clusters::TreatVariablesAsTheEngineDoes(graph, engine.constants[session]);
   }
 
   std::atomic<int> graphs_{0};

@@ -21,6 +21,11 @@ def is_configured() -> bool:
     return bool(os.environ.get(HOME_VARIABLE))
 
 
+def has_driver() -> bool:
+    """The driver makes this file on a machine with an NPU, whether or not CANN is set up."""
+    return os.path.exists("/dev/davinci_manager")
+
+
 def home() -> Path:
     """The folder of the toolkit, with links resolved: `cann` is a link that an upgrade moves."""
     if not is_configured():

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
 
+from samebits.base import child
 from samebits.base.errors import SamebitsError
 from samebits.base.settings import OWN_VARIABLES, Settings
 from samebits.base.settings import read as read_settings
 from samebits.base.terms import BACKENDS
+from samebits.native import cann
 from samebits.routes.adapter.route import AdapterRoute
 from samebits.routes.direct import DirectRoute
 from samebits.routes.route import Route, SimulatorRoute
@@ -31,6 +34,22 @@ def choose(settings: Settings) -> Route:
     if wanted == "npu":
         return DirectRoute(settings, wanted)
     return SimulatorRoute(settings, "sim" if wanted == "auto" else wanted)
+
+
+def refuse_to_pass_over_a_chip(settings: Settings) -> None:
+    """For a check, whose pass on the simulator could be taken for one on this machine's NPU."""
+    if settings.backend not in ("", "auto") or choose(settings).uses_npu:
+        return
+    count = 0
+    if cann.is_configured() and not cann.has_driver():
+        with contextlib.suppress(SamebitsError):  # CANN can be installed without an NPU.
+            _, count = child.ask("Asking ACL for the NPUs", cann.npus)
+    if count or cann.has_driver():
+        raise SamebitsError(
+            "This machine has an NPU but no adapter, so the check would run on the simulator and "
+            "say nothing of the chip. Set SAMEBITS_BACKEND=npu to check the chip, or "
+            "SAMEBITS_BACKEND=sim to check the simulator."
+        )
 
 
 def started(settings: Settings | None = None) -> Route:

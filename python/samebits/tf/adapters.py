@@ -77,9 +77,10 @@ def filter_variable(variable: str, change: Callable[[str], str]) -> None:
 
 
 class NpuDevice:
-    """Calls `before_opening(device, options)` whenever npu_device opens, whoever opens it."""
+    """Calls `before_opening(device, options)` whenever npu_device opens, whoever opens it.
+    It opens with the options that this returns."""
 
-    def __init__(self, before_opening: Callable[[int, Any], None]) -> None:
+    def __init__(self, before_opening: Callable[[int, Any], Any]) -> None:
         self._before_opening = before_opening
         self._lock = threading.RLock()
 
@@ -116,19 +117,18 @@ class NpuDevice:
         module: Any = importlib.import_module(_DEVICE_MODULE)
         self._watch_opening()
         # open() would replace TensorFlow's context, which has the program's seed and settings, and
-        # an op running in it. It keeps a context of its own class, so this one is given that class.
-        # There, the two attributes below are properties, and must be set again.
-        thread_data = vars(context).pop("_thread_local_data")
-        context.__class__ = module._ContextWithDefaultDevice
-        context.default_device = ""
-        context._thread_local_data = thread_data
-
-        options = module.global_options().as_dict()
-        name = str(module.open().name())
+        # an op running in it, unless that is of the adapter's class.
+        its_class = patches.replace(module, "_ContextWithDefaultDevice", type(context))
+        options, name = module.global_options().as_dict(), str(module.open().name())
 
         def open_again(original: Any, *arguments: Any, **keywords: Any) -> Any:
             if module.global_options().as_dict() != options:
                 raise SamebitsError(if_options_change)
+            if type(context) is not its_class:
+                # as_default() needs that class. There, these two attributes are properties.
+                thread_data = vars(context).pop("_thread_local_data")
+                context.__class__, context.default_device = its_class, ""
+                context._thread_local_data = thread_data
             return original(*arguments, **keywords)
 
         patches.replace(package, "open", patches.wrap(module, "open", open_again))
@@ -143,7 +143,6 @@ class NpuDevice:
         def open_device(
             original: Any, handle: Any, name: str, device: int, options: Any, *others: Any
         ) -> Any:
-            self._before_opening(device, options)
-            return original(handle, name, device, options, *others)
+            return original(handle, name, device, self._before_opening(device, options), *others)
 
         patches.wrap(backends, "Open", open_device)

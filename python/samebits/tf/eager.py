@@ -8,7 +8,7 @@ import hashlib
 import weakref
 from typing import Any, Callable, Iterator, NamedTuple, Sequence
 
-from samebits.tf import installed, patches
+from samebits.tf import graph_pass, installed, patches
 from samebits.tf.graph_defs import Graph, new_node
 
 _graphs: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
@@ -28,7 +28,7 @@ class Call(NamedTuple):
         tf, node = installed.tensorflow(), new_node("", self.op)
         given = dict(zip(self.attributes[::2], self.attributes[1::2]))
         for one in Graph((), function).definition(node).attr:
-            value = given.get(one.name)
+            value: Any = given.get(one.name)
             if one.type == "shape":
                 node.attr[one.name].shape.CopyFrom(tf.TensorShape(value).as_proto())
             elif one.type == "list(type)":
@@ -92,6 +92,27 @@ def function(name: str) -> Any:
     from tensorflow.python.eager import context
 
     return context.get_function_def(name) if context.context().has_function(name) else None
+
+
+def optimized(call: Call) -> Graph:
+    """The graph of a function as TensorFlow would run it, but with If and While whole."""
+    from tensorflow.python.eager import context
+
+    options = context.context().function_call_options.config_proto_serialized
+    config = installed.tensorflow().compat.v1.ConfigProto.FromString(options)
+    config.experimental.executor_type = "SINGLE_THREADED_EXECUTOR"  # which needs them whole
+    rewrites = config.graph_options.rewrite_options
+    rewrites.remapping = rewrites.OFF  # It makes fused ops that only the CPU has.
+    attributes = ("config_proto", config.SerializeToString())
+    graphs: list[Graph] = []
+    outputs = len(function(call.op).signature.output_arg)
+    with _on(graph_pass.HOST):
+        graph_pass.taking(lambda: _run(call.op, outputs, call.inputs, attributes), graphs.append)
+    for node in graphs[0]:  # TensorFlow may have made a function for one call of another.
+        for name in graphs[0].functions_of(node):
+            if not context.context().has_function(name):
+                context.context().add_function_def(graphs[0].function(name))
+    return graphs[0]
 
 
 def graph_of(function_name: str) -> Any:

@@ -8,7 +8,6 @@ from typing import Any, Callable, Iterable, Iterator, NamedTuple
 
 from samebits.tf import installed
 
-_CALLS = ("PartitionedCall", "StatefulPartitionedCall")
 _op_definition = functools.lru_cache(maxsize=None)(installed.op_definition)
 
 
@@ -35,11 +34,6 @@ def values(node: Any) -> list[str]:
 
 def waits(node: Any) -> list[str]:
     return [edge for edge in node.input if edge[0] == "^"]
-
-
-def callee(node: Any) -> str:
-    """The name of the function that the node is a call of, if it is one."""
-    return str(node.attr["f"].func.name if node.op in _CALLS else node.op)
 
 
 def new_node(name: str, op: str, inputs: Iterable[str] = (), **attributes: Any) -> Any:
@@ -126,18 +120,22 @@ class Graph:
         """As an attribute."""
         return {"type": self.outputs(self.nodes[source(edge)])[port(edge)].dtype.as_datatype_enum}
 
-    def within(self, node: Any) -> list[Any]:
-        """The node, and those of the functions that it calls, however deep."""
+    def functions_of(self, node: Any) -> set[str]:
+        """The names of those that it calls, however deep."""
 
         def called(one: Any) -> list[str]:
             named = [f.name for value in one.attr.values() for f in (value.func, *value.list.func)]
             return [name for name in (one.op, *named) if name and self.function(name)]
 
-        def body(name: str) -> Any:
-            return self.function(name).node_def
+        def inner(name: str) -> list[str]:
+            return [other for one in self.function(name).node_def for other in called(one)]
 
-        names = reach(called(node), lambda name: [f for one in body(name) for f in called(one)])
-        return [node, *(one for name in sorted(names) for one in body(name))]
+        return reach(called(node), inner)
+
+    def within(self, node: Any) -> list[Any]:
+        """The node, and those of its functions."""
+        names = sorted(self.functions_of(node))
+        return [node, *(one for name in names for one in self.function(name).node_def)]
 
 
 def _slots(node: Any, definition: Any, kind: str) -> list[Slot]:
@@ -155,45 +153,6 @@ def _slots(node: Any, definition: Any, kind: str) -> list[Slot]:
         for index, dtype in enumerate(map(tf.as_dtype, types)):
             slots.append(Slot(f"{one.name}:{index}", dtype, one.is_ref or dtype == tf.resource))
     return slots
-
-
-def inlined(graph: Graph, may_inline: Callable[[Any], bool]) -> Graph:
-    """With the nodes of each accepted function in place of its call, less those with no effect."""
-    nodes, pending, results = [], list(graph), {}
-    while pending:
-        call = pending.pop()
-        function = graph.function(callee(call))
-        if function is None or not may_inline(function):
-            nodes.append(call)
-            continue
-        # The nodes of the outermost function keep their names, which reports show.
-        prefix = f"{call.name}/" if call.op in _CALLS else ""
-        names = {f"^{node.name}": f"^{prefix}{node.name}" for node in function.node_def}
-        for node in function.node_def:
-            for index, slot in enumerate(graph.outputs(node)):
-                names[f"{node.name}:{slot.name}"] = f"{prefix}{node.name}:{index}"
-        for one, edge in zip(function.signature.input_arg, values(call)):
-            names[one.name] = name = f"{call.name}/argument/{one.name}"
-            names[f"^{one.name}"] = f"^{name}"
-            nodes.append(new_node(name, "Identity", [edge, *waits(call)], T={"type": one.type}))
-        for node in function.node_def:
-            inputs = [names[edge] for edge in node.input] or waits(call)
-            pending.append(copied(node, prefix + node.name, inputs))
-        returned = [names[function.ret[one.name]] for one in function.signature.output_arg]
-        results.update(((call.name, index), edge) for index, edge in enumerate(returned))
-        ends = [names[f"^{name}"] for name in function.control_ret.values()]
-        ends += [f"^{source(edge)}" for edge in returned]
-        nodes.append(new_node(call.name, "NoOp", ends + waits(call)))
-
-    def resolved(edge: str) -> str:
-        while (source(edge), port(edge)) in results:
-            edge = results[source(edge), port(edge)]
-        return edge
-
-    whole = Graph((connect(node, map(resolved, node.input)) for node in nodes), graph.function)
-    effects = [node.name for node in whole if whole.definition(node).is_stateful]
-    needed = reach(effects + list(graph.nodes), whole.before)
-    return Graph((node for node in whole if node.name in needed), graph.function)
 
 
 def as_function(graph: Graph, arguments: list[str], results: list[str]) -> Any:

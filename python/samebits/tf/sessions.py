@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import ctypes
 from typing import Any, Callable
 
-from samebits.base.errors import SamebitsError
-from samebits.tf import glue, installed, patches
+from samebits.tf import glue, graph_pass, installed, patches
 from samebits.tf.graph_defs import Graph
 
 VARIABLE_OPS = ("Variable", "VariableV2", "VarHandleOp")
 _SEND = "send Sessions to the NPU"
-_HOST = "/job:localhost/replica:0/task:0/device:CPU:0"
-_GraphTaker = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_size_t)
 
 
 class Supervisor:
@@ -117,55 +113,15 @@ def build(
     from tensorflow.core.protobuf.config_pb2 import CallableOptions
     from tensorflow.python.client.session import tf_session
 
-    library, failures = glue.load().library, []
-
-    def take(address: int, size: int) -> None:
-        try:
-            graph = _parsed(address, size)
-            functions = {one.signature.name: one for one in graph.library.function}
-            nodes = replace(Graph(graph.node, functions.get))
-            for node in nodes:
-                node.attr["_NoNeedOptimize"].b = True  # The adapter leaves such a graph alone.
-            _send(library.samebits_tf_replace_graph, nodes)
-        except BaseException as error:  # It cannot pass through TensorFlow.
-            failures.append(error)
-
     # TensorFlow builds no graph without a target.
     options = options or CallableOptions(target=[session.graph.get_operations()[0].name])
-    buffer, taker = tf_session.TF_NewBufferFromString(options.SerializeToString()), _GraphTaker(take)
-    library.samebits_tf_take_next_graph(taker)
+    raw, buffer = session._session, tf_session.TF_NewBufferFromString(options.SerializeToString())
     try:
         # It is never released, because the NPU drops its variables with a Session's last graph.
-        handle = tf_session.TF_SessionMakeCallable(session._session, buffer)
-    except installed.tensorflow().errors.CancelledError as error:
-        raise (failures or [error])[0] from None
+        handle = graph_pass.taking(lambda: tf_session.TF_SessionMakeCallable(raw, buffer), replace)
     finally:
-        library.samebits_tf_take_next_graph(None)
         tf_session.TF_DeleteBuffer(buffer)
-    raw = session._session  # not the Session, which would then never be collected at once
     return lambda feeds, metadata: tf_session.TF_SessionRunCallable(raw, handle, feeds, metadata)
-
-
-def hand_over(nodes: list[Any]) -> list[Any]:
-    """Inside `replace`: what the adapter makes of a graph of those nodes."""
-    graphs = []
-    taker = _GraphTaker(lambda address, size: graphs.append(_parsed(address, size)))
-    _send(glue.load().library.samebits_tf_hand_over, nodes, taker)
-    return list(graphs[0].node)
-
-
-def _parsed(address: int, size: int) -> Any:
-    return installed.tensorflow().compat.v1.GraphDef.FromString(ctypes.string_at(address, size))
-
-
-def _send(function: Any, nodes: list[Any], *others: Any) -> None:
-    graph = installed.tensorflow().compat.v1.GraphDef(node=nodes)
-    for node in graph.node:
-        node.device = node.device or _HOST
-    function.restype, serialized = ctypes.c_char_p, graph.SerializeToString()
-    error = function(serialized, ctypes.c_size_t(len(serialized)), *others)
-    if error:
-        raise SamebitsError(f"TensorFlow refused a graph that samebits made: {error.decode()}")
 
 
 # We use only the ops that a graph has already. It may be final, and a new op would end up in the

@@ -3,7 +3,6 @@
 import tempfile
 import threading
 
-import numpy as np
 import tensorflow as tf
 
 STEPS = 4
@@ -51,7 +50,7 @@ class InFunctions:
             return self.fit()
         for name in {"model": ["loss"], "gradients": ["gradients"], "step": ["step"]}[self.traced]:
             setattr(self, name, tf.function(getattr(self, name)))
-        self.evaluate = (self.loss if self.evaluation == "eager" else tf.function(self.loss))
+        self.evaluate = self.loss if self.evaluation == "eager" else tf.function(self.loss)
         bumps = [tf.function(lambda one=one: self.counter.assign_add(one)) for one in (1.0, 2.0)]
         jobs = {"none": [], "reader": [self.weights[0].numpy], "counters": bumps}[self.threads]
         threads = [threading.Thread(target=lambda j=j: [j() for _ in range(20)]) for j in jobs]
@@ -68,7 +67,9 @@ class InFunctions:
         w, b, last, *tables = self.weights
         h = tf.nn.relu6(tf.matmul(x, w) + b)
         for table in tables:
-            h += tf.gather(table, tf.cast(x[:, 0] > 0, tf.int32) + 2 * tf.cast(x[:, 1] > 0, "int32"))
+            h += tf.gather(
+                table, tf.cast(x[:, 0] > 0, tf.int32) + 2 * tf.cast(x[:, 1] > 0, "int32")
+            )
         return tf.reduce_sum(tf.square(tf.matmul(self.in_the_middle(h), last)))
 
     def in_the_middle(self, h):
@@ -80,7 +81,8 @@ class InFunctions:
         if kind == "write_in_cond":
             tf.cond(h[0, 0] > 0, lambda: self.count.assign_add(1.0), lambda: self.count + 0)
         if kind == "check":
-            tf.debugging.assert_less(tf.reduce_max(h), 2.0)
+            with tf.control_dependencies([tf.debugging.assert_less(tf.reduce_max(h), 2.0)]):
+                return tf.identity(h)
         if kind == "dropout":
             return tf.nn.dropout(h, 0.5, seed=3)
         if kind == "py_function":
@@ -134,7 +136,9 @@ class InFunctions:
             if index == 0 or self.input in ("arguments", "changing"):
                 yield lambda x=x: self.step(tf.constant(x))
             else:
-                yield {"steps": lambda: several(tf.constant(2)), "dataset": epoch}.get(self.input, one)
+                yield {"steps": lambda: several(tf.constant(2)), "dataset": epoch}.get(
+                    self.input, one
+                )
 
     def train(self, folder):
         probe = tf.fill((4, 3), 0.125)

@@ -51,7 +51,9 @@ class InSessions:
                     self.evaluate(session)
                 self.make_step()
                 unset = {name.decode() for name in session.run(tf.report_uninitialized_variables())}
-                rest = [v for v in tf.global_variables() + tf.local_variables() if v.op.name in unset]
+                rest = [
+                    v for v in tf.global_variables() + tf.local_variables() if v.op.name in unset
+                ]
                 session.run(tf.variables_initializer(rest))
                 coordinator = tf.train.Coordinator()
                 runners = tf.train.start_queue_runners(session, coordinator)
@@ -132,7 +134,9 @@ class InSessions:
 
     def make_step(self):
         steps = tf.train.get_or_create_global_step()
-        rate = tf.train.exponential_decay(1 / 64, steps, 1, 0.5) if self.extra == "decay" else 1 / 64
+        rate = (
+            tf.train.exponential_decay(1 / 64, steps, 1, 0.5) if self.extra == "decay" else 1 / 64
+        )
         with tf.control_dependencies(tf.get_collection(tf.GraphKeys.UPDATE_OPS)):
             gradients = tf.gradients(tf.identity(self.loss), self.weights)
             gradients = tf.tuple(gradients, control_inputs=[self.loss.op])

@@ -11,6 +11,7 @@ npu_device fixes its options and TensorFlow's, which the program may still want 
 
 from __future__ import annotations
 
+import copy
 import dis
 import gc
 import importlib
@@ -24,7 +25,8 @@ from typing import Any, Callable, Mapping
 from samebits.base import messages
 from samebits.base.errors import SamebitsError
 from samebits.base.settings import Settings, pass_on
-from samebits.routes.adapter import package
+from samebits.base.settings import read as read_settings
+from samebits.routes.adapter import package, project
 from samebits.routes.adapter.node_log import NodeLog
 from samebits.routes.adapter.unported import in_eager_mode, in_sessions
 from samebits.routes.adapter.unported.homes import IF_PORTED
@@ -34,6 +36,7 @@ from samebits.tf import adapters, eager, glue, installed, sessions
 # Sessions.
 SESSIONS, DEVICE = "Sessions", "npu_device.open()"
 _OPTIMIZER = "NpuOptimizer"
+_CACHE_OPTION = "graph_compiler_cache_dir"
 # Of precision_mode and precision_mode_v2, those that lower the type of a float32 node.
 _LOWERING_MODES = ("allow_mix_precision", "force_fp16", "force_lowerprecision", "mixed_", "fp16")
 
@@ -56,6 +59,7 @@ class Engine:
     ) -> None:
         self._settings, self._adapter, self._log, self._prepare = settings, adapter, log, prepare
         self.our_way: str | None = None  # once samebits has imported the adapter, and used it so
+        self.has_cache = False  # a folder of compiled graphs, for the rules of that moment
         self.our_device: str | None = None  # the name of npu_device, if samebits opened it
         # The Sessions that are on the NPU, and those of them that samebits sent there. Each keeps
         # GE running until it is deleted.
@@ -157,7 +161,21 @@ class Engine:
         if is_ours and options is None:
             self._our_sessions.add(session)
             sessions.supervise(session, in_sessions.Supervisor(_supported_ops(), self._log))
+        if options and _CACHE_OPTION in options:
+            config = copy.deepcopy(config)
+            cache = _npu_options(config)[_CACHE_OPTION]
+            cache.s = os.fsencode(self._own_cache(os.fsdecode(cache.s)))
         return self.config_for_npu(config) if is_ours else config
+
+    def _own_cache(self, folder: str) -> str:
+        """GE knows a cached graph by its name alone, so each build and rule set gets a folder."""
+        if not os.path.isdir(folder):
+            return folder  # GE has an error for that.
+        self.has_cache = True
+        build = project.generate(self._settings).build_id
+        own = os.path.join(folder, f"samebits-{build}-{read_settings().semantics}")
+        os.makedirs(own, exist_ok=True)
+        return own
 
     def config_for_npu(self, config: Any = None, **options: bytes) -> Any:
         """Loads the adapter, and returns a copy of the config with what its porting tool adds."""
@@ -168,18 +186,17 @@ class Engine:
         is_bridge = self._adapter.name == adapters.BRIDGE
         importlib.import_module(self._adapter.name + ("" if is_bridge else ".compat.v1"))
         v1 = installed.tensorflow().compat.v1
-        copy = v1.ConfigProto()
-        copy.CopyFrom(sessions.default_config() if config is None else config)
-        rewrites = copy.graph_options.rewrite_options
-        if _npu_options(copy) is None:
+        ours = copy.deepcopy(sessions.default_config() if config is None else config)
+        rewrites = ours.graph_options.rewrite_options
+        if _npu_options(ours) is None:
             rewrites.custom_optimizers.add(name=_OPTIMIZER)
             rewrites.memory_optimization = rewrites.OFF
         for name, value in options.items():
-            _npu_options(copy)[name].s = value
+            _npu_options(ours)[name].s = value
         rewrites.remapping = rewrites.OFF
-        copy.graph_options.optimizer_options.global_jit_level = v1.OptimizerOptions.OFF
-        copy.allow_soft_placement = True
-        return copy
+        ours.graph_options.optimizer_options.global_jit_level = v1.OptimizerOptions.OFF
+        ours.allow_soft_placement = True
+        return ours
 
     # npu_device
 
@@ -195,10 +212,13 @@ class Engine:
             self.before_work(DEVICE, device)
         self._device.watch(self._open_if_ours)
 
-    def _before_opening(self, device: int, options: Mapping[str, object]) -> None:
+    def _before_opening(self, device: int, options: dict[str, Any]) -> dict[str, Any]:
         self._refuse_if_ours_hold_it()
         self.before_work(DEVICE, device)
         _note_precision(options)
+        if options.get(_CACHE_OPTION):
+            return {**options, _CACHE_OPTION: self._own_cache(options[_CACHE_OPTION])}
+        return options
 
     def _open_if_ours(self, context: Any) -> None:
         if self.our_way != DEVICE and self._is_ours_to_start(DEVICE):
@@ -209,7 +229,9 @@ class Engine:
                 "These options for npu_device would be ignored: samebits opened it at the "
                 f"program's first TensorFlow work. Import npu_device before that work. {IF_PORTED}",
             )
-            eager.watch(in_eager_mode.Supervisor(_supported_ops(), self._log, self.our_device).execute)
+            eager.watch(
+                in_eager_mode.Supervisor(_supported_ops(), self._log, self.our_device).execute
+            )
 
 
 def _supported_ops() -> set[str]:

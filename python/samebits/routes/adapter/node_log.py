@@ -3,7 +3,8 @@
 The package's parser plugin and the glue each add a line "PLACE OP NODE" for every node they see.
 The plugin also adds "rules OP NAME", and "kept OP MODE NODE" for a node that it holds to float32
 under a mode of lower precision. The glue adds "left NODE OWNER OP..." for one that stays on the
-host. samebits adds "note TEXT" and "why NODE TEXT" for what it keeps there itself, and "trains SIDE".
+host. samebits adds "note TEXT" and "why NODE TEXT" for what it keeps there itself, and "trains
+SIDE" for each side on which it has seen a training step.
 """
 
 from __future__ import annotations

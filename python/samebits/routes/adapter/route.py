@@ -90,7 +90,8 @@ class AdapterRoute(Route):
                 "`samebits run --ops`, or in the first call of enable()."
             )
         current = self.settings.semantics
-        if semantics != current and any(self._log.placement().ours.values()):
+        is_fixed = self._engine.has_cache or any(self._log.placement().ours.values())
+        if semantics != current and is_fixed:
             raise SamebitsError(
                 f"Cannot change to the {semantics} rules: the graph engine keeps the graphs that "
                 f"it compiled under the {current} rules. Restart, and choose the rules first."

@@ -62,6 +62,7 @@ class OurKernels:
     """Our side of a comparison, on this process's route. Close it afterwards."""
 
     def __init__(self, settings: Settings) -> None:
+        routes.refuse_to_pass_over_a_chip(settings)
         self.route = routes.started(settings)
         self.runner = self.route.runner()
         self.kernel = functools.lru_cache(maxsize=None)(self._kernel)

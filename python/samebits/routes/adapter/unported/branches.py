@@ -57,7 +57,7 @@ def _is_flag(constant: Any) -> bool:
 
 
 def enclosed(graph: Graph) -> dict[str, Any]:
-    """Each node that is not known to run exactly once, with a Switch or an Enter that leads to it."""
+    """Each node that may not run exactly once, with a Switch or an Enter that leads to it."""
     conditions: dict[str, dict[tuple[str, int], Any]] = {}
 
     def of(edge: str) -> dict[tuple[str, int], Any]:

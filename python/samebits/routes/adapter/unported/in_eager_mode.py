@@ -20,6 +20,7 @@ from samebits.tf import eager, graph_defs, installed, lines
 from samebits.tf.graph_defs import Graph, copied, new_node, port, source, values
 
 Step = Callable[[Sequence[Any]], List[Any]]
+_ONLY_IN_A_GRAPH = (*branches.OPS, "VarHandleOp", "Collective")
 
 
 class Supervisor:
@@ -63,23 +64,13 @@ class Supervisor:
         node = call.node()
         if eager.is_anonymous(node):  # Any other may have a second handle, and stays on the host.
             name = re.sub(r"[^\w/]|^[_/]+", "", call.name or "", flags=re.ASCII).rstrip("/")
-            node.name = f"{name or 'Variable'}_{next(self._numbers)}"
+            node.name = f"{name or 'Variable'}/variable_{next(self._numbers)}"
             node.attr["shared_name"].s = node.name.encode()
             self._variables[id(handle)], self._handles[node.name] = node, handle
         return [handle]
 
     def _build(self, call: eager.Call, node: Any, variables: list[Any], planner: Planner) -> Built:
-        nodes = [
-            copied(one, one.name, ()) if one else _argument(index, {"type": tensor.dtype.as_datatype_enum})
-            for index, (one, tensor) in enumerate(zip(variables, call.inputs))
-        ]
-        nodes.append(copied(node, "samebits_call", (one.name for one in nodes)))
-        graph = Graph(nodes, eager.function)
-        for index in range(len(graph.outputs(node))):
-            edge, number = f"samebits_call:{index}", {"i": index}
-            result = f"samebits_result_{index}"
-            nodes.append(new_node(result, "_Retval", [edge], T=graph.type_of(edge), index=number))
-        plan = planner(graph_defs.inlined(Graph(nodes, eager.function), _may_inline), {})
+        plan = planner(_with_variables(_graph_of(call, node), variables), {})
         # A seeded op must go on with its sequence, which is kept by the function that runs it.
         may_change = not self._homes.pinned.union(plan.pinned).issuperset(plan.variables)
         draws = any(rule.is_seeded(one) for outer in plan.host for one in plan.host.within(outer))
@@ -143,8 +134,7 @@ class Supervisor:
                     for index, shape in enumerate(map(tf.TensorShape.as_proto, shapes)):
                         declared = function.arg_attr[index].attr["_output_shapes"]
                         declared.CopyFrom(tf.compat.v1.AttrValue(list={"shape": [shape]}))
-                    # npu_device ties a function to the variables of its first call.
-                    step = eager.callable_for(function, " ".join(arguments), self._device)
+                    step = eager.callable_for(function, "", self._device)
                 return step([*inputs, *handles])
 
         return run
@@ -154,10 +144,32 @@ def _argument(index: int, dtype: dict[str, int]) -> Any:
     return new_node(f"samebits_argument_{index}", "_Arg", T=dtype, index={"i": index})
 
 
-def _may_inline(function: Any) -> bool:
-    needs_graph = (*branches.OPS, "VarHandleOp", "Collective")
-    can_step = not any(node.op.startswith(needs_graph) for node in function.node_def)
-    return can_step and not rule.is_compiled(function)
+def _graph_of(call: eager.Call, node: Any) -> Graph:
+    """That of the function. An op, or a function that cannot run node by node, is one node."""
+    function = eager.function(call.op)
+    if function and not rule.is_compiled(function):
+        graph = eager.optimized(call)
+        if not any(one.op.startswith(_ONLY_IN_A_GRAPH) for one in graph):
+            return graph
+    types = [{"type": tensor.dtype.as_datatype_enum} for tensor in call.inputs]
+    nodes = [_argument(index, dtype) for index, dtype in enumerate(types)]
+    nodes.append(copied(node, "samebits_call", [one.name for one in nodes]))
+    graph = Graph(nodes, eager.function)
+    for index in range(len(graph.outputs(node))):
+        edge, name = f"samebits_call:{index}", f"samebits_result_{index}"
+        nodes.append(new_node(name, "_Retval", [edge], T=graph.type_of(edge), index={"i": index}))
+    return Graph(nodes, eager.function)
+
+
+def _with_variables(graph: Graph, variables: list[Any]) -> Graph:
+    """`variables` has a node for each argument that is the handle of one, and else None."""
+    nodes = {one.name: copied(one, one.name, ()) for one in variables if one}
+    for node in graph:
+        variable = variables[node.attr["index"].i] if node.op == "_Arg" else None
+        if variable:
+            node = new_node(node.name, "Identity", [variable.name], T=node.attr["T"])
+        nodes[node.name] = node
+    return Graph(nodes.values(), graph.function)
 
 
 def _on_host(owner: str, host: Graph, node: Any) -> Step:

@@ -9,7 +9,7 @@ from samebits.routes.adapter.node_log import NodeLog
 from samebits.routes.adapter.unported.homes import Built, Homes, Planner, stop
 from samebits.routes.adapter.unported.parts import Part
 from samebits.routes.adapter.unported.plan import Plan
-from samebits.tf import lines, sessions
+from samebits.tf import graph_pass, lines, sessions
 from samebits.tf.graph_defs import Graph, connect, copied, new_node, values
 
 
@@ -18,7 +18,7 @@ class Supervisor(sessions.Supervisor):
         self._homes = Homes(supported, log)
 
     def run(self, session: Any, options: Any, feeds: list[Any], metadata: Any) -> Any:
-        # Each value of the flags has a graph of its own, without the branches that it does not take.
+        # Each value of the flags has its own graph, without the branches that it does not take.
         flags = {i: bool(one) for i, one in enumerate(feeds) if one.dtype == bool and not one.shape}
 
         def build(planner: Planner) -> Built:
@@ -41,8 +41,8 @@ class Supervisor(sessions.Supervisor):
 
     def before_partial_run(self) -> None:
         stop(
-            f"partial_run at {lines.named(None, '')} needs a graph that can pause, and the NPU runs "
-            "a graph in one piece. Use Session.run."
+            f"partial_run at {lines.named(None, '')} needs a graph that can pause, and the NPU "
+            "runs a graph in one piece. Use Session.run."
         )
 
 
@@ -52,13 +52,13 @@ def _joined(host: Graph, parts: list[Part]) -> list[Any]:
     # The NPU's ops take no lock on a variable, so only one part runs at a time.
     added = [new_node("samebits_mutex", "MutexV2", shared_name={"s": b"samebits"})] if parts else []
     for part in parts:
-        handed = sessions.hand_over(list(part.graph))
+        handed = graph_pass.hand_over(list(part.graph))
         left = [node for node in handed if node.op not in ("_Arg", "_Retval", "Const")]
         if [node.op for node in left] != ["GeOp"]:
             stray = next((node for node in left if node.op != "GeOp"), left[0])
             stop(
-                f"The adapter did not take {stray.op} at {lines.named(None, '')}, though CANN lists "
-                "that op. Run `samebits doctor`, or set SAMEBITS_BACKEND=sim to go without the NPU."
+                f"The adapter did not take {stray.op} at {lines.named(None, '')}, though CANN "
+                "lists it. Run `samebits doctor`, or set SAMEBITS_BACKEND=sim to use the host."
             )
         lock = new_node(f"{part.name}/lock", "MutexLock", [added[0].name, *nodes[part.name].input])
         added += [lock, connect(left[0], [*left[0].input, f"^{lock.name}"])]

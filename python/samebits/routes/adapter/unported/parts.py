@@ -10,6 +10,7 @@ from samebits.tf.graph_defs import Graph, copied, new_node, port, reach, source,
 from samebits.tf.sessions import VARIABLE_OPS
 
 _PLUMBING = ("Identity", "NoOp", "Const", "PlaceholderWithDefault", "ReadVariableOp", *rule.ASSIGNS)
+_numbers = itertools.count()
 
 
 class Part(NamedTuple):
@@ -19,20 +20,16 @@ class Part(NamedTuple):
     name: str
     graph: Graph
 
-    def named(self, *ops: str) -> list[Any]:
-        return [node for node in self.graph if node.op in ops]
+    def named(self, op: str) -> list[Any]:
+        return [node for node in self.graph if node.op == op]
 
 
 def computes(node: Any) -> bool:
     return node.op not in (*_PLUMBING, *VARIABLE_OPS, "_Arg", "_Retval")
 
 
-def _is_free(node: Any) -> bool:
-    return node.op == "Const" and not node.input
-
-
 def stages(graph: Graph, members: set[str], variables: set[str]) -> list[set[str]]:
-    """Sorts the members into as few parts as the host's nodes between them allow, first to last.
+    """Sorts the members into as few groups as the host's nodes between them allow, first to last.
 
     Each goes as late as it can, so that little but what the host needs is computed early.
     """
@@ -46,62 +43,66 @@ def stages(graph: Graph, members: set[str], variables: set[str]) -> list[set[str
     return found
 
 
-def cut(graph: Graph, groups: list[set[str]], variables: set[str]) -> tuple[list[Any], list[Part]]:
-    """The nodes that are left for the host, and a part for each group."""
-    names = [f"samebits_part_{index}" for index in range(len(groups))]
-    part_of = {member: name for name, group in zip(names, groups) for member in group}
-    results: dict[str, dict[tuple[str, int], Any]] = {name: {} for name in names}
-    host = []
+def cut(graph: Graph, groups: list[set[str]], variables: set[str]) -> tuple[Graph, list[Part]]:
+    """The graph that is left for the host, and a part for each group."""
+    bodies: dict[str, dict[str, Any]] = {f"samebits_part_{next(_numbers)}": {} for _ in groups}
+    part_of = {member: part for part, group in zip(bodies, groups) for member in group}
+    host: dict[str, Any] = {}
+    awaited: dict[str, list[str]] = {part: [] for part in bodies}
+    counts = {(part, op): itertools.count() for part in bodies for op in ("_Arg", "_Retval")}
 
-    def from_outside(edge: str) -> str:
+    def inner(part: str, edge: str) -> str:
+        """The graph engine gives all the constants of one name the value of the first, in every
+        graph. So each part has names of its own, but for our ops, which reports name."""
+        name = source(edge)
+        return edge if rule.is_ours(graph.nodes[name]) else edge.replace(name, f"{part}/{name}", 1)
+
+    def boundary(part: str, op: str, edge: str, inside: list[str], outside: list[str]) -> str:
+        name = f"{part}/{source(edge)}/{op[1:]}_{port(edge)}"
+        if name not in host:
+            dtype, index = graph.type_of(edge), {"i": next(counts[part, op])}
+            bodies[part][name] = new_node(name, op, inside, T=dtype, index=index)
+            host[name] = new_node(name, "Identity", outside, T=dtype)
+        return name
+
+    def on_host(edge: str) -> str:
         part = part_of.get(source(edge))
         if part is None or edge[0] == "^":
             return f"^{part}" if part else edge
-        known, dtype = results[part], graph.type_of(edge)
-        node = new_node(f"{part}/out_{len(known)}", "_Retval", [edge], T=dtype)
-        node.attr["index"].i = len(known)
-        return str(known.setdefault((source(edge), port(edge)), node).name)
+        return boundary(part, "_Retval", edge, [inner(part, edge)], [f"^{part}"])
 
-    def nodes_of(part: str, group: set[str]) -> list[Any]:
-        inside: dict[object, Any] = {}
-        awaited, arguments = [], itertools.count()
+    def in_part(part: str, edge: str) -> str:
+        origin = graph.nodes[source(edge)]
+        if part_of.get(origin.name) == part:
+            return inner(part, edge)
+        if origin.name in variables:
+            return str(bodies[part].setdefault(origin.name, origin).name)
+        # Another read gives the same value, because writes wait for the users of the first.
+        is_repeated = origin.op == "Const" or is_read(origin, variables)
+        if edge[0] != "^" and not is_repeated:
+            name = boundary(part, "_Arg", edge, [], [on_host(edge)])
+            awaited[part].append(f"^{name}")
+            return name
+        awaited[part] += [on_host(f"^{origin.name}")] if origin.input or not is_repeated else []
+        if edge[0] == "^":
+            return ""
+        name = inner(part, origin.name)
+        bodies[part][name] = copied(origin, name, [in_part(part, e) for e in values(origin)])
+        return name
 
-        def taken(edge: str) -> str:
-            origin = graph.nodes[source(edge)]
-            if origin.name in group:
-                return edge
-            if origin.name in variables:
-                return str(inside.setdefault(origin.name, origin).name)
-            # Another read gives the same value, because writes wait for the users of the first.
-            is_read = origin.op == "ReadVariableOp" and origin.input[0] in variables
-            if (edge[0] == "^" or origin.op == "Const" or is_read) and not _is_free(origin):
-                awaited.append(from_outside(f"^{origin.name}"))
-            key = (origin.name, port(edge))
-            if edge[0] == "^" or key in inside:
-                return inside[key].name if key in inside else ""
-            if origin.op == "Const" or is_read:
-                node = copied(origin, f"{part}/{origin.name}", map(taken, values(origin)))
-            else:
-                index, dtype = next(arguments), graph.type_of(edge)
-                node = new_node(f"{part}/in_{index}", "_Arg", T=dtype, index={"i": index})
-                host.append(new_node(node.name, "Identity", [from_outside(edge)], T=dtype))
-                awaited.append(f"^{node.name}")
-            return str(inside.setdefault(key, node).name)
+    for node in (node for node in graph if node.name not in variables):
+        part = part_of.get(node.name)
+        if part is None:
+            host[node.name] = copied(node, node.name, [on_host(edge) for edge in node.input])
+        else:
+            name, inputs = inner(part, node.name), [in_part(part, edge) for edge in node.input]
+            bodies[part][name] = copied(node, name, filter(None, inputs))
+    host.update((part, new_node(part, "NoOp", awaited[part])) for part in bodies)
+    used = {source(edge) for node in host.values() for edge in node.input}
+    left = (node for node in host.values() if node.name in used or node.op != "Const")
+    parts = [Part(part, Graph(body.values(), graph.function)) for part, body in bodies.items()]
+    return Graph(left, graph.function), parts
 
-        members = [node for node in graph if node.name in group]
-        nodes = [copied(node, node.name, filter(None, map(taken, node.input))) for node in members]
-        host.append(new_node(part, "NoOp", awaited))
-        return [*inside.values(), *nodes]
 
-    bodies = [nodes_of(name, group) for name, group in zip(names, groups)]
-    for node in graph:
-        if node.name not in part_of and node.name not in variables:
-            host.append(copied(node, node.name, map(from_outside, node.input)))
-    for name in names:
-        for one in results[name].values():
-            host.append(new_node(one.name, "Identity", [f"^{name}"], T=one.attr["T"]))
-    used = {source(edge) for node in host for edge in node.input}
-    return [node for node in host if node.name in used or not _is_free(node)], [
-        Part(name, Graph([*body, *results[name].values()], graph.function))
-        for name, body in zip(names, bodies)
-    ]
+def is_read(node: Any, variables: set[str]) -> bool:
+    return node.op == "ReadVariableOp" and node.input[0] in variables

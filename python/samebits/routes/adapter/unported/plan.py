@@ -42,7 +42,7 @@ def make(
     pinned: set[str],
     may_move: bool,
 ) -> Plan:
-    """`flags` has the values of the boolean feeds. `on_npu` and `pinned` say where variables are."""
+    """`flags` has the values of boolean feeds. `on_npu` and `pinned` say where variables are."""
     for node in (node for node in graph if node.op in rule.IS_INITIALIZED):
         asked = graph.nodes[source(node.input[0])]
         if asked.op in VARIABLE_OPS and key_of(asked) in on_npu:
@@ -62,8 +62,7 @@ def make(
     cuts = [obstacles[name] for name in graph.nodes if name in between and name in obstacles]
     crossings = list(_crossings(graph, groups, names))
     host, pieces = parts.cut(graph, groups, names)
-    host_graph = Graph(host, graph.function)
-    return Plan(host_graph, pieces, uses.nodes, homes, pins, written, cuts, crossings)
+    return Plan(host, pieces, uses.nodes, homes, pins, written, cuts, crossings)
 
 
 def moving(up: list[tuple[Any, Any]], down: list[tuple[Any, Any]]) -> tuple[Graph, list[Part]]:
@@ -71,8 +70,7 @@ def moving(up: list[tuple[Any, Any]], down: list[tuple[Any, Any]]) -> tuple[Grap
     graph = Graph(variables.moving(up + [pair[::-1] for pair in down]), lambda name: None)
     names = {on_npu.name for _, on_npu in up + down}
     members = {user for name in names for user in graph.after(name)}
-    host, pieces = parts.cut(graph, [members], names)
-    return Graph(host, graph.function), pieces
+    return parts.cut(graph, [members], names)
 
 
 def _homes(
@@ -83,7 +81,9 @@ def _homes(
     pins: dict[str, Obstacle | None] = dict(uses.tied_to_host(unset))
     for node in uses.graph:
         if node.op in VARIABLE_OPS and not rule.may_move(node):
-            pins[key_of(node)] = Obstacle(node.name, node.op, rule.UNFIT) if not rule.size(node) else None
+            pins[key_of(node)] = (
+                Obstacle(node.name, node.op, rule.UNFIT) if not rule.size(node) else None
+            )
     pins.update(dict.fromkeys(uses.tied_to({*pins, *pinned.intersection(uses.nodes)})))
     free = set(uses.nodes) - pinned - set(pins)
     # To initialize, save or fetch a variable is no reason to move it.
@@ -147,10 +147,9 @@ def _crossings(graph: Graph, groups: list[set[str]], on_npu: set[str]) -> Iterat
     place = {name: index for index, group in enumerate(groups) for name in group}
     for node in graph:
         for origin in (graph.nodes[source(edge)] for edge in values(node)):
-            is_read_again = origin.op == "ReadVariableOp" and origin.name in place
             if place.get(origin.name) == place.get(node.name) or origin.name in on_npu:
                 continue
-            if not (is_read_again and node.name in place):
+            if not (parts.is_read(origin, on_npu) and node.name in place):
                 while origin.op in ("Identity", "ReadVariableOp", "Neg"):
                     origin = graph.nodes[source(origin.input[0])]
                 if origin.op in VARIABLE_OPS:

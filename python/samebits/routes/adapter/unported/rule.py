@@ -1,12 +1,13 @@
-"""Which nodes and variables are known to be right on the NPU. For all others, it gives the cause."""
+"""Which nodes and variables are known to be right on the NPU. For any other, it says why."""
 
 from __future__ import annotations
 
 import re
 from typing import Any, Container, NamedTuple
 
+from samebits import native
 from samebits.routes.adapter.unported import branches
-from samebits.tf import graph_defs, installed
+from samebits.tf import installed
 from samebits.tf.graph_defs import Graph
 
 FLOATS = ("float32", "float16", "bfloat16", "float64")
@@ -23,14 +24,16 @@ _NUMBERS = (*FLOATS, "bool", "uint8", "int8", "int16", "int32", "int64")
 _BLOCKS = ("If", "StatelessIf", "While", "StatelessWhile")
 _DRAWS = ("RandomUniform", "RandomUniformInt", "RandomStandardNormal", "TruncatedNormal")
 # The graph engine drops an Assert, and turns any other error into an InternalError.
-_CHECKS = ("Assert", "CheckNumerics", "CheckNumericsV2", "EnsureShape", "Placeholder")
+CHECKS = ("Assert", "CheckNumerics", "CheckNumericsV2", "EnsureShape", "Placeholder")
 
 # Each continues a sentence that begins with the op. What follows the bar says what to change.
 _OLD_CONTROL_FLOW = (
     "is part of TensorFlow 1's cond or while_loop, which the NPU may skip or get wrong|"
     "feed a cond's flag through a placeholder, or use variables only outside it"
 )
-_HOLDS = "is a cond or a loop that holds a variable, which the NPU may copy|use variables outside it"
+_HOLDS = (
+    "is a cond or a loop that holds a variable, which the NPU may copy|use variables outside it"
+)
 _RAISES = "must raise TensorFlow's own error, and the NPU cannot|remove it, or check after the step"
 _SEEDED = "has a seed, and the NPU may draw other numbers|drop the seed"
 _LACKING = "is not among CANN's ops|use another op, or another optimizer"
@@ -50,6 +53,10 @@ class Obstacle(NamedTuple):
     node: str
     op: str  # of that node, or of one in its functions
     cause: str
+
+
+def is_ours(node: Any) -> bool:
+    return any(node.op in (op, native.own_name(op)) for op in native.ops())
 
 
 def is_writer(node: Any) -> bool:
@@ -73,7 +80,9 @@ def is_seeded(node: Any) -> bool:
 
 def is_compiled(function: Any) -> bool:
     """Takes a FunctionDef or None. XLA's results are not those of the function's nodes."""
-    return bool(function and "_XlaMustCompile" in function.attr and function.attr["_XlaMustCompile"].b)
+    return bool(
+        function and "_XlaMustCompile" in function.attr and function.attr["_XlaMustCompile"].b
+    )
 
 
 def may_move(variable: Any) -> bool:
@@ -110,7 +119,7 @@ def obstacles(graph: Graph, supported: Container[str]) -> dict[str, Obstacle]:
                 op, cause = one.op, _INSIDE.format(inner_cause.partition("|")[0])
                 break
             cause = cause or inner_cause
-        if is_compiled(graph.function(graph_defs.callee(node))):
+        if is_compiled(graph.function(node.attr["f"].func.name if "f" in node.attr else node.op)):
             op, cause = "A tf.function", _COMPILED
         if cause:
             found[node.name] = Obstacle(node.name, op, cause)
@@ -120,7 +129,7 @@ def obstacles(graph: Graph, supported: Container[str]) -> dict[str, Obstacle]:
 def _cause(graph: Graph, node: Any, supported: Container[str]) -> str | None:
     if node.op in branches.OPS:
         return _OLD_CONTROL_FLOW
-    if node.op in _CHECKS:
+    if node.op in CHECKS:
         return _RAISES
     if is_seeded(node):
         return _SEEDED

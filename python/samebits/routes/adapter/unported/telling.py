@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Callable
 
-from samebits import native
 from samebits.base import messages
 from samebits.base.screen import counted, printable
 from samebits.routes.adapter.node_log import IN_A_DATASET, NodeLog
@@ -40,10 +40,9 @@ def of_run(plan: Plan, line_of: LineOf, log: NodeLog) -> None:
     training = {is_on_npu for node, is_on_npu in sides if rule.is_training(node)}
     if training:
         log.note_training(on_npu=any(training))
-    ours = {*native.ops(), *map(native.own_name, native.ops())}
     for outer in plan.host:
         is_pipeline = "Dataset" in outer.op or "Iterator" in outer.op
-        for node in (one for one in plan.host.within(outer) if one.op in ours):
+        for node in filter(rule.is_ours, plan.host.within(outer)):
             log.note_node(node.name, IN_A_DATASET if is_pipeline else _KEPT)
 
 
@@ -76,5 +75,5 @@ def _warn(obstacle: Obstacle, line_of: LineOf, effect: str) -> None:
 
 def _variables(nodes: list[Any]) -> str:
     largest = max(nodes, key=rule.size)
-    name = printable(largest.name.replace("/on_npu", ""))
+    name = printable(re.sub(r"(/variable_\d+)?(/on_npu)?$", "", largest.name))
     return f"the variable {name}" + (f" and {counted(len(nodes) - 1, 'other')}" * (len(nodes) > 1))

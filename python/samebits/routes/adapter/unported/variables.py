@@ -120,7 +120,8 @@ def rewritten(uses: Uses, on_npu: dict[str, Any], obstacles: Container[str]) -> 
             node.CopyFrom(new_node(node.name, "NoOp", (f"^{source(e)}" for e in node.input)))
         elif any(key in on_npu for key in keys):
             is_from_host = source(values(node)[-1]) not in computed
-            added += _take_directly(uses, node, on_npu, node.name in obstacles)
+            is_on_host = node.name in obstacles or not set(uses.held_by(node)) <= set(on_npu)
+            added += _take_directly(uses, node, on_npu, is_on_host)
             target = on_npu.get(keys[0] or "") if node.op in rule.ASSIGNS else None
             if target and is_from_host:
                 added.append(shape_check(node.input[1], target, node.name))
@@ -183,11 +184,14 @@ def _take_directly(uses: Uses, node: Any, on_npu: dict[str, Any], is_on_host: bo
 def _reads_first(graph: Graph, variables: list[str]) -> Graph:
     """The CPU's ReadVariableOp keeps the old value for its users, and the graph engine's does not.
     So writes wait for those users, or where they cannot, for a copy."""
-    writers = {name: [n for n in graph.users(name) if _writes(graph, n, name)] for name in variables}
+    writers = {
+        name: [n for n in graph.users(name) if _writes(graph, n, name)] for name in variables
+    }
     descendants = functools.lru_cache(maxsize=None)(lambda name: reach([name], graph.after))
     # A node that follows no write can be awaited by any write, without making a cycle.
     late = reach((node.name for nodes in writers.values() for node in nodes), graph.after)
-    added, awaited = [], collections.defaultdict(list)
+    added = []
+    awaited: dict[str, list[str]] = collections.defaultdict(list)
     for name in variables:
         for read in (node for node in graph.users(name) if not _writes(graph, node, name)):
             pending = [w.name for w in writers[name] if read.name not in descendants(w.name)]
@@ -203,9 +207,21 @@ def _reads_first(graph: Graph, variables: list[str]) -> Graph:
                     added += _copy(read)
             for writer in pending:
                 awaited[writer] += [f"^{node.name}" for node in first if node.name not in late]
+    # On the CPU a check that fails ends the step long before its updates.
+    checks = [f"^{name}" for name in _checks(graph) if name not in late]
+    for writer in (node for nodes in writers.values() for node in nodes):
+        awaited[writer.name] += checks
     for name, edges in awaited.items():
         connect(graph.nodes[name], [*graph.nodes[name].input, *edges])
     return Graph([*graph, *added], graph.function)
+
+
+def _checks(graph: Graph) -> list[str]:
+    """Those that always run. One inside a cond is awaited where the cond ends."""
+    enclosed = branches.enclosed(graph)
+    checks = [n.name for n in graph if any(one.op in rule.CHECKS for one in graph.within(n))]
+    reached = reach(checks, lambda name: graph.after(name) if name in enclosed else ())
+    return sorted(reached - set(enclosed))
 
 
 def _writes(graph: Graph, node: Any, variable: str) -> bool:
