@@ -16,7 +16,7 @@ py_library(
             "-p",
             "integration.routes.adapter.programs",
         ],
-        data = [
+        data = glob(["generated/*.py"]) + [
             "//examples:train_masked_loss.py",
             "//tests/compatibility:stored",
         ],

@@ -87,7 +87,7 @@ def test_our_own_op_works_where_the_adapter_leaves_it_on_the_host(witnessed, tmp
         def before_python(x, y):
             product = samebits.multiply_no_nan(x, y, name="early")
             later = v1.py_func(lambda value: value, [product], tf.float32)
-            return tf.minimum(tf.maximum(later, x - y), x + y)  # The adapter takes the larger part.
+            return tf.minimum(tf.maximum(later, later - y), later + y)  # The larger part goes.
 
         def in_a_dataset(x, y):
             mapped = tf.data.Dataset.from_tensors(np.float32([3])).map(
@@ -97,7 +97,7 @@ def test_our_own_op_works_where_the_adapter_leaves_it_on_the_host(witnessed, tmp
 
         print(masked(before_python), masked(in_a_dataset))
     """
-    result = command("run", program(tmp_path, text), env=witnessed)
+    result = command("run", program(tmp_path, text, f"import {NPU_INIT}\n"), env=witnessed)
     assert result.stdout.split() == ["-7.0", "11.0"]
     assert "not on the NPU: early, mapped." in result.stderr
 

@@ -204,6 +204,18 @@ def test_the_witnesses_run_on_the_programs_device(machine, tmp_path, first, text
     assert devices == (WITNESSES + 1) * [f"device={named[0]}"]
 
 
+def test_each_build_and_rule_set_has_its_own_cache_of_graphs(machine, tmp_path):
+    text = 'masked_with(graph_compiler_cache_dir=b"graphs")' if ON_BRIDGE else "masked()"
+    opens = "npu_device.global_options().graph_compiler_cache_dir = 'graphs'\n" + OPENS
+    path = program(tmp_path, WITH_OPTIONS + text, IMPORT + ("" if ON_BRIDGE else opens))
+    (tmp_path / "graphs").mkdir()
+    for flags in ([], ["--semantics", "cann"], ["--follow-precision"], []):
+        command("run", *flags, path, env=machine.env, cwd=tmp_path)
+    folders = [line.split()[1] for line in events(machine, "cache")]
+    assert (len(set(folders)), folders[0]) == (3, folders[3])
+    assert sorted(set(folders)) == sorted(f"graphs/{one.name}" for one in tmp_path.glob("graphs/*"))
+
+
 JOB = {"RANK_SIZE": "8", "RANK_TABLE_FILE": "ranks.json"}
 CHILDREN = """
 import os, subprocess, sys

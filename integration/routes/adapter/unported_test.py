@@ -15,7 +15,7 @@ from integration.routes.adapter.programs import (
     program,
 )
 from tests.support.counts import reported
-from tests.support.programs import command, python, script
+from tests.support.programs import command, project_file, python, script
 from tests.support.screen import unwrapped
 
 pytestmark = needs_an_adapter
@@ -38,7 +38,7 @@ def train_and_print(step, w):
             print(session.run(w).tolist())
 """
 
-# In each, some runs use the host's copy of a variable or table, and others the NPU's.
+# Each runs with both kinds of variable. Left to the adapter, each goes wrong.
 PROGRAMS = {
     "reset with an iterator": """
         data = v1.data.make_initializable_iterator(tf.data.Dataset.from_tensors(np.ones(2, "f")))
@@ -111,6 +111,108 @@ PROGRAMS = {
             train([])
             print(session.run(w).tolist())
     """,
+    "a flag chooses between iterators": """
+        sets = [tf.data.Dataset.from_tensors(value).repeat() for value in (1.0, 0.5)]
+        first, second = map(v1.data.make_one_shot_iterator, sets)
+        w, flag = weights(), v1.placeholder(bool, [])
+        step = descend(tf.cond(flag, first.get_next, second.get_next) * w)
+        with v1.Session() as session:
+            session.run(w.initializer)
+            for value in (True, False, True):
+                session.run(step, {flag: value})
+                print(session.run(w).tolist())
+    """,
+    "an image of any format": """
+        png = v1.placeholder_with_default(tf.image.encode_png(np.ones((2, 2, 1), "uint8")), [])
+        w = weights()
+        pixels = tf.cast(tf.image.decode_image(png), tf.float32)
+        train_and_print(descend(w * tf.reshape(pixels, (2, 2))), w)
+    """,
+    "images decoded in a loop": """
+        png = tf.image.encode_png(np.ones((2, 1, 1), "uint8"))
+        files, w = v1.placeholder_with_default([png, png], [None]), weights()
+        decode = lambda file: tf.cast(tf.image.decode_png(file), tf.float32)[:, 0, 0]
+        train_and_print(descend(w * tf.map_fn(decode, files, tf.float32)), w)
+    """,
+    "initializing the rest": """
+        w, other = weights(), weights("other")
+        step = descend(w)
+        with v1.Session() as session:
+            session.run(w.initializer)
+            session.run(step)
+            print(session.run(v1.report_uninitialized_variables()))
+    """,
+    "threads that count in one variable": """
+        import threading
+        w, other, count = weights(), weights("other"), v1.Variable(0.0, use_resource=RESOURCE)
+        scale = tf.stop_gradient(v1.py_func(lambda x: x / 4, [other + 1], tf.float32))
+        steps = []
+        for x in (w, other * scale):
+            with tf.control_dependencies([descend(x / 8)]):
+                steps.append(v1.assign_add(count, 1.0, use_locking=True).op)
+        with v1.Session() as session:
+            session.run(v1.global_variables_initializer())
+            repeat = lambda step: [session.run(step) for _ in range(300)]
+            threads = [threading.Thread(target=repeat, args=[step]) for step in steps]
+            [thread.start() for thread in threads], [thread.join() for thread in threads]
+            print(session.run(count))
+    """,
+    "momentum under a monitor": """
+        w = weights()
+        step = descend(tf.nn.embedding_lookup(w, [1]), v1.train.MomentumOptimizer(0.25, 0.5))
+        with v1.train.MonitoredSession() as session:
+            session.run(step)
+            print(session.run(w).tolist())
+    """,
+    "an estimator with a py_func": """
+        def model_fn(features, mode):
+            x = features * weights()
+            x *= tf.stop_gradient(tf.reshape(v1.py_func(np.max, [x], tf.float32), []))
+            return tf.estimator.EstimatorSpec(mode, loss=tf.reduce_sum(x), train_op=descend(x))
+        estimator = v1.estimator.Estimator(model_fn, tempfile.mkdtemp())
+        estimator.train(lambda: tf.data.Dataset.from_tensors(np.ones(2, "f")).repeat(2))
+        print(estimator.get_variable_value("w").tolist())
+    """,
+    "a bad batch": """
+        w, x = weights(), v1.placeholder(tf.float32, [])
+        small = tf.debugging.assert_less(tf.reduce_max(w * x), 100.0)
+        with tf.control_dependencies([tf.debugging.check_numerics(w * x, "bad"), small]):
+            step = descend(w * x)
+        with v1.Session() as session:
+            session.run(w.initializer)
+            for batch in (1, np.nan, 1000, 1):
+                try:
+                    session.run(step, {x: batch})
+                except tf.errors.InvalidArgumentError:
+                    print("skipped")
+            print(session.run(w).tolist())
+    """,
+    "a queue that ends": """
+        w, steps = weights(), 0
+        step = descend(w * v1.train.slice_input_producer([[1.0, 0.5]], 2, shuffle=False)[0])
+        with v1.train.MonitoredSession() as session:
+            while not session.should_stop():
+                session.run(step)
+                steps += 1
+        print(steps)
+    """,
+    "seeded dropout": """
+        w = weights()
+        train_and_print(descend(tf.nn.dropout(w, rate=0.5, seed=1)), w)
+    """,
+    "a checkpoint of another shape": """
+        w, value = weights(), v1.placeholder(tf.float32)
+        step = descend(w)
+        with v1.Session() as session:
+            session.run(w.initializer)
+            session.run(step)
+            session.run(w.assign(value), {value: np.ones((2, 2))})
+            try:
+                RESOURCE or session.run(w.assign(value), {value: np.ones(5)})
+            except tf.errors.InvalidArgumentError:
+                print("refused")
+            print(session.run(w).tolist())
+    """,
     "a first run that fails": """
         w, other = weights(), weights("other")
         step = descend(tf.nn.embedding_lookup(w, [1]), v1.train.MomentumOptimizer(0.25, 0.5))
@@ -148,10 +250,62 @@ OF_ONE_KIND = {
                 session.run(w.assign(w * 2))
                 print(session.run(w).tolist())
     """,
+    "a reference variable in a dataset": """
+        w = v1.Variable(1.0, use_resource=False)
+        scaled = tf.data.Dataset.from_tensors(np.float32(0.25)).repeat().map(lambda x: x * w)
+        data = v1.data.make_initializable_iterator(scaled)
+        with v1.Session() as session:
+            session.run(w.initializer)
+            session.run(data.initializer)
+            session.run(w.assign_add(w))
+            print(session.run(data.get_next()))
+    """,
     "a variable that changes its shape": """
         w = v1.Variable([], dtype=tf.float32, validate_shape=False, use_resource=False)
         grow = v1.assign(w, tf.concat([w, [1.0]], 0), validate_shape=False)
         train_and_print(grow, w)
+    """,
+    "a read and then a write": """
+        w, other = weights(), v1.Variable(np.zeros((2, 2), "f"), use_resource=True)
+        old = [w.read_value(), other.read_value()]
+        with tf.control_dependencies(old):
+            swap = [w.assign(old[1]), other.assign(old[0])]
+            add = w.assign_add(tf.ones((2, 2)))
+        step = descend(w + other)
+        with v1.Session() as session:
+            session.run(v1.global_variables_initializer())
+            for fetches in (step, [old[0], add], swap, [w, other]):
+                print(np.array(session.run(fetches)).tolist())
+    """,
+    "an op that CANN lacks updates a variable": """
+        w = weights()
+        with v1.Session() as session:
+            session.run(w.initializer)
+            session.run(descend(w))
+            update = dict(lr=1.0, grad=[[1.0, 1.0]], indices=[0], momentum=0.5)
+            both = dict(var=w.handle, accum=weights("sum").handle)
+            session.run(v1.global_variables()[-1].initializer)
+            session.run(tf.raw_ops.ResourceSparseApplyMomentum(**both, **update))
+            print(session.run(w).tolist())
+    """,
+    "two nodes of one variable": """
+        options = dict(dtype=tf.float32, shape=[], shared_name="v")
+        a, b = (tf.raw_ops.VarHandleOp(**options, name=name) for name in "ab")
+        with v1.Session() as session:
+            session.run(tf.raw_ops.AssignVariableOp(resource=a, value=1.0))
+            session.run(tf.raw_ops.AssignAddVariableOp(resource=a, value=1.0))
+            session.run(tf.raw_ops.AssignVariableOp(resource=b, value=5.0))
+            print(session.run(tf.raw_ops.ReadVariableOp(resource=a, dtype=tf.float32)))
+    """,
+    "a variable with no initializer": """
+        data = v1.data.make_initializable_iterator(tf.data.Dataset.from_tensors(1))
+        w = tf.raw_ops.VariableV2(shape=[], dtype=tf.float32, name="counter")
+        with tf.control_dependencies([data.initializer]):
+            reset = v1.assign(w, 1.0)
+        with v1.Session() as session:
+            for _ in range(2):
+                session.run(reset)
+                print(session.run(v1.assign_add(w, 1.0)))
     """,
     "a table from a file": """
         with tempfile.NamedTemporaryFile("w") as words, v1.Session() as session:
@@ -164,12 +318,20 @@ OF_ONE_KIND = {
 }
 
 
+NEVER_TRAINED = "no training step reached the NPU"
+
+
+def line_of(path, text):
+    (number,) = [n for n, line in enumerate(path.read_text().splitlines(), 1) if text in line]
+    return f"{path}:{number}"
+
+
 def in_graph_mode(folder, text, resource=True):
     return program(folder, f"RESOURCE = {resource}\n{GRAPH_MODE}{textwrap.dedent(text)}")
 
 
 @pytest.mark.parametrize("name", [*PROGRAMS, *OF_ONE_KIND])
-def test_the_hosts_copy_and_the_npus_never_disagree(witnessed, tmp_path, name):
+def test_a_session_has_the_cpus_results(witnessed, tmp_path, name):
     kinds = [True, False] if name in PROGRAMS else [True]
     body = textwrap.indent(textwrap.dedent({**PROGRAMS, **OF_ONE_KIND}[name]), 8 * " ")
     path = in_graph_mode(
@@ -189,41 +351,181 @@ def test_the_stand_in_splits_variables_as_the_real_adapter_does(witnessed, tmp_p
     assert first != second
 
 
-def test_a_variable_that_cannot_be_copied_stops_the_run_with_the_cause(witnessed, tmp_path):
+@on_bridge
+def test_an_op_of_another_library_may_update_a_variable(witnessed, tmp_path):
     text = """
-        data = v1.data.make_initializable_iterator(tf.data.Dataset.from_tensors(1))
-        w = tf.raw_ops.VariableV2(shape=[], dtype=tf.float32, name="counter")
-        one = tf.constant(1.0)
-        with tf.control_dependencies([data.initializer]):
-            reset = v1.assign(w, one)
+        from tensorflow.contrib.tensor_forest.python.ops import tensor_forest_ops
+        w = weights()
         with v1.Session() as session:
-            session.run(reset)
-            print(session.run(v1.assign_add(w, 1.0)))
+            session.run(w.initializer)
+            session.run(v1.assign_add(w, w))
+            session.run(tensor_forest_ops.scatter_add_ndim(w, [[0, 0]], [10.0]))
+            print(session.run(w).tolist())
     """
-    result = command("run", in_graph_mode(tmp_path, text), env=witnessed, status=2)
-    message = unwrapped(result.stderr)
-    assert not result.stdout
-    assert "variable counter was last changed by Assign on the host" in message
-    assert "would give AssignAdd" in message
-    assert "tf.get_variable" in message
-    assert "--ported" in message
+    path = in_graph_mode(tmp_path, text, resource=False)
+    result = command("run", path, env=witnessed)
+    assert result.stdout == "[[12.0, 4.0], [6.0, 8.0]]\n"
+    assert f"ScatterAddNdim at {line_of(path, 'scatter_add_ndim(')} " in result.stderr
 
 
-def test_the_old_cond_survives_a_change_of_batch_size(witnessed, tmp_path):
+def test_only_the_old_cond_on_a_flag_goes_to_the_npu(witnessed, tmp_path):
     text = """
-        x = v1.placeholder(tf.float32, [None])
-        y = tf.cond(x[0] > 0, lambda: stock(x, x), lambda: x)
+        x, flag = v1.placeholder(tf.float32, [None]), v1.placeholder(bool, [])
+        on_data = tf.cond(x[0] > 0, lambda: stock(x, x), lambda: x, name="on_data")
+        on_flag = tf.cond(flag, lambda: stock(x, x), lambda: x)
         with v1.Session() as session:
-            print([session.run(y, {x: batch}).tolist() for batch in ([1, 7], [2])])
+            for y in (on_data, on_flag):
+                batches = [{x: batch, flag: batch[0] > 0} for batch in ([1, 7], [2], [-7])]
+                print([session.run(y, batch).tolist() for batch in batches])
     """
     result = command("run", in_graph_mode(tmp_path, text), env=witnessed)
-    assert result.stdout == "[[1.0, 0.0], [2.0]]\n"
+    assert result.stdout == 2 * "[[1.0, 0.0], [2.0], [-7.0]]\n"
     assert reported(result.stderr, HANDED) == {"Relu6Grad": 1}
+    assert "not on the NPU: on_data/Relu6Grad." in result.stderr
+
+
+EMBEDDING = """
+    table = v1.get_variable("table", initializer=tf.ones((2**16, 8)), use_resource=RESOURCE)
+    x = tf.nn.embedding_lookup(table, [1, 2])[:, :2] @ weights()
+    step = descend(x + EXTRA, OPTIMIZER)
+    with v1.Session() as session:
+        session.run(v1.global_variables_initializer())
+        for _ in range(4):
+            session.run(step)
+            print(session.run(x).tolist())
+"""
+PLAIN = "v1.train.GradientDescentOptimizer(0.125)"
+MOMENTUM = "v1.train.MomentumOptimizer(0.125, 0.5)"
+
+
+@pytest.mark.parametrize("resource", [True, False])
+@pytest.mark.parametrize(
+    ("optimizer", "extra", "large_crossings"),
+    [
+        (PLAIN, "0", 1),  # to its home
+        (MOMENTUM, "0", 0),
+        (PLAIN, "tf.stop_gradient(v1.py_func(np.max, [table], tf.float32))", 5),
+    ],
+    ids=["on the NPU", "on the host", "needed on both"],
+)
+def test_an_embedding_never_crosses_in_each_step_in_silence(
+    witnessed, machine, tmp_path, resource, optimizer, extra, large_crossings
+):
+    text = EMBEDDING.replace("OPTIMIZER", optimizer).replace("EXTRA", extra)
+    path = in_graph_mode(tmp_path, text, resource)
+    result = command("run", path, env=witnessed)
+    assert result.stdout == python(path).stdout
+    sizes = [int(line.split()[1]) for line in events(machine, "crossed")]
+    assert sum(size >= 2**21 for size in sizes) == large_crossings
+    assert ("2,097,152 bytes cross" in result.stderr) == (large_crossings > 1)
+    assert result.stderr.count("SparseApplyMomentum at") == (optimizer == MOMENTUM)
+    assert NEVER_TRAINED not in result.stderr
+
+
+def test_a_run_that_stays_on_the_host_says_why_once_and_in_its_last_line(witnessed, tmp_path):
+    text = """
+        w = weights()
+        y = tf.while_loop(lambda i, y: i < 2, lambda i, y: (i + 1, y * w), [0, tf.ones((2, 2))])[1]
+        train_and_print(descend(y), w)
+    """
+    path = in_graph_mode(tmp_path, text)
+    result = command("run", path, env=witnessed)
+    assert result.stdout == python(path).stdout
+    (warning,) = [line for line in result.stderr.splitlines() if "To avoid that" in line]
+    assert f"Enter at {line_of(path, 'tf.while_loop')} " in warning
+    assert "the host keeps the variable w, and this whole run" in warning
+    assert NEVER_TRAINED in result.stderr.splitlines()[-1]
+
+
+STEP = """
+w = tf.Variable(5.0)
+ones = tf.data.Dataset.from_tensors(1.0).repeat(8)
+
+def step(x):
+    with tf.GradientTape() as tape:
+        loss = tf.nn.relu6(w * x)
+    w.assign_sub(0.25 * tape.gradient(loss, w))
+"""
+# Each with the op that keeps it on the host, if one does.
+FUNCTIONS = {
+    "a loop over an iterator": (
+        """
+        @tf.function
+        def train(iterator, steps):
+            for _ in tf.range(steps):
+                step(next(iterator))
+        train(iter(ones), tf.constant(8))
+        """,
+        "IteratorGetNext",
+    ),
+    "a loop over a dataset": (
+        """
+        @tf.function
+        def train(data):
+            for x in data:
+                step(x)
+        train(ones)
+        """,
+        "Dataset",
+    ),
+    "steps_per_execution": (
+        """
+        layers = [tf.keras.layers.Dense(1, kernel_initializer="ones"), tf.keras.layers.ReLU(6.0)]
+        model = tf.keras.Sequential(layers)
+        model.compile("sgd", "mse", steps_per_execution=4)
+        model.fit(np.ones((8, 1)), np.zeros(8), 1, verbose=0)
+        print(model.optimizer.iterations.numpy(), model.get_weights())
+        """,
+        "IteratorGetNext",
+    ),
+    "constants of one name": (
+        """
+        for x in (1.0, 0.5, 0.25):
+            tf.function(lambda y: step(y * x))(tf.constant(1.0))
+        """,
+        None,
+    ),
+    "a dataset that captures a variable in mid-training": (
+        """
+        train = tf.function(step)
+        train(tf.constant(1.0))
+        for x in ones.take(2).map(lambda x: x * w):
+            print(x.numpy())
+        train(tf.constant(1.0))
+        """,
+        None,
+    ),
+}
+
+
+@on_device
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_function_has_the_cpus_results(witnessed, tmp_path, name):
+    text, op = FUNCTIONS[name]
+    path = program(tmp_path, f"{STEP}{textwrap.dedent(text)}\nprint(w.numpy())")
+    result = command("run", path, env=witnessed)
+    assert result.stdout == python(path).stdout
+    assert (NEVER_TRAINED in result.stderr) == bool(op)
+    assert f"{op} at {path}:" in result.stderr if op else reported(result.stderr, HANDED)
+
+
+@pytest.mark.parametrize(
+    ("way", "seeds"),
+    [("sessions", range(24)), pytest.param("functions", range(16), marks=on_device)],
+)
+def test_generated_programs_have_the_cpus_results(witnessed, machine, way, seeds):
+    generator = project_file("integration/routes/adapter/generated/__main__.py").parent
+    expected = python(generator, way, *seeds).stdout
+    assert expected.count("'optimizer'") == len(seeds)
+    assert command("run", generator, way, *seeds, env=witnessed).stdout == expected
+    assert len(events(machine, "node")) >= len(seeds) / 2
 
 
 def test_a_partial_run_is_refused(witnessed, tmp_path):
     path = in_graph_mode(tmp_path, "v1.Session().partial_run_setup(weights() + 1)")
-    assert "not partial_run" in unwrapped(command("run", path, env=witnessed, status=2).stderr)
+    assert f"partial_run at {line_of(path, 'partial_run')}" in unwrapped(
+        command("run", path, env=witnessed, status=2).stderr
+    )
 
 
 @on_device
@@ -320,7 +622,8 @@ def test_each_node_on_the_host_has_its_own_reason(witnessed, tmp_path):
             return tf.raw_ops.MulNoNan(x=x, y=x + 1, name=name)
 
         def before_python(x, y):
-            return node(v1.py_func(lambda value: value, [node(x, "early")], tf.float32), "late")
+            later = v1.py_func(lambda value: value, [node(x, "early")], tf.float32)
+            return node(later * later + later, "late")  # The adapter takes the larger part.
 
         def in_a_dataset(x, y):
             mapped = tf.data.Dataset.from_tensors([3.0]).map(lambda value: node(value, "mapped"))
@@ -329,7 +632,8 @@ def test_each_node_on_the_host_has_its_own_reason(witnessed, tmp_path):
         for function in (before_python, in_a_dataset, lambda x, y: x + node(tf.ones(1), "fixed")):
             masked(function)
     """
-    report = unwrapped(command("run", program(tmp_path, text), env=witnessed).stderr)
+    path = program(tmp_path, text, f"import {NPU_INIT}\n")
+    report = unwrapped(command("run", path, env=witnessed).stderr)
     assert "note: early: PyFunc cannot go to the NPU" in report
     assert "note: mapped: a tf.data pipeline" in report
     assert "note: fixed: an adapter takes no eager call, and TensorFlow computes" in report

@@ -37,6 +37,18 @@ def test_check_passes_and_names_what_ran(cann):
     assert "building" not in result.stderr
 
 
+@pytest.mark.parametrize("backend", [None, "auto"])
+def test_check_does_not_pass_on_the_simulator_beside_a_chip_unless_asked_to(cann, backend):
+    result = command("check", env={**cann, "SAMEBITS_BACKEND": backend}, status=2)
+    assert "has an NPU but no adapter" in result.stderr
+    assert "Same bits" not in result.stdout
+
+
+def test_check_takes_the_simulator_beside_a_chip_if_asked_to(cann):
+    result = command("check", "--ops", "Relu6Grad", env={**cann, "SAMEBITS_BACKEND": "sim"})
+    assert "route simulator" in result.stdout
+
+
 def test_an_unmodified_program_runs_on_many_threads_and_leaves_acl(cann, tmp_path):
     # The stand-in aborts a process that ends with ACL open, or a child that touches it.
     program = script(

@@ -361,6 +361,9 @@ class HandOver : public tf::GraphOptimizationPass {
         return tf::Status();
       }
     }
+    if (asked->count("graph_compiler_cache_dir") != 0) {
+      Trace("cache " + asked->at("graph_compiler_cache_dir").s());
+    }
     const bool mixes = Option(asked, "mix_compile_mode").b();
     for (const auto& cluster : clusters::Find(graph, clusters::Candidates(graph, may_go), mixes)) {
       TF_RETURN_IF_ERROR(Move(cluster, asked, graph, *options.flib_def));

@@ -112,7 +112,7 @@ def optimized(call: Call) -> Graph:
         for name in graphs[0].functions_of(node):
             if not context.context().has_function(name):
                 context.context().add_function_def(graphs[0].function(name))
-    return graphs[0]
+    return Graph(graphs[0], function)
 
 
 def graph_of(function_name: str) -> Any:

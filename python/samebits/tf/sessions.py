@@ -107,9 +107,9 @@ def supervise(session: Any, supervisor: Supervisor) -> None:
 
 def build(
     session: Any, options: Any, replace: Callable[[Graph], list[Any]]
-) -> Callable[[list[Any], Any], Any]:
-    """A function of feeds and metadata. It runs the nodes that `replace` makes of the graph that
-    TensorFlow has pruned and optimized for those CallableOptions. These may be None."""
+) -> Callable[[Any, list[Any], Any], Any]:
+    """A function of the Session, feeds and metadata. It runs the nodes that `replace` makes of
+    the graph that TensorFlow has optimized for those CallableOptions. These may be None."""
     from tensorflow.core.protobuf.config_pb2 import CallableOptions
     from tensorflow.python.client.session import tf_session
 
@@ -121,7 +121,9 @@ def build(
         handle = graph_pass.taking(lambda: tf_session.TF_SessionMakeCallable(raw, buffer), replace)
     finally:
         tf_session.TF_DeleteBuffer(buffer)
-    return lambda feeds, metadata: tf_session.TF_SessionRunCallable(raw, handle, feeds, metadata)
+    return lambda one, *arguments: tf_session.TF_SessionRunCallable(
+        one._session, handle, *arguments
+    )
 
 
 # We use only the ops that a graph has already. It may be final, and a new op would end up in the

@@ -23,10 +23,12 @@ _LossScaleOptimizer = tf.keras.mixed_precision.LossScaleOptimizer  # It needs Ke
 
 
 class _Options:
-    precision_mode = None
+    precision_mode = graph_compiler_cache_dir = None
 
     def as_dict(self):
-        return {"precision_mode": self.precision_mode}
+        return {
+            name: getattr(self, name) for name in ("precision_mode", "graph_compiler_cache_dir")
+        }
 
 
 _options = _Options()

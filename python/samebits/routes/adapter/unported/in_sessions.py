@@ -33,11 +33,11 @@ class Supervisor(sessions.Supervisor):
             return Built(plans[0], call, functools.partial(lines.named, session.graph))
 
         def run_once(host: Graph, parts: list[Part]) -> None:
-            sessions.build(session, None, lambda graph: _joined(host, parts))([], None)
+            sessions.build(session, None, lambda graph: _joined(host, parts))(session, [], None)
 
         key = options.SerializeToString(), tuple(flags.items())
         with self._homes.running(key, build, run_once) as call:
-            return call(feeds, metadata)
+            return call(session, feeds, metadata)
 
     def before_partial_run(self) -> None:
         stop(

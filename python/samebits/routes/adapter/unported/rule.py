@@ -27,19 +27,29 @@ _DRAWS = ("RandomUniform", "RandomUniformInt", "RandomStandardNormal", "Truncate
 CHECKS = ("Assert", "CheckNumerics", "CheckNumericsV2", "EnsureShape", "Placeholder")
 
 # Each continues a sentence that begins with the op. What follows the bar says what to change.
-_OLD_CONTROL_FLOW = (
-    "is part of TensorFlow 1's cond or while_loop, which the NPU may skip or get wrong|"
-    "feed a cond's flag through a placeholder, or use variables only outside it"
+_OLD_COND = (
+    "is of TensorFlow 1's cond, which the NPU may skip|"
+    "feed the cond's flag through a placeholder, or use tf.where"
+)
+_OLD_LOOP = (
+    "is of TensorFlow 1's while_loop, which the NPU may get wrong|"
+    "unroll the loop, as static_rnn and Keras's unroll=True do"
 )
 _HOLDS = (
     "is a cond or a loop that holds a variable, which the NPU may copy|use variables outside it"
 )
-_RAISES = "must raise TensorFlow's own error, and the NPU cannot|remove it, or check after the step"
-_SEEDED = "has a seed, and the NPU may draw other numbers|drop the seed"
-_LACKING = "is not among CANN's ops|use another op, or another optimizer"
+_RAISES = "must raise TensorFlow's own error, and the NPU cannot|remove the check if it is yours"
+_SEEDED = "is seeded, and the NPU may draw other numbers|give it no seed, and set no global one"
+_LACKING = "is not among CANN's ops|{}"
+_IN_ITS_PLACE = {
+    "Apply": "use another optimizer, such as Adam",
+    "PyFunc": "compute that with TensorFlow's ops, or before the step",
+    "Dataset": "loop over the dataset in Python, and keep variables out of it",
+}
 _HAS_STATE = "has a state or an effect that the NPU is not known to keep|move it out of the step"
 _TYPED = "works on tensors of type {}, which stay on the host|move it out of the step"
 _RESHAPES = "may change the shape of a variable, and the NPU cannot|set validate_shape=True"
+_MARKED = "is marked _without_npu_compile|remove the mark"
 _COMPILED = "is compiled by XLA, which the NPU lacks|set jit_compile=False"
 _INSIDE = (
     "{}. It is in a cond, a loop or a dataset, which stays on one side as a whole|"
@@ -106,7 +116,7 @@ def size(variable: Any) -> int:
 def obstacles(graph: Graph, supported: Container[str]) -> dict[str, Obstacle]:
     """By the name of each node that must stay on the host, wherever its variables are."""
     found = {
-        name: Obstacle(by.name, by.op, _OLD_CONTROL_FLOW)
+        name: Obstacle(by.name, by.op, _of_old_control_flow(by))
         for name, by in branches.enclosed(graph).items()
     }
     for node in (node for node in graph if node.name not in found):
@@ -126,9 +136,15 @@ def obstacles(graph: Graph, supported: Container[str]) -> dict[str, Obstacle]:
     return found
 
 
+def _of_old_control_flow(node: Any) -> str:
+    return _OLD_COND if node.op.endswith(("Switch", "Merge")) else _OLD_LOOP
+
+
 def _cause(graph: Graph, node: Any, supported: Container[str]) -> str | None:
     if node.op in branches.OPS:
-        return _OLD_CONTROL_FLOW
+        return _of_old_control_flow(node)
+    if "_without_npu_compile" in node.attr:
+        return _MARKED
     if node.op in CHECKS:
         return _RAISES
     if is_seeded(node):
@@ -136,7 +152,8 @@ def _cause(graph: Graph, node: Any, supported: Container[str]) -> str | None:
     # Grappler joins a chain of unary ops into one, which the adapter splits again.
     ops = [op.decode() for op in node.attr["op_names"].list.s] if "op_names" in node.attr else []
     if graph.function(node.op) or not all(op in supported for op in ops or [node.op]):
-        return _LACKING
+        changes = (change for kind, change in _IN_ITS_PLACE.items() if kind in node.op)
+        return _LACKING.format(next(changes, "use another op"))
     slots = graph.inputs(node) + graph.outputs(node)
     if node.op in _BLOCKS:
         if any(slot.is_reference for slot in slots):

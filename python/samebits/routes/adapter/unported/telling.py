@@ -33,7 +33,7 @@ def of_pins(plan: Plan, line_of: LineOf) -> None:
 
 def of_run(plan: Plan, line_of: LineOf, log: NodeLog) -> None:
     if plan.cuts:
-        effect = f"So it runs on the host, between {len(plan.parts)} parts of the run on the NPU"
+        effect = "So it runs on the host, between two parts of the run on the NPU"
         _warn(plan.cuts[0], line_of, f"{effect}, and their tensors cross through the host")
     sides = [(node, True) for part in plan.parts for node in part.graph]
     sides += [(one, False) for node in plan.host for one in plan.host.within(node)]
@@ -75,5 +75,5 @@ def _warn(obstacle: Obstacle, line_of: LineOf, effect: str) -> None:
 
 def _variables(nodes: list[Any]) -> str:
     largest = max(nodes, key=rule.size)
-    name = printable(re.sub(r"(/variable_\d+)?(/on_npu)?$", "", largest.name))
+    name = printable(re.sub(r"(/variable_\d+)?(/npu_\w+)?$", "", largest.name))
     return f"the variable {name}" + (f" and {counted(len(nodes) - 1, 'other')}" * (len(nodes) > 1))

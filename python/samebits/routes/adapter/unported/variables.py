@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
+import hashlib
 import re
 from typing import Any, Container, Iterator
 
@@ -28,7 +29,9 @@ def key_of(variable: Any) -> str:
 
 def for_npu(variable: Any) -> Any:
     """The graph engine knows a variable by the name of its node alone."""
-    node = copied(variable, f"{variable.name}/on_npu", ())
+    key = key_of(variable)
+    name = re.sub(r"[^\w/]|^[_/]+", "", key.split(" ", 2)[2], flags=re.ASCII) or "Variable"
+    node = copied(variable, f"{name}/npu_{hashlib.sha256(key.encode()).hexdigest()[:16]}", ())
     node.attr["shared_name"].s = node.name.encode()
     return node
 
@@ -56,6 +59,10 @@ class Uses:
     def _is_enclosed(self, node: Any) -> bool:
         return node.name in self._obstacles and self._obstacles[node.name].op in branches.OPS
 
+    def _keeps_view(self, node: Any) -> bool:
+        """A loop or a dataset goes on seeing the writes to a reference variable that it takes."""
+        return self._is_enclosed(node) or "Dataset" in node.op
+
     def held_by(self, node: Any) -> list[str | None]:
         """The variables that it is given, with None for any other thing that has a state."""
         edges = zip(values(node), self.graph.inputs(node))
@@ -73,7 +80,7 @@ class Uses:
     def tied_to_host(self, unset: set[str]) -> Iterator[tuple[str, Obstacle]]:
         """Each variable with a use that is right only on the host. `unset` may have no value."""
         for key in self.nodes:
-            for node in self.holders[key] + list(filter(self._is_enclosed, self.viewers[key])):
+            for node in self.holders[key] + list(filter(self._keeps_view, self.viewers[key])):
                 # An initializer that takes another variable's value first asks if there is one.
                 is_initializer = key in unset and node.op.endswith(("Switch", "If"))
                 if node.name in self._obstacles and node.op not in rule.QUESTIONS:
@@ -221,7 +228,7 @@ def _checks(graph: Graph) -> list[str]:
     enclosed = branches.enclosed(graph)
     checks = [n.name for n in graph if any(one.op in rule.CHECKS for one in graph.within(n))]
     reached = reach(checks, lambda name: graph.after(name) if name in enclosed else ())
-    return sorted(reached - set(enclosed))
+    return sorted(n for n in reached - set(enclosed) if graph.nodes[n].op != "_Retval")
 
 
 def _writes(graph: Graph, node: Any, variable: str) -> bool:
