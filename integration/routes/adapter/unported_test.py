@@ -485,6 +485,24 @@ FUNCTIONS = {
         """,
         None,
     ),
+    "a forked child that reads a variable": (
+        """
+        import multiprocessing
+        def read(_):
+            return w.numpy()
+        tf.function(step)(tf.constant(1.0))
+        with multiprocessing.Pool(1) as pool:
+            print(pool.map(read, [0]))
+        """,
+        None,
+    ),
+    "a frozen table of integers": (
+        """
+        table = tf.Variable(np.ones(64, "int32"), trainable=False)
+        tf.function(lambda: step(tf.reduce_max(tf.cast(table, tf.float32))))()
+        """,
+        None,
+    ),
     "a dataset that captures a variable in mid-training": (
         """
         train = tf.function(step)
@@ -507,6 +525,45 @@ def test_a_function_has_the_cpus_results(witnessed, tmp_path, name):
     assert result.stdout == python(path).stdout
     assert (NEVER_TRAINED in result.stderr) == bool(op)
     assert f"{op} at {path}:" in result.stderr if op else reported(result.stderr, HANDED)
+
+
+ESTIMATOR = textwrap.dedent(PROGRAMS["estimator"])
+A_SESSION = "in_session(lambda x: x * x, np.ones(1, 'f'))\n"
+A_FUNCTION = "tf.function(lambda x: x * x)(tf.ones(1))\n"
+
+
+@on_device
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        ("list(tf.data.Dataset.range(2))\n" + ESTIMATOR, None),
+        (A_FUNCTION + ESTIMATOR, "The Session at"),
+        (A_SESSION + STEP + "tf.function(step)(1.0)", "The tf.function at"),
+    ],
+    ids=["after eager ops", "after a function", "after a Session"],
+)
+def test_training_that_comes_second_to_the_npu_says_so(witnessed, tmp_path, text, warning):
+    helpers = GRAPH_MODE.replace("v1.disable_v2_behavior()", "RESOURCE = True")
+    result = command("run", program(tmp_path, helpers + text), env=witnessed)
+    assert (NEVER_TRAINED in result.stderr.splitlines()[-1]) == bool(warning)
+    assert warning in result.stderr if warning else reported(result.stderr, HANDED)
+
+
+@pytest.mark.parametrize(
+    "line", ["w.load(np.ones(2**19), session)", "session.run(flat)"], ids=["set", "flattened"]
+)
+def test_moving_a_large_variable_by_hand_in_each_step_is_pointed_out(witnessed, tmp_path, line):
+    text = f"""
+        w = v1.get_variable("w", initializer=tf.ones(2**19))
+        step, flat = descend(w), tf.concat([tf.reshape(w, [2, -1]), tf.ones((2, 1))], 1)
+        with v1.Session() as session:
+            session.run(w.initializer)
+            for _ in range(10):
+                session.run(step)
+                {line}
+    """
+    result = command("run", in_graph_mode(tmp_path, text), env=witnessed)
+    assert result.stderr.count("2,097,152 bytes cross") == 1
 
 
 @pytest.mark.parametrize(

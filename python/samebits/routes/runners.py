@@ -71,7 +71,7 @@ class FunctionRunner(Runner):
     compiles = True
 
     def __init__(self, device: Callable[[], str | None]) -> None:
-        """The function names npu_device, once it is open, unless it is the default device."""
+        """The function opens npu_device and gives its name, unless the program has done so."""
         super().__init__()
         self._device = device
 

@@ -89,8 +89,7 @@ class NpuDevice:
         return list(getattr(sys.modules.get(_DEVICE_MODULE), "_npu_device_instances", ()))
 
     @patches.needed(_OPEN)
-    def watch(self, on_first_eager_work: Callable[[Any], None]) -> None:
-        """The function gets TensorFlow's context, which `open` takes."""
+    def watch(self, on_first_eager_work: Callable[[], None]) -> None:
         from tensorflow.python.eager import context
         from tensorflow.python.framework import ops
 
@@ -105,15 +104,18 @@ class NpuDevice:
             # Work in a Graph, as an Estimator's is, reaches the NPU through its Session.
             if not has_told and ops.executing_eagerly_outside_functions():
                 with self._lock:
-                    on_first_eager_work(current)
-                    has_told = True
+                    if not has_told:
+                        has_told = True
+                        on_first_eager_work()
 
         patches.wrap(context.Context, "ensure_initialized", start_context)
 
     @patches.needed(_OPEN)
-    def open(self, context: Any, if_options_change: str) -> str:
+    def open(self, if_options_change: str) -> str:
         """Returns its name. It does not become the default. The message is for a later open()."""
-        package = importlib.import_module(DEVICE)
+        from tensorflow.python.eager.context import context as current_context
+
+        context, package = current_context(), importlib.import_module(DEVICE)
         module: Any = importlib.import_module(_DEVICE_MODULE)
         self._watch_opening()
         # open() would replace TensorFlow's context, which has the program's seed and settings, and

@@ -125,7 +125,7 @@ def is_anonymous(variable: Any) -> bool:
     return bool(variable.attr["shared_name"].s.decode() == context.shared_name())
 
 
-def new_handle(variable: Any, device: str) -> Any:
+def new_handle(variable: Any, device: str | None) -> Any:
     from tensorflow.python.eager import context
 
     shape = [dimension.size for dimension in variable.attr["shape"].shape.dim]

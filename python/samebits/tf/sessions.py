@@ -41,10 +41,12 @@ def default_config() -> Any:
 
 
 @patches.needed(_SEND)
-def watch(choose_config: Callable[[Any, str, Any], Any]) -> None:
-    """Each new Session gets the config that `choose_config(session, target, config)` returns."""
+def watch(choose_config: Callable[[Any, str, Any, Any], Any]) -> None:
+    """Each new Session gets the config of `choose_config(session, target, graph, config)`."""
     from tensorflow.core.protobuf.config_pb2 import CallableOptions
     from tensorflow.python.client.session import BaseSession, tf_session
+
+    v1 = installed.tensorflow().compat.v1
 
     def construct(
         original: Any, self: Any, target: str = "", graph: Any = None, config: Any = None
@@ -54,8 +56,8 @@ def watch(choose_config: Callable[[Any, str, Any], Any]) -> None:
         self._session = None
         # A config of a wrong type is passed on unchanged, so that the user gets TensorFlow's own
         # error.
-        if config is None or isinstance(config, installed.tensorflow().compat.v1.ConfigProto):
-            config = choose_config(self, target, config)
+        if config is None or isinstance(config, v1.ConfigProto):
+            config = choose_config(self, target, graph or v1.get_default_graph(), config)
         original(self, target, graph, config)
 
     def names(tensors: Any) -> list[str]:

@@ -63,7 +63,7 @@ def _counted_by_loop_size(definition):
 
 def _execute_on_the_device(handle, device, op, inputs, attributes, outputs):
     name = tf.compat.as_str(op)
-    if not (device or context.context().default_device).startswith(_NPU):
+    if not (device or getattr(context.context(), "default_device", "")).startswith(_NPU):
         return _execute(handle, device, op, inputs, attributes, outputs)
     if not context.context().has_function(name):
         return _execute(handle, _CPU, op, inputs, attributes, outputs)

@@ -28,13 +28,17 @@ from samebits.base.settings import Settings, pass_on
 from samebits.base.settings import read as read_settings
 from samebits.routes.adapter import package, project
 from samebits.routes.adapter.node_log import NodeLog
-from samebits.routes.adapter.unported import in_eager_mode, in_sessions
+from samebits.routes.adapter.unported import in_eager_mode, in_sessions, rule
 from samebits.routes.adapter.unported.homes import IF_PORTED
-from samebits.tf import adapters, eager, glue, installed, sessions
+from samebits.tf import adapters, eager, glue, installed, lines, sessions
 
 # The two ways in which an adapter sends work to GE, CANN's graph engine. npu_bridge has only
 # Sessions.
 SESSIONS, DEVICE = "Sessions", "npu_device.open()"
+_SECOND_WAY = {
+    SESSIONS: ("The Session", "begin with tf.compat.v1.disable_eager_execution()"),
+    DEVICE: ("The tf.function", "call one before you open the first Session"),
+}
 _OPTIMIZER = "NpuOptimizer"
 _CACHE_OPTION = "graph_compiler_cache_dir"
 # Of precision_mode and precision_mode_v2, those that lower the type of a float32 node.
@@ -60,7 +64,7 @@ class Engine:
         self._settings, self._adapter, self._log, self._prepare = settings, adapter, log, prepare
         self.our_way: str | None = None  # once samebits has imported the adapter, and used it so
         self.has_cache = False  # a folder of compiled graphs, for the rules of that moment
-        self.our_device: str | None = None  # the name of npu_device, if samebits opened it
+        self._our_device: str | None = None  # the name of npu_device, if samebits opened it
         # The Sessions that are on the NPU, and those of them that samebits sent there. Each keeps
         # GE running until it is deleted.
         self._sessions: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -97,6 +101,11 @@ class Engine:
         """If not, the exit report gives the reason beside any node that stayed on the host."""
         if self.our_way not in (None, way):
             reason = f"the NPU went to {self.our_way}, which came first and cannot share it"
+            what, change = _SECOND_WAY[way]
+            messages.warn_once(
+                f"{what} at {lines.named(None, '')} stays on the host, and so will the next, "
+                f"because {reason}. To send these to the NPU instead, {change}."
+            )
         elif self._settings.ported:
             reason = "with --ported, the program chooses what goes to the NPU"
         elif self._is_ported():
@@ -139,7 +148,7 @@ class Engine:
 
     # Sessions
 
-    def _config_for(self, session: Any, target: str, config: Any) -> Any:
+    def _config_for(self, session: Any, target: str, graph: Any, config: Any) -> Any:
         """An unported program's Sessions go to the adapter. A ported one's stay as they are."""
         options = _npu_options(config)
         if options:
@@ -161,6 +170,10 @@ class Engine:
         if is_ours and options is None:
             self._our_sessions.add(session)
             sessions.supervise(session, in_sessions.Supervisor(_supported_ops(), self._log))
+        elif options is None and self.our_way == DEVICE:
+            operations = graph.get_operations()
+            if any(rule.is_training(operation.node_def) for operation in operations):
+                self._log.note_training(on_npu=False)
         if options and _CACHE_OPTION in options:
             config = copy.deepcopy(config)
             cache = _npu_options(config)[_CACHE_OPTION]
@@ -210,7 +223,7 @@ class Engine:
         self._device = adapters.NpuDevice(self._before_opening)
         for device in self._device.opened_so_far():
             self.before_work(DEVICE, device)
-        self._device.watch(self._open_if_ours)
+        self._device.watch(self._watch_eager_work)
 
     def _before_opening(self, device: int, options: dict[str, Any]) -> dict[str, Any]:
         self._refuse_if_ours_hold_it()
@@ -220,18 +233,22 @@ class Engine:
             return {**options, _CACHE_OPTION: self._own_cache(options[_CACHE_OPTION])}
         return options
 
-    def _open_if_ours(self, context: Any) -> None:
+    def _watch_eager_work(self) -> None:
+        if not self._is_ported():
+            eager.watch(
+                in_eager_mode.Supervisor(_supported_ops(), self._log, self.open_device).execute
+            )
+
+    def open_device(self) -> str | None:
+        """The name of npu_device, or None if it is not ours to open."""
         if self.our_way != DEVICE and self._is_ours_to_start(DEVICE):
             self.before_work(DEVICE, None)  # first, so that a broken adapter fails in the witnesses
             self.our_way = DEVICE
-            self.our_device = self._device.open(
-                context,
+            self._our_device = self._device.open(
                 "These options for npu_device would be ignored: samebits opened it at the "
-                f"program's first TensorFlow work. Import npu_device before that work. {IF_PORTED}",
+                f"program's first tf.function. Import npu_device before that. {IF_PORTED}",
             )
-            eager.watch(
-                in_eager_mode.Supervisor(_supported_ops(), self._log, self.our_device).execute
-            )
+        return self._our_device
 
 
 def _supported_ops() -> set[str]:

@@ -77,7 +77,7 @@ class AdapterRoute(Route):
             self.adapter.name == adapters.DEVICE and installed.tensorflow().executing_eagerly()
         )
         if has_device and (way or self._engine.our_way) != SESSIONS:
-            return FunctionRunner(lambda: self._engine.our_device)
+            return FunctionRunner(self._engine.open_device)
         self._engine.before_work(SESSIONS, None)
         return SessionRunner(self._engine.config_for_npu())
 

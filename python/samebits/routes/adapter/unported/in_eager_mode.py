@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import functools
 import itertools
+import os
 import re
 import threading
 from typing import Any, Callable, Container, List, Sequence
 
 from samebits.routes.adapter.node_log import NodeLog
-from samebits.routes.adapter.unported import branches, rule
+from samebits.routes.adapter.unported import branches, plan, rule
 from samebits.routes.adapter.unported.homes import Built, Homes, Planner
 from samebits.routes.adapter.unported.parts import Part
 from samebits.routes.adapter.unported.variables import key_of
@@ -24,19 +25,51 @@ _ONLY_IN_A_GRAPH = (*branches.OPS, "VarHandleOp", "Collective")
 
 
 class Supervisor:
-    def __init__(self, supported: Container[str], log: NodeLog, device: str) -> None:
-        self._homes, self._log, self._device = Homes(supported, log), log, device
+    def __init__(
+        self, supported: Container[str], log: NodeLog, open_device: Callable[[], str | None]
+    ) -> None:
+        """`open_device` gives the name of npu_device, or None if that is not ours to open."""
+        self._homes, self._log, self._open_device = Homes(supported, log), log, open_device
+        self._device: str | None = None
+        self._stays_on_host = False
         self._numbers = itertools.count()
         self._variables: dict[int, Any] = {}  # a node for each handle of the program, by its id
         self._handles: dict[str, Any] = {}  # on both sides, by the names of such nodes
         self._in_steps: set[str] = set()  # the functions that have run node by node
         # The NPU's ops take no lock on a variable, so only one part runs at a time.
         self._npu = threading.RLock()
+        self._copiers: dict[frozenset[str], Step] = {}
+        os.register_at_fork(
+            before=self._copy_for_child,
+            after_in_parent=self._homes.lock.release,
+            after_in_child=lambda: setattr(self, "_stays_on_host", True),
+        )
+
+    def _copy_for_child(self) -> None:
+        """A forked child cannot reach the NPU, so it gets each variable's value on the host."""
+        self._homes.lock.acquire()
+        on_npu = {} if self._stays_on_host else self._homes.on_npu
+        nodes = {key_of(one): one for one in list(self._variables.values())}
+        keys = frozenset(nodes.keys() & on_npu.keys())
+        if keys:
+            if keys not in self._copiers:
+                pairs = [(nodes[key], on_npu[key]) for key in sorted(keys)]
+                self._copiers[keys] = self._steps("", *plan.moving([], pairs))
+            self._copiers[keys]([])
 
     def execute(self, call: eager.Call) -> Any:
+        function = eager.function(call.op)
+        if function and not (self._device or self._stays_on_host):
+            with self._homes.lock:
+                self._device = self._device or self._open_device()
+                self._stays_on_host = self._device is None
+        if self._stays_on_host:
+            if "NPU" not in call.device and _trains(call.op):
+                self._log.note_training(on_npu=False)
+            return call.run()
         variables = [self._variables.get(id(one)) for one in call.inputs]
         keys = {key_of(node) for node in variables if node}
-        if not keys and call.device == self._device:
+        if not keys and "NPU" in call.device:
             return call.run()  # The program, or a check, has chosen the NPU itself.
         if call.op == "VarHandleOp":
             return self._make_variable(call)
@@ -44,9 +77,10 @@ class Supervisor:
             # A destructor calls this at any time, so it must not wait for a lock.
             del self._handles[self._variables.pop(id(call.inputs[0])).name]
             return call.run()
-        if eager.function(call.op) is None:
-            if keys and rule.is_training(call):
-                self._log.note_training(on_npu=not keys.isdisjoint(self._homes.on_npu))
+        if function is None:
+            is_update = rule.is_training(call) or call.op == "AssignSubVariableOp"
+            if keys and is_update and keys.isdisjoint(self._homes.on_npu):
+                self._log.note_training(on_npu=False)
             if keys <= self._homes.pinned:
                 return call.run()
             with self._homes.lock:
@@ -70,15 +104,15 @@ class Supervisor:
         return [handle]
 
     def _build(self, call: eager.Call, node: Any, variables: list[Any], planner: Planner) -> Built:
-        plan = planner(_with_variables(_graph_of(call, node), variables), {})
+        made = planner(_with_variables(_graph_of(call, node), variables), {})
         # A seeded op must go on with its sequence, which is kept by the function that runs it.
-        may_change = not self._homes.pinned.union(plan.pinned).issuperset(plan.variables)
-        draws = any(rule.is_seeded(one) for outer in plan.host for one in plan.host.within(outer))
+        may_change = not self._homes.pinned.union(made.pinned).issuperset(made.variables)
+        draws = any(rule.is_seeded(one) for outer in made.host for one in made.host.within(outer))
         steps = None
-        if plan.parts or (draws and (may_change or call.op in self._in_steps)):
+        if made.parts or (draws and (may_change or call.op in self._in_steps)):
             self._in_steps.add(call.op)
-            steps = self._steps(call.op, plan.host, plan.parts)
-        return Built(plan, steps, functools.partial(lines.named, eager.graph_of(call.op)))
+            steps = self._steps(call.op, made.host, made.parts)
+        return Built(made, steps, functools.partial(lines.named, eager.graph_of(call.op)))
 
     def _steps(self, owner: str, host: Graph, parts: list[Part]) -> Step:
         """Runs the host's nodes one by one, and each part in its place."""
@@ -138,6 +172,11 @@ class Supervisor:
                 return step([*inputs, *handles])
 
         return run
+
+
+@functools.lru_cache(maxsize=1024)
+def _trains(op: str) -> bool:
+    return any(map(rule.is_training, Graph((), eager.function).within(new_node("", op))))
 
 
 def _argument(index: int, dtype: dict[str, int]) -> Any:

@@ -8,10 +8,13 @@ from samebits.routes.adapter.unported import branches, parts, rule, variables
 from samebits.routes.adapter.unported.parts import Part, computes
 from samebits.routes.adapter.unported.rule import Obstacle
 from samebits.routes.adapter.unported.variables import Uses, key_of
-from samebits.tf.graph_defs import Graph, reach, source, values
+from samebits.tf.graph_defs import Graph, reach, source
 from samebits.tf.sessions import VARIABLE_OPS
 
 _GATHERS = ("Gather", "GatherV2", "GatherNd", "ResourceGather", "ResourceGatherNd", "Shape")
+# Their results hold all of an input.
+_REARRANGING = {"ReadVariableOp", "Identity", "Neg", "Cast", "Reshape", "Squeeze", "ExpandDims"}
+_REARRANGING |= {"Transpose", "ConcatV2", "Pack"}
 
 
 class Crossing(NamedTuple):
@@ -91,6 +94,7 @@ def _homes(
     is_needed = any(computes(node) and node.name not in obstacles for node in users)
     # Nor is a metric or a last layer, if most of the model stays.
     kept = (key for key in set(uses.nodes) - free if _whole_users(uses, key))
+    kept = (key for key in kept if rule.is_float(uses.nodes[key]))
     sizes = [sum(rule.size(uses.nodes[key]) for key in keys) for keys in (free, kept)]
     is_needed &= sizes[0] >= sizes[1]
     staying = free & unset if may_move and is_needed else free - on_npu
@@ -145,12 +149,18 @@ def _whole_users(uses: Uses, key: str) -> set[str]:
 
 def _crossings(graph: Graph, groups: list[set[str]], on_npu: set[str]) -> Iterator[Crossing]:
     place = {name: index for index, group in enumerate(groups) for name in group}
-    for node in graph:
-        for origin in (graph.nodes[source(edge)] for edge in values(node)):
-            if place.get(origin.name) == place.get(node.name) or origin.name in on_npu:
-                continue
-            if not (parts.is_read(origin, on_npu) and node.name in place):
-                while origin.op in ("Identity", "ReadVariableOp", "Neg"):
-                    origin = graph.nodes[source(origin.input[0])]
-                if origin.op in VARIABLE_OPS:
-                    yield Crossing(origin, node)
+
+    def rearranged(name: str) -> list[str]:
+        return [node.name for node in graph.users(name) if node.op in _REARRANGING]
+
+    for variable in (node for node in graph if node.op in VARIABLE_OPS):
+        for name in reach([variable.name], rearranged) - on_npu:
+            is_read_again = parts.is_read(graph.nodes[name], on_npu)
+            for user in graph.users(name):
+                is_free = is_read_again and user.name in place
+                if place.get(name) != place.get(user.name) and not is_free:
+                    yield Crossing(variable, user)
+        for user in graph.users(variable.name) if variable.name in on_npu else ():
+            value = source(user.input[1]) if user.op in rule.ASSIGNS else None
+            if value and value not in place and value not in on_npu:
+                yield Crossing(variable, user)

@@ -26,18 +26,19 @@ _DRAWS = ("RandomUniform", "RandomUniformInt", "RandomStandardNormal", "Truncate
 # The graph engine drops an Assert, and turns any other error into an InternalError.
 CHECKS = ("Assert", "CheckNumerics", "CheckNumericsV2", "EnsureShape", "Placeholder")
 
+# Of the obstacles in one function, these say the most. Texts and lists come along with them.
+_FIRST = (*CHECKS, "IteratorGetNext")
+
 # Each continues a sentence that begins with the op. What follows the bar says what to change.
 _OLD_COND = (
     "is of TensorFlow 1's cond, which the NPU may skip|"
-    "feed the cond's flag through a placeholder, or use tf.where"
+    "feed its flag through a placeholder, use tf.where, or fix the loss scale if it is a scaler's"
 )
 _OLD_LOOP = (
     "is of TensorFlow 1's while_loop, which the NPU may get wrong|"
     "unroll the loop, as static_rnn and Keras's unroll=True do"
 )
-_HOLDS = (
-    "is a cond or a loop that holds a variable, which the NPU may copy|use variables outside it"
-)
+_HOLDS = "holds a variable, which the NPU may copy|{}"
 _RAISES = "must raise TensorFlow's own error, and the NPU cannot|remove the check if it is yours"
 _SEEDED = "is seeded, and the NPU may draw other numbers|give it no seed, and set no global one"
 _LACKING = "is not among CANN's ops|{}"
@@ -51,10 +52,13 @@ _TYPED = "works on tensors of type {}, which stay on the host|move it out of the
 _RESHAPES = "may change the shape of a variable, and the NPU cannot|set validate_shape=True"
 _MARKED = "is marked _without_npu_compile|remove the mark"
 _COMPILED = "is compiled by XLA, which the NPU lacks|set jit_compile=False"
-_INSIDE = (
-    "{}. It is in a cond, a loop or a dataset, which stays on one side as a whole|"
-    "use variables outside that: run each step from a Python loop, with steps_per_execution=1"
-)
+_INSIDE = "{}. It is inside a {}, which stays on one side as a whole|{}"
+_WITHOUT = {
+    "cond": "use tf.where in place of the cond, or a fixed loss scale if it is a loss scaler's",
+    "loop": "unroll the loop, as Keras's unroll=True does, or run it in Python",
+    "loop of steps": "run each step from a Python loop, as with steps_per_execution=1",
+    "function": "move it out of that function",
+}
 UNFIT = "has no fixed shape, and the NPU needs one|give it a shape"
 SHARED = "has a variable on each side|initialize all the variables of an optimizer before it runs"
 
@@ -79,8 +83,8 @@ def uses_variables(node: Any) -> bool:
 
 def is_training(node: Any) -> bool:
     """Whether it is of an optimizer or a gradient. This decides nothing but a message."""
-    is_update = is_writer(node) and ("Apply" in node.op or "Sub" in node.op)
-    return is_update or node.op.endswith("Grad") or "gradient" in node.name
+    is_optimizers = is_writer(node) and "Apply" in node.op
+    return is_optimizers or node.op.endswith("Grad") or "gradient" in node.name
 
 
 def is_seeded(node: Any) -> bool:
@@ -97,9 +101,10 @@ def is_compiled(function: Any) -> bool:
 
 def may_move(variable: Any) -> bool:
     """The NPU sets a variable's memory aside once. A counter costs less where the program is."""
-    tf = installed.tensorflow()
-    is_fixed = tf.TensorShape(variable.attr["shape"].shape).is_fully_defined()
-    return is_fixed and is_float(variable) and size(variable) > 0 and not variable.input
+    dtype = installed.tensorflow().as_dtype(variable.attr["dtype"].type)
+    smallest = 1 if is_float(variable) else 2
+    fits = dtype.name in _NUMBERS and size(variable) >= smallest * dtype.size
+    return fits and not variable.input
 
 
 def is_float(variable: Any) -> bool:
@@ -120,20 +125,28 @@ def obstacles(graph: Graph, supported: Container[str]) -> dict[str, Obstacle]:
         for name, by in branches.enclosed(graph).items()
     }
     for node in (node for node in graph if node.name not in found):
-        _, *inner = graph.within(node)
         op, cause = node.op, _cause(graph, node, supported)
-        # An op inside a function tells the user more than the call does.
-        for one in inner:
-            inner_cause = _cause(graph, one, supported)
-            if inner_cause and not graph.within(one)[1:]:
-                op, cause = one.op, _INSIDE.format(inner_cause.partition("|")[0])
-                break
-            cause = cause or inner_cause
+        op, cause = _cause_inside(graph, node, supported) or (op, cause)
         if is_compiled(graph.function(node.attr["f"].func.name if "f" in node.attr else node.op)):
             op, cause = "A tf.function", _COMPILED
         if cause:
             found[node.name] = Obstacle(node.name, op, cause)
     return found
+
+
+def _cause_inside(graph: Graph, node: Any, supported: Container[str]) -> tuple[str, str] | None:
+    """An op in the node's functions, and its cause. That tells the user more than the node does."""
+    inner = [] if "Dataset" in node.op else graph.within(node)[1:]
+    kind = "cond" if node.op.endswith(("If", "Case")) else "function"
+    if node.op.endswith("While"):
+        kind = "loop of steps" if any("Iterator" in one.op for one in inner) else "loop"
+    for one in sorted(inner, key=lambda one: (one.op not in _FIRST, one.op in ("Const", *_BLOCKS))):
+        cause = _cause(graph, one, supported)
+        if cause:
+            what, _, change = cause.partition("|")
+            keeps_advice = one.op in CHECKS or is_seeded(one)
+            return one.op, _INSIDE.format(what, kind, change if keeps_advice else _WITHOUT[kind])
+    return None
 
 
 def _of_old_control_flow(node: Any) -> str:
@@ -157,7 +170,7 @@ def _cause(graph: Graph, node: Any, supported: Container[str]) -> str | None:
     slots = graph.inputs(node) + graph.outputs(node)
     if node.op in _BLOCKS:
         if any(slot.is_reference for slot in slots):
-            return _HOLDS
+            return _HOLDS.format(_WITHOUT["cond" if node.op.endswith("If") else "loop"])
     elif uses_variables(node):
         slots = [slot for slot in slots if not slot.is_reference]
     elif (

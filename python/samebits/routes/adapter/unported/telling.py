@@ -53,12 +53,13 @@ def of_traffic(plan: Plan, count: int, line_of: LineOf) -> None:
         size = sum(rule.size(one.variable) for one in crossing)
         if size >= _BYTES_WORTH_TELLING:
             user = max(crossing, key=lambda one: rule.size(one.variable)).user
-            taker = "a fetch" if user.op == "_Retval" else user.op
+            names = _variables([one.variable for one in crossing])
+            op = "A read" if user.op == "_Retval" else user.op
             messages.warn_once(
-                f"{taker} at {line_of(user.name)} takes a whole variable that lives on the other "
-                f"side. So in each such run {size:,} bytes cross between the host and the NPU, "
-                f"for {_variables([one.variable for one in crossing])}. Take fewer rows of it, or "
-                "do so less often."
+                f"{op} at {line_of(user.name)} uses all of {names} on the other side. So "
+                f"in each such run {size:,} bytes cross between the host and "
+                "the NPU. To avoid that, do it less often, take rows with tf.gather, or do the "
+                "work in the same run as the step."
             )
 
 
