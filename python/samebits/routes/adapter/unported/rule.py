@@ -138,7 +138,7 @@ def _cause_inside(graph: Graph, node: Any, supported: Container[str]) -> tuple[s
     """An op in the node's functions, and its cause. That tells the user more than the node does."""
     inner = [] if "Dataset" in node.op else graph.within(node)[1:]
     kind = "cond" if node.op.endswith(("If", "Case")) else "function"
-    if node.op.endswith("While"):
+    if any(one.op.endswith("While") for one in (node, *inner)):
         kind = "loop of steps" if any("Iterator" in one.op for one in inner) else "loop"
     for one in sorted(inner, key=lambda one: (one.op not in _FIRST, one.op in ("Const", *_BLOCKS))):
         cause = _cause(graph, one, supported)
