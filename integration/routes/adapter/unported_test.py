@@ -200,6 +200,17 @@ PROGRAMS = {
         w = weights()
         train_and_print(descend(tf.nn.dropout(w, rate=0.5, seed=1)), w)
     """,
+    "seeded dropout in the new cond, with changing fetches": """
+        v1.enable_control_flow_v2()
+        w, flag = weights(), v1.placeholder(bool, [])
+        x = tf.cond(flag, lambda: tf.nn.dropout(w / 2, rate=0.5, seed=1), lambda: w / 2)
+        step = descend(x)
+        with v1.Session() as session:
+            session.run(w.initializer)
+            for fetches in 2 * (step, [step, x]):
+                session.run(fetches, {flag: True})
+                print(session.run(w).tolist())
+    """,
     "a checkpoint of another shape": """
         w, value = weights(), v1.placeholder(tf.float32)
         step = descend(w)
@@ -576,6 +587,24 @@ def test_generated_programs_have_the_cpus_results(witnessed, machine, way, seeds
     assert expected.count("'optimizer'") == len(seeds)
     assert command("run", generator, way, *seeds, env=witnessed).stdout == expected
     assert len(events(machine, "node")) >= len(seeds) / 2
+
+
+@on_bridge
+def test_training_in_eager_mode_is_said_to_stay_on_the_host(witnessed, tmp_path):
+    path = program(tmp_path, f"v1.enable_eager_execution()\n{STEP}tf.function(step)(1.0)")
+    result = command("run", path, env=witnessed)
+    assert "npu_bridge takes only Sessions" in result.stderr
+    assert NEVER_TRAINED in result.stderr.splitlines()[-1]
+
+
+@on_bridge
+def test_feeding_a_session_handle_is_refused(witnessed, tmp_path):
+    text = """
+        x, session = v1.placeholder(tf.float32), v1.Session()
+        session.run(x * 2, {x: session.run(v1.get_session_handle(tf.ones(2)))})
+    """
+    result = command("run", in_graph_mode(tmp_path, text), env=witnessed, status=1)
+    assert "feeds a session handle" in unwrapped(result.stderr)
 
 
 def test_a_partial_run_is_refused(witnessed, tmp_path):

@@ -461,11 +461,12 @@ const tf::optimization_registration::OptimizationPassRegistration kRegistration(
     tf::OptimizationPassRegistry::POST_REWRITE_FOR_EXEC, 3,
     std::unique_ptr<tf::GraphOptimizationPass>(new HandOver), "StandInHandOver");
 
-// The real adapter keeps If and While whole, in every Session that asks for the NPU.
+// The real adapter keeps If and While whole in a Session that asks for the NPU, unless told not to.
 class KeepControlFlowWhole : public tf::GraphOptimizationPass {
  public:
   tf::Status Run(const tf::GraphOptimizationPassOptions& options) override {
-    if (NpuOptions(options.session_options) != nullptr) {
+    const Options* const asked = NpuOptions(options.session_options);
+    if (asked != nullptr && asked->count("lower_functional_ops") == 0) {
       for (tf::Node* node : (*options.graph)->op_nodes()) {
         node->ClearAttr("_lower_using_switch_merge");
       }

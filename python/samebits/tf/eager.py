@@ -86,6 +86,20 @@ def watch(execute: Callable[[Call], Any]) -> None:
         executing.execute = ours
 
 
+@patches.needed("see training in eager mode")
+def watch_gradients(on_gradient: Callable[[], None]) -> None:
+    """For those of eager mode and its functions, and not for those of a Session's graph."""
+    from tensorflow.python.eager.backprop import GradientTape
+    from tensorflow.python.framework import ops
+
+    def gradient(original: Any, *arguments: Any, **keywords: Any) -> Any:
+        if ops.executing_eagerly_outside_functions():
+            on_gradient()
+        return original(*arguments, **keywords)
+
+    patches.wrap(GradientTape, "gradient", gradient)
+
+
 @functools.lru_cache(maxsize=1024)
 def function(name: str) -> Any:
     """The FunctionDef of that name, or None for the name of an op."""

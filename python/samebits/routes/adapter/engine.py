@@ -64,6 +64,7 @@ class Engine:
         self._settings, self._adapter, self._log, self._prepare = settings, adapter, log, prepare
         self.our_way: str | None = None  # once samebits has imported the adapter, and used it so
         self.has_cache = False  # a folder of compiled graphs, for the rules of that moment
+        self._has_told_of_eager_mode = False
         self._our_device: str | None = None  # the name of npu_device, if samebits opened it
         # The Sessions that are on the NPU, and those of them that samebits sent there. Each keeps
         # GE running until it is deleted.
@@ -74,6 +75,8 @@ class Engine:
             self._claim()  # already, because it may start its helpers before its own first work
         if adapter.name == adapters.DEVICE:
             self._watch_device()
+        elif not self._is_ported():
+            eager.watch_gradients(self._note_eager_training)
         if sessions.any_is_open() and not self._is_ported():
             messages.say(
                 "warning: a Session that is already open stays on the host. Call samebits.enable() "
@@ -148,6 +151,15 @@ class Engine:
 
     # Sessions
 
+    def _note_eager_training(self) -> None:
+        self._log.note_training(on_npu=False)
+        if not self._has_told_of_eager_mode:
+            self._has_told_of_eager_mode = True
+            messages.warn_once(
+                f"The gradient at {lines.named(None, '')} stays on the host, as does all of eager "
+                "mode, because npu_bridge takes only Sessions. Remove enable_eager_execution()."
+            )
+
     def _config_for(self, session: Any, target: str, graph: Any, config: Any) -> Any:
         """An unported program's Sessions go to the adapter. A ported one's stay as they are."""
         options = _npu_options(config)
@@ -178,7 +190,12 @@ class Engine:
             config = copy.deepcopy(config)
             cache = _npu_options(config)[_CACHE_OPTION]
             cache.s = os.fsencode(self._own_cache(os.fsdecode(cache.s)))
-        return self.config_for_npu(config) if is_ours else config
+        if is_ours:
+            config = self.config_for_npu(config)
+        if is_ours and options is None:
+            # As on the CPU. In an If that stays whole, a seeded op starts anew for other fetches.
+            _npu_options(config)["lower_functional_ops"].b = True
+        return config
 
     def _own_cache(self, folder: str) -> str:
         """GE knows a cached graph by its name alone, so each build and rule set gets a folder."""

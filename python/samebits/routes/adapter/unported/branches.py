@@ -1,4 +1,4 @@
-"""TensorFlow 1's cond and while_loop, whose nodes may not run at all, or many times."""
+"""A Session's cond and while_loop, whose nodes may not run at all, or many times."""
 
 from __future__ import annotations
 

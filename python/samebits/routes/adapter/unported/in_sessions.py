@@ -9,7 +9,7 @@ from samebits.routes.adapter.node_log import NodeLog
 from samebits.routes.adapter.unported.homes import Built, Homes, Planner, stop
 from samebits.routes.adapter.unported.parts import Part
 from samebits.routes.adapter.unported.plan import Plan
-from samebits.tf import graph_pass, lines, sessions
+from samebits.tf import graph_pass, installed, lines, sessions
 from samebits.tf.graph_defs import Graph, connect, copied, new_node, values
 
 
@@ -18,6 +18,11 @@ class Supervisor(sessions.Supervisor):
         self._homes = Homes(supported, log)
 
     def run(self, session: Any, options: Any, feeds: list[Any], metadata: Any) -> Any:
+        if any(one.dtype.names == ("resource",) for one in feeds) and installed.version() < "2":
+            stop(
+                f"The run at {lines.named(None, '')} feeds a session handle, which this TensorFlow "
+                "takes only in a run that samebits cannot plan. Feed handle.eval() in its place."
+            )
         # Each value of the flags has its own graph, without the branches that it does not take.
         flags = {i: bool(one) for i, one in enumerate(feeds) if one.dtype == bool and not one.shape}
 

@@ -84,9 +84,8 @@ def _homes(
     pins: dict[str, Obstacle | None] = dict(uses.tied_to_host(unset))
     for node in uses.graph:
         if node.op in VARIABLE_OPS and not rule.may_move(node):
-            pins[key_of(node)] = (
-                Obstacle(node.name, node.op, rule.UNFIT) if not rule.size(node) else None
-            )
+            unfit = Obstacle(node.name, node.op, rule.UNFIT)
+            pins[key_of(node)] = None if rule.has_shape(node) else unfit
     pins.update(dict.fromkeys(uses.tied_to({*pins, *pinned.intersection(uses.nodes)})))
     free = set(uses.nodes) - pinned - set(pins)
     # To initialize, save or fetch a variable is no reason to move it.

@@ -20,7 +20,8 @@ _WRITERS = re.compile(
     r"Assign(Add|Sub)?(VariableOp)?|(Resource)?((Sparse)?Apply\w+|"
     r"Scatter(Nd)?(Add|Sub|Mul|Div|Min|Max|Update))"
 )
-_NUMBERS = (*FLOATS, "bool", "uint8", "int8", "int16", "int32", "int64")
+_OF_VARIABLES = (*FLOATS, "int32", "int64")
+_NUMBERS = (*_OF_VARIABLES, "bool", "uint8", "int8", "int16")
 _BLOCKS = ("If", "StatelessIf", "While", "StatelessWhile")
 _DRAWS = ("RandomUniform", "RandomUniformInt", "RandomStandardNormal", "TruncatedNormal")
 # The graph engine drops an Assert, and turns any other error into an InternalError.
@@ -31,11 +32,11 @@ _FIRST = (*CHECKS, "IteratorGetNext")
 
 # Each continues a sentence that begins with the op. What follows the bar says what to change.
 _OLD_COND = (
-    "is of TensorFlow 1's cond, which the NPU may skip|"
+    "is of a cond in a Session, which the NPU may skip|"
     "feed its flag through a placeholder, use tf.where, or fix the loss scale if it is a scaler's"
 )
 _OLD_LOOP = (
-    "is of TensorFlow 1's while_loop, which the NPU may get wrong|"
+    "is of a while_loop in a Session, which the NPU may get wrong|"
     "unroll the loop, as static_rnn and Keras's unroll=True do"
 )
 _HOLDS = "holds a variable, which the NPU may copy|{}"
@@ -45,6 +46,7 @@ _LACKING = "is not among CANN's ops|{}"
 _IN_ITS_PLACE = {
     "Apply": "use another optimizer, such as Adam",
     "PyFunc": "compute that with TensorFlow's ops, or before the step",
+    "Iterator": "take the batch before the call, and pass it in",
     "Dataset": "loop over the dataset in Python, and keep variables out of it",
 }
 _HAS_STATE = "has a state or an effect that the NPU is not known to keep|move it out of the step"
@@ -103,12 +105,16 @@ def may_move(variable: Any) -> bool:
     """The NPU sets a variable's memory aside once. A counter costs less where the program is."""
     dtype = installed.tensorflow().as_dtype(variable.attr["dtype"].type)
     smallest = 1 if is_float(variable) else 2
-    fits = dtype.name in _NUMBERS and size(variable) >= smallest * dtype.size
+    fits = dtype.name in _OF_VARIABLES and size(variable) >= smallest * dtype.size
     return fits and not variable.input
 
 
 def is_float(variable: Any) -> bool:
     return installed.tensorflow().as_dtype(variable.attr["dtype"].type).name in FLOATS
+
+
+def has_shape(variable: Any) -> bool:
+    return bool(installed.tensorflow().TensorShape(variable.attr["shape"].shape).is_fully_defined())
 
 
 def size(variable: Any) -> int:
@@ -126,7 +132,8 @@ def obstacles(graph: Graph, supported: Container[str]) -> dict[str, Obstacle]:
     }
     for node in (node for node in graph if node.name not in found):
         op, cause = node.op, _cause(graph, node, supported)
-        op, cause = _cause_inside(graph, node, supported) or (op, cause)
+        if cause != _HOLDS.format(_WITHOUT["cond"]):
+            op, cause = _cause_inside(graph, node, supported) or (op, cause)
         if is_compiled(graph.function(node.attr["f"].func.name if "f" in node.attr else node.op)):
             op, cause = "A tf.function", _COMPILED
         if cause:
