@@ -224,6 +224,10 @@ PROGRAMS = {
                 print("refused")
             print(session.run(w).tolist())
     """,
+    "tied weights, which Grappler fails on": """
+        w = weights()
+        train_and_print(descend(tf.concat([w, w], 1)), w)
+    """,
     "a first run that fails": """
         w, other = weights(), weights("other")
         step = descend(tf.nn.embedding_lookup(w, [1]), v1.train.MomentumOptimizer(0.25, 0.5))
@@ -438,6 +442,8 @@ def test_a_run_that_stays_on_the_host_says_why_once_and_in_its_last_line(witness
         w = weights()
         y = tf.while_loop(lambda i, y: i < 2, lambda i, y: (i + 1, y * w), [0, tf.ones((2, 2))])[1]
         train_and_print(descend(y), w)
+        x = v1.placeholder(tf.float32, [2])  # A gradient on the NPU is no training step.
+        v1.Session().run(tf.gradients(tf.nn.relu6(x) * x, x), {x: [1, 2]})
     """
     path = in_graph_mode(tmp_path, text)
     result = command("run", path, env=witnessed)

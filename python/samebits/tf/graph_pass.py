@@ -10,6 +10,7 @@ from samebits.tf import glue, installed
 from samebits.tf.graph_defs import Graph
 
 HOST = "/job:localhost/replica:0/task:0/device:CPU:0"
+_HANDS_OFF = "_NoNeedOptimize"  # The adapter leaves a graph alone if any node has this mark.
 _Taker = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_size_t)
 
 
@@ -28,7 +29,7 @@ def taking(build: Callable[[], Any], take: Callable[[Graph], list[Any] | None]) 
             nodes = take(Graph(graph.node, functions.get))
             if nodes is not None:
                 for node in nodes:
-                    node.attr["_NoNeedOptimize"].b = True  # The adapter leaves such a graph alone.
+                    node.attr[_HANDS_OFF].b = True
                 _send(library.samebits_tf_replace_graph, nodes)
             outcomes.append(None)
         except BaseException as error:  # It cannot pass through TensorFlow.
@@ -51,6 +52,8 @@ def taking(build: Callable[[], Any], take: Callable[[Graph], list[Any] | None]) 
 
 def hand_over(nodes: list[Any]) -> list[Any]:
     """Inside `take`, in a Session: what the adapter makes of a graph of those nodes."""
+    for node in (node for node in nodes if _HANDS_OFF in node.attr):
+        del node.attr[_HANDS_OFF]  # The adapter marks functions, which TensorFlow then inlines.
     graphs = []
     taker = _Taker(lambda address, size: graphs.append(_parsed(address, size)))
     _send(glue.load().library.samebits_tf_hand_over, nodes, taker)

@@ -220,7 +220,7 @@ class Engine:
         rewrites = ours.graph_options.rewrite_options
         if _npu_options(ours) is None:
             rewrites.custom_optimizers.add(name=_OPTIMIZER)
-            rewrites.memory_optimization = rewrites.OFF
+            rewrites.memory_optimization = rewrites.NO_MEM_OPT
         for name, value in options.items():
             _npu_options(ours)[name].s = value
         rewrites.remapping = rewrites.OFF

@@ -78,8 +78,7 @@ class Supervisor:
             del self._handles[self._variables.pop(id(call.inputs[0])).name]
             return call.run()
         if function is None:
-            is_update = rule.is_training(call) or call.op == "AssignSubVariableOp"
-            if keys and is_update and keys.isdisjoint(self._homes.on_npu):
+            if keys and rule.is_update(call) and keys.isdisjoint(self._homes.on_npu):
                 self._log.note_training(on_npu=False)
             if keys <= self._homes.pinned:
                 return call.run()

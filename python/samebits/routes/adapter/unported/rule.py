@@ -83,10 +83,13 @@ def uses_variables(node: Any) -> bool:
     return node.op in READERS or is_writer(node)
 
 
+def is_update(node: Any) -> bool:
+    """Whether it is an optimizer's, or may be a step by hand. This decides only a message."""
+    return is_writer(node) and ("Apply" in node.op or "Sub" in node.op)
+
+
 def is_training(node: Any) -> bool:
-    """Whether it is of an optimizer or a gradient. This decides nothing but a message."""
-    is_optimizers = is_writer(node) and "Apply" in node.op
-    return is_optimizers or node.op.endswith("Grad") or "gradient" in node.name
+    return is_update(node) or node.op.endswith("Grad") or "gradient" in node.name
 
 
 def is_seeded(node: Any) -> bool:

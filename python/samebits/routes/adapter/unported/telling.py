@@ -38,7 +38,9 @@ def of_run(plan: Plan, line_of: LineOf, log: NodeLog) -> None:
     sides = [(node, True) for part in plan.parts for node in part.graph]
     sides += [(one, False) for node in plan.host for one in plan.host.within(node)]
     training = {is_on_npu for node, is_on_npu in sides if rule.is_training(node)}
-    if training:
+    # A gradient alone is no step, and nor is one that goes into a metric.
+    written = (plan.variables[key].attr["shape"].shape.dim for key in plan.written)
+    if training and (any(written) or any(rule.is_update(node) for node, _ in sides)):
         log.note_training(on_npu=any(training))
     for outer in plan.host:
         is_pipeline = "Dataset" in outer.op or "Iterator" in outer.op
