@@ -17,6 +17,7 @@ exports_files(
 filegroup(
     name = "project_files",
     srcs = [
+        "CHANGELOG.md",
         "LICENSE",
         "MANIFEST.in",
         "README.md",

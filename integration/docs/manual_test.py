@@ -107,7 +107,9 @@ def links_of(page):
         yield os.path.normpath(Path(page).parent / file) if file else page, anchor
 
 
-@pytest.mark.parametrize("page", [*PAGES, "examples/rules.ipynb", "examples/mobilenet.ipynb"])
+@pytest.mark.parametrize(
+    "page", [*PAGES, "CHANGELOG.md", "examples/rules.ipynb", "examples/mobilenet.ipynb"]
+)
 def test_every_link_leads_somewhere(page):
     for target, anchor in links_of(page):
         assert (ROOT / target).exists(), target

@@ -444,6 +444,9 @@ def test_a_run_that_stays_on_the_host_says_why_once_and_in_its_last_line(witness
         train_and_print(descend(y), w)
         x = v1.placeholder(tf.float32, [2])  # A gradient on the NPU is no training step.
         v1.Session().run(tf.gradients(tf.nn.relu6(x) * x, x), {x: [1, 2]})
+        average, session = v1.Variable(0.0), v1.Session()  # Nor is an update there.
+        session.run(average.initializer)
+        session.run(average.assign_sub((average - x[0]) / 8), {x: [1, 2]})
     """
     path = in_graph_mode(tmp_path, text)
     result = command("run", path, env=witnessed)
@@ -513,6 +516,14 @@ FUNCTIONS = {
         """,
         None,
     ),
+    "a tape round a function": (
+        """
+        with tf.GradientTape() as tape:
+            loss = tf.function(lambda x: tf.nn.relu6(w * x))(tf.constant(1.0))
+        w.assign_sub(tape.gradient(loss, w))
+        """,
+        None,
+    ),
     "a frozen table of integers": (
         """
         table = tf.Variable(np.ones(64, "int32"), trainable=False)
@@ -556,8 +567,9 @@ A_FUNCTION = "tf.function(lambda x: x * x)(tf.ones(1))\n"
         ("list(tf.data.Dataset.range(2))\n" + ESTIMATOR, None),
         (A_FUNCTION + ESTIMATOR, "The Session at"),
         (A_SESSION + STEP + "tf.function(step)(1.0)", "The tf.function at"),
+        (STEP + "tf.function(lambda: w * w)()\nstep(1.0)", "The gradient at"),
     ],
-    ids=["after eager ops", "after a function", "after a Session"],
+    ids=["after eager ops", "after a function", "after a Session", "eager steps"],
 )
 def test_training_that_comes_second_to_the_npu_says_so(witnessed, tmp_path, text, warning):
     helpers = GRAPH_MODE.replace("v1.disable_v2_behavior()", "RESOURCE = True")
@@ -567,12 +579,16 @@ def test_training_that_comes_second_to_the_npu_says_so(witnessed, tmp_path, text
 
 
 @pytest.mark.parametrize(
-    "line", ["w.load(np.ones(2**19), session)", "session.run(flat)"], ids=["set", "flattened"]
+    "line",
+    ["w.load(np.ones(2**19), session)", "session.run(flat)", "session.run(add, {x: [1] * 2**19})"],
+    ids=["set", "flattened", "added to"],
 )
 def test_moving_a_large_variable_by_hand_in_each_step_is_pointed_out(witnessed, tmp_path, line):
     text = f"""
         w = v1.get_variable("w", initializer=tf.ones(2**19))
         step, flat = descend(w), tf.concat([tf.reshape(w, [2, -1]), tf.ones((2, 1))], 1)
+        x = v1.placeholder(tf.float32)
+        add = w.assign_add(x).op
         with v1.Session() as session:
             session.run(w.initializer)
             for _ in range(10):

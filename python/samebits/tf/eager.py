@@ -13,6 +13,7 @@ from samebits.tf.graph_defs import Graph, new_node
 
 _graphs: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
 _execute: list[Callable[..., Any]] = []  # TensorFlow's own
+_function_calls = [0]
 
 
 class Call(NamedTuple):
@@ -75,6 +76,7 @@ def watch(execute: Callable[[Call], Any]) -> None:
 
     def call_function(original: Any, self: Any, *arguments: Any, **keywords: Any) -> Any:
         _graphs[self.signature.name] = self.graph
+        _function_calls[0] += 1
         return original(self, *arguments, **keywords)
 
     _execute.append(executing.quick_execute)
@@ -88,14 +90,15 @@ def watch(execute: Callable[[Call], Any]) -> None:
 
 @patches.needed("see training in eager mode")
 def watch_gradients(on_gradient: Callable[[], None]) -> None:
-    """For those of eager mode and its functions, and not for those of a Session's graph."""
+    """Not for those of a Session's graph, nor for those that call a function that we watch."""
     from tensorflow.python.eager.backprop import GradientTape
     from tensorflow.python.framework import ops
 
     def gradient(original: Any, *arguments: Any, **keywords: Any) -> Any:
-        if ops.executing_eagerly_outside_functions():
+        before, result = _function_calls[0], original(*arguments, **keywords)
+        if before == _function_calls[0] and ops.executing_eagerly_outside_functions():
             on_gradient()
-        return original(*arguments, **keywords)
+        return result
 
     patches.wrap(GradientTape, "gradient", gradient)
 

@@ -75,7 +75,7 @@ class Engine:
             self._claim()  # already, because it may start its helpers before its own first work
         if adapter.name == adapters.DEVICE:
             self._watch_device()
-        elif not self._is_ported():
+        if not self._is_ported():
             eager.watch_gradients(self._note_eager_training)
         if sessions.any_is_open() and not self._is_ported():
             messages.say(
@@ -152,12 +152,19 @@ class Engine:
     # Sessions
 
     def _note_eager_training(self) -> None:
-        self._log.note_training(on_npu=False)
-        if not self._has_told_of_eager_mode:
+        is_bridge = self._adapter.name == adapters.BRIDGE
+        if self._has_told_of_eager_mode or self._is_ported():
+            return
+        if is_bridge or installed.tensorflow().executing_eagerly():
             self._has_told_of_eager_mode = True
+            self._log.note_training(on_npu=False)
+            why = (
+                "npu_bridge takes only Sessions. Remove enable_eager_execution()"
+                if is_bridge
+                else "it is eager. Put the step in a tf.function"
+            )
             messages.warn_once(
-                f"The gradient at {lines.named(None, '')} stays on the host, as does all of eager "
-                "mode, because npu_bridge takes only Sessions. Remove enable_eager_execution()."
+                f"The gradient at {lines.named(None, '')} stays on the host, because {why}."
             )
 
     def _config_for(self, session: Any, target: str, graph: Any, config: Any) -> Any:

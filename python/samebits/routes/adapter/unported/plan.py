@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, Container, Iterator, Mapping, NamedTuple
 
 from samebits.routes.adapter.unported import branches, parts, rule, variables
 from samebits.routes.adapter.unported.parts import Part, computes
 from samebits.routes.adapter.unported.rule import Obstacle
 from samebits.routes.adapter.unported.variables import Uses, key_of
-from samebits.tf.graph_defs import Graph, reach, source
+from samebits.tf.graph_defs import Graph, reach, source, values
 from samebits.tf.sessions import VARIABLE_OPS
 
 _GATHERS = ("Gather", "GatherV2", "GatherNd", "ResourceGather", "ResourceGatherNd", "Shape")
-# Their results hold all of an input.
-_REARRANGING = {"ReadVariableOp", "Identity", "Neg", "Cast", "Reshape", "Squeeze", "ExpandDims"}
-_REARRANGING |= {"Transpose", "ConcatV2", "Pack"}
+# Their results are as large as any input.
+_AS_LARGE = {"ReadVariableOp", "Identity", "Cast", "Reshape", "Squeeze", "ExpandDims", "Transpose"}
+_AS_LARGE |= {"ConcatV2", "Pack", "Neg", "Abs", "Square", "Add", "AddV2", "Sub", "Mul", "RealDiv"}
 
 
 class Crossing(NamedTuple):
-    """A variable whose whole value goes from one side to the other in each run."""
+    """A variable whose whole value or update goes from one side to the other in each run."""
 
     variable: Any
     user: Any
@@ -63,6 +64,7 @@ def make(
     groups = parts.stages(graph, _members(Uses(graph, obstacles), obstacles, names), names)
     between = reach(groups[0], graph.after) & reach(groups[-1], graph.before) if groups else ()
     cuts = [obstacles[name] for name in graph.nodes if name in between and name in obstacles]
+    cuts = [cut for cut in cuts if cut.op != "Const"]
     crossings = list(_crossings(graph, groups, names))
     host, pieces = parts.cut(graph, groups, names)
     return Plan(host, pieces, uses.nodes, homes, pins, written, cuts, crossings)
@@ -149,17 +151,19 @@ def _whole_users(uses: Uses, key: str) -> set[str]:
 def _crossings(graph: Graph, groups: list[set[str]], on_npu: set[str]) -> Iterator[Crossing]:
     place = {name: index for index, group in enumerate(groups) for name in group}
 
-    def rearranged(name: str) -> list[str]:
-        return [node.name for node in graph.users(name) if node.op in _REARRANGING]
+    def as_large(name: str) -> list[str]:
+        return [node.name for node in graph.users(name) if node.op in _AS_LARGE]
 
     for variable in (node for node in graph if node.op in VARIABLE_OPS):
-        for name in reach([variable.name], rearranged) - on_npu:
+        for name in reach([variable.name], as_large) - on_npu:
             is_read_again = parts.is_read(graph.nodes[name], on_npu)
             for user in graph.users(name):
                 is_free = is_read_again and user.name in place
                 if place.get(name) != place.get(user.name) and not is_free:
                     yield Crossing(variable, user)
         for user in graph.users(variable.name) if variable.name in on_npu else ():
-            value = source(user.input[1]) if user.op in rule.ASSIGNS else None
-            if value and value not in place and value not in on_npu:
+            is_dense = rule.is_writer(user) and not re.search("Sparse|Scatter", user.op)
+            given = {source(edge) for edge in values(user)} - on_npu
+            given = {name for name in given if graph.nodes[name].op != "Const"}
+            if is_dense and user.input[0] == variable.name and given and given.isdisjoint(place):
                 yield Crossing(variable, user)

@@ -50,6 +50,7 @@ _IN_ITS_PLACE = {
     "Dataset": "loop over the dataset in Python, and keep variables out of it",
 }
 _HAS_STATE = "has a state or an effect that the NPU is not known to keep|move it out of the step"
+_SLICES = "writes a slice, which the NPU is not known to keep|assign all of it, or use a scatter"
 _TYPED = "works on tensors of type {}, which stay on the host|move it out of the step"
 _RESHAPES = "may change the shape of a variable, and the NPU cannot|set validate_shape=True"
 _MARKED = "is marked _without_npu_compile|remove the mark"
@@ -88,8 +89,12 @@ def is_update(node: Any) -> bool:
     return is_writer(node) and ("Apply" in node.op or "Sub" in node.op)
 
 
+def is_gradient(node: Any) -> bool:
+    return not is_writer(node) and (node.op.endswith("Grad") or "gradient" in node.name)
+
+
 def is_training(node: Any) -> bool:
-    return is_update(node) or node.op.endswith("Grad") or "gradient" in node.name
+    return is_update(node) or is_gradient(node)
 
 
 def is_seeded(node: Any) -> bool:
@@ -189,7 +194,7 @@ def _cause(graph: Graph, node: Any, supported: Container[str]) -> str | None:
         or len(graph.within(node)) > 1
         or any(slot.is_reference for slot in slots)
     ):
-        return _HAS_STATE
+        return _SLICES if node.op.endswith("StridedSliceAssign") else _HAS_STATE
     for slot in slots:
         if slot.dtype.name not in _NUMBERS:
             return _TYPED.format(slot.dtype.name)

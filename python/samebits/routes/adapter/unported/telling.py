@@ -35,17 +35,24 @@ def of_run(plan: Plan, line_of: LineOf, log: NodeLog) -> None:
     if plan.cuts:
         effect = "So it runs on the host, between two parts of the run on the NPU"
         _warn(plan.cuts[0], line_of, f"{effect}, and their tensors cross through the host")
-    sides = [(node, True) for part in plan.parts for node in part.graph]
-    sides += [(one, False) for node in plan.host for one in plan.host.within(node)]
-    training = {is_on_npu for node, is_on_npu in sides if rule.is_training(node)}
-    # A gradient alone is no step, and nor is one that goes into a metric.
-    written = (plan.variables[key].attr["shape"].shape.dim for key in plan.written)
-    if training and (any(written) or any(rule.is_update(node) for node, _ in sides)):
-        log.note_training(on_npu=any(training))
+    _note_training(plan, log)
     for outer in plan.host:
         is_pipeline = "Dataset" in outer.op or "Iterator" in outer.op
         for node in filter(rule.is_ours, plan.host.within(outer)):
             log.note_node(node.name, IN_A_DATASET if is_pipeline else _KEPT)
+
+
+def _note_training(plan: Plan, log: NodeLog) -> None:
+    """A step is where its model is computed. An update alone, as of an average, says nothing."""
+    on_npu = [node for part in plan.parts for node in part.graph]
+    nodes = on_npu + [one for node in plan.host for one in plan.host.within(node)]
+    keys = {*plan.written, *plan.on_npu}
+    has_weights = any(plan.variables[key].attr["shape"].shape.dim for key in keys)
+    if any(map(rule.is_update, nodes)) or (has_weights and any(map(rule.is_gradient, nodes))):
+        if any(rule.is_gradient(node) or re.search("MatMul|Conv", node.op) for node in on_npu):
+            log.note_training(on_npu=True)
+        elif not any(map(rule.is_update, on_npu)):
+            log.note_training(on_npu=False)
 
 
 def of_traffic(plan: Plan, count: int, line_of: LineOf) -> None:
