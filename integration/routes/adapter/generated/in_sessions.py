@@ -151,7 +151,9 @@ class InSessions:
                 "rmsprop": tf.train.RMSPropOptimizer,
                 "adagrad": tf.train.AdagradOptimizer,
             }[self.optimizer](rate)
-            self.step = optimizer.apply_gradients(zip(gradients, self.weights), steps)
+            # Else sparse Adam's decay of its slots would race with a check that fails.
+            with tf.control_dependencies([self.loss]):
+                self.step = optimizer.apply_gradients(zip(gradients, self.weights), steps)
         self.also = self.after_the_step()
         self.counter = tf.Variable(0.0, trainable=False)
         self.counts = [tf.assign_add(self.counter, one, use_locking=True).op for one in (1.0, 2.0)]
