@@ -28,6 +28,7 @@ class Facts:
         # Whether an eager call flushes subnormal numbers, as a node of a graph does.
         self.flushes_eagerly = release >= (2, 0)
         self.has_jit_compile = release >= (2, 0)
+        self.callables_take_session_handles = release >= (2, 0)
         # Whether a function can be registered as elementwise, for all extension types at once.
         self.dispatches_elementwise = release >= (2, 7)
         self.has_weak_tensors = release >= (2, 14)

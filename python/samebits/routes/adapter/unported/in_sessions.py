@@ -18,7 +18,8 @@ class Supervisor(sessions.Supervisor):
         self._homes = Homes(supported, log)
 
     def run(self, session: Any, options: Any, feeds: list[Any], metadata: Any) -> Any:
-        if any(one.dtype.names == ("resource",) for one in feeds) and installed.version() < "2":
+        has_handle = any(one.dtype.names == ("resource",) for one in feeds)
+        if has_handle and not installed.facts().callables_take_session_handles:
             stop(
                 f"The run at {lines.named(None, '')} feeds a session handle, which this TensorFlow "
                 "takes only in a run that samebits cannot plan. Feed handle.eval() in its place."
