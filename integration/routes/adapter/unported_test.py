@@ -586,7 +586,7 @@ def test_training_that_comes_second_to_the_npu_says_so(witnessed, tmp_path, text
 def test_moving_a_large_variable_by_hand_in_each_step_is_pointed_out(witnessed, tmp_path, line):
     text = f"""
         w = v1.get_variable("w", initializer=tf.ones(2**19))
-        step, flat = descend(w), tf.concat([tf.reshape(w, [2, -1]), tf.ones((2, 1))], 1)
+        step, flat = descend(w), tf.concat([tf.reshape(w, [2, -1]), tf.ones((2, 1))], 1)[None, :]
         x = v1.placeholder(tf.float32)
         add = w.assign_add(x).op
         with v1.Session() as session:

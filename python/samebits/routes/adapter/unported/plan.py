@@ -9,6 +9,7 @@ from samebits.routes.adapter.unported import branches, parts, rule, variables
 from samebits.routes.adapter.unported.parts import Part, computes
 from samebits.routes.adapter.unported.rule import Obstacle
 from samebits.routes.adapter.unported.variables import Uses, key_of
+from samebits.tf import installed
 from samebits.tf.graph_defs import Graph, reach, source, values
 from samebits.tf.sessions import VARIABLE_OPS
 
@@ -16,6 +17,7 @@ _GATHERS = ("Gather", "GatherV2", "GatherNd", "ResourceGather", "ResourceGatherN
 # Their results are as large as any input.
 _AS_LARGE = {"ReadVariableOp", "Identity", "Cast", "Reshape", "Squeeze", "ExpandDims", "Transpose"}
 _AS_LARGE |= {"ConcatV2", "Pack", "Neg", "Abs", "Square", "Add", "AddV2", "Sub", "Mul", "RealDiv"}
+_AS_LARGE |= {"Pad", "PadV2", "Tile", "Split", "SplitV", "Unpack", "Maximum", "Minimum"}
 
 
 class Crossing(NamedTuple):
@@ -148,11 +150,25 @@ def _whole_users(uses: Uses, key: str) -> set[str]:
     return {node.name for node in users if node.op not in _GATHERS}
 
 
+def _is_as_large(graph: Graph, node: Any) -> bool:
+    if node.op != "StridedSlice":
+        return node.op in _AS_LARGE
+    # As in w[None, :, ...], each entry has no bounds, adds an axis or stands for the rest.
+    masks = {name: value.i for name, value in node.attr.items()}
+    whole = masks.get("begin_mask", 0) & masks.get("end_mask", 0)
+    whole |= masks.get("new_axis_mask", 0) | masks.get("ellipsis_mask", 0)
+    strides = graph.nodes[source(node.input[3])]
+    if strides.op != "Const":
+        return False
+    steps = installed.tensorflow().make_ndarray(strides.attr["value"].tensor)
+    return all(whole >> index & 1 and abs(step) == 1 for index, step in enumerate(steps))
+
+
 def _crossings(graph: Graph, groups: list[set[str]], on_npu: set[str]) -> Iterator[Crossing]:
     place = {name: index for index, group in enumerate(groups) for name in group}
 
     def as_large(name: str) -> list[str]:
-        return [node.name for node in graph.users(name) if node.op in _AS_LARGE]
+        return [node.name for node in graph.users(name) if _is_as_large(graph, node)]
 
     for variable in (node for node in graph if node.op in VARIABLE_OPS):
         for name in reach([variable.name], as_large) - on_npu:
