@@ -625,7 +625,7 @@ def test_feeding_a_session_handle_is_refused(witnessed, tmp_path):
         x, session = v1.placeholder(tf.float32), v1.Session()
         session.run(x * 2, {x: session.run(v1.get_session_handle(tf.ones(2)))})
     """
-    result = command("run", in_graph_mode(tmp_path, text), env=witnessed, status=1)
+    result = command("run", in_graph_mode(tmp_path, text), env=witnessed, status=2)
     assert "feeds a session handle" in unwrapped(result.stderr)
 
 
