@@ -11,6 +11,7 @@ namespace samebits::cann {
 constexpr uint32_t kChosenOps = UINT32_MAX;
 
 // Whether GE's precision mode may change the type of our nodes, as it may that of CANN's own.
+// If not, they take a 16-bit type only where that changes no bit: see narrowing.h.
 constexpr bool kFollowsPrecision = false;
 
 }  // namespace samebits::cann

@@ -10,11 +10,8 @@
 
 namespace samebits::cann {
 
-// The launcher sets these variables, and marks its witness nodes with this attribute. The third
-// names the precision mode that GE runs under, if that mode lowers float32.
+// The launcher sets this variable, and marks its witness nodes with this attribute.
 constexpr char kSemanticsVariable[] = "SAMEBITS_SEMANTICS";
-constexpr char kNodeLogVariable[] = "SAMEBITS_NODE_LOG";
-constexpr char kLoweringModeVariable[] = "SAMEBITS_LOWERING_MODE";
 constexpr char kWitnessMark[] = "_samebits_witness";
 
 struct TfNode {
@@ -28,7 +25,7 @@ struct TfNode {
 std::vector<std::string> ClaimedTypes(uint32_t op);
 
 // The rule set for our kernel, or nothing if the node must go to CANN's built-in op.
-// Also adds the node to the launcher's log, since GE offers no count of launches.
+// Also adds the node to the launcher's log.
 // Throws std::invalid_argument if there is no such rule set.
 std::optional<Semantics> ParseNode(const OpSpec& spec, const TfNode& node);
 

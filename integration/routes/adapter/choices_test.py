@@ -240,21 +240,46 @@ def test_the_children_of_a_driver_get_the_npu(witnessed, machine, tmp_path):
     assert reported(result.stderr, ON_HOST) == {}
 
 
+BLOCK = """
+def gradients(x, w):
+    with tf.GradientTape() as tape:
+        tape.watch(w)
+        y = x
+        for _ in range(2):
+            y = tf.nn.relu6(tf.nn.conv2d(y, w, 1, "SAME"))
+        y = tf.nn.conv2d(y, w, 1, "SAME") if ENDS_IN_A_CONVOLUTION else y * y
+    return tape.gradient(y, w)
+
+arrays = np.ones((1, 2, 2, 1), "f"), np.full((1, 1, 1, 1), 2, "f")
+if tf.executing_eagerly():
+    print(run(gradients, *arrays).item())
+else:
+    with_mode = lambda: v1.Session(config=config_with(precision_mode=MODE.encode()))
+    print(in_session(gradients, *arrays, make_session=with_mode).item())
+"""
+
+
 @pytest.mark.parametrize(
-    ("mode", "flags", "is_noted"),
+    ("mode", "flags", "ends_in_a_convolution", "casts"),
     [
-        ("allow_mix_precision", [], True),
-        ("allow_mix_precision", ["--follow-precision"], False),
-        ("must_keep_origin_dtype", [], False),
+        ("allow_mix_precision", [], True, [0, 0]),
+        ("allow_mix_precision_bf16", [], True, [0, 0]),
+        ("allow_mix_precision", [], False, [0, 3]),
+        ("allow_mix_precision", ["--follow-precision"], False, [0, 0]),
+        ("must_keep_origin_dtype", [], False, []),
     ],
 )
-def test_the_cost_of_staying_in_float32_is_pointed_out(machine, tmp_path, mode, flags, is_noted):
-    text = f"print(masked_with(precision_mode={mode.encode()}))" if ON_BRIDGE else "print(masked())"
+def test_mixed_precision_adds_casts_only_where_they_keep_bits_and_then_says_so(
+    machine, tmp_path, mode, flags, ends_in_a_convolution, casts
+):
+    text = f"MODE, ENDS_IN_A_CONVOLUTION = {mode!r}, {ends_in_a_convolution}\n{BLOCK}"
     opens = (
         f"npu_device.global_options().precision_mode = {mode!r}\nnpu_device.open().as_default()\n"
     )
     path = program(tmp_path, WITH_OPTIONS + text, IMPORT + ("" if ON_BRIDGE else opens))
     result = command("run", *flags, path, env=machine.env, cwd=tmp_path)
-    assert (result.stdout, reported(result.stderr, HANDED)) == ("-0.0\n", {"Relu6Grad": 1})
-    note = f"under {mode}, 1 node of ours stayed in float32"
+    assert float(result.stdout) == (48 if ends_in_a_convolution else 128)
+    assert reported(result.stderr, HANDED) == {"Relu6Grad": 2}
+    assert sorted(int(line.split()[1]) for line in events(machine, "casts")) == casts
+    note, is_noted = "1 node of ours stayed in float32", any(casts)
     assert (note in result.stderr, "--follow-precision" in result.stderr) == (is_noted, is_noted)

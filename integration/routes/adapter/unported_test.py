@@ -684,9 +684,7 @@ def test_a_closed_session_does_not_cost_another_module_its_options(witnessed, ma
     result = command("run", path, env=witnessed)
     assert result.stdout == "-0.0\n"
     assert events(machine, "start")[-1].endswith("precision=allow_mix_precision")
-    # The first Session's node ran under no such mode.
     assert reported(result.stderr, HANDED) == {"MulNoNan": 1, "Relu6Grad": 1}
-    assert "under allow_mix_precision, 1 node of ours" in result.stderr
 
 
 def test_ported_switches_the_guess_off_and_its_error_says_so(witnessed, machine, tmp_path):

@@ -5,7 +5,9 @@
 #include <exception>
 #include <string>
 
+#include "kernels/cann/choices.h"
 #include "kernels/cann/inference.h"
+#include "kernels/cann/narrowing.h"
 #include "kernels/cann/node.h"
 #include "kernels/cann/parsing.h"
 
@@ -30,6 +32,20 @@ extern "C" int StandInParse(int op, const char* name, int dtype, const char* sem
     std::fprintf(stderr, "%s\n", error.what());
     return -2;
   }
+}
+
+// How many Casts are left round a float32 node under mixed precision. `neighbours` has a letter
+// for each input and then each user: h for one that computes in that 16-bit type.
+extern "C" int StandInCasts(int op, const char* name, int dtype, const char* neighbours) {
+  samebits::cann::CastsRoundNode casts;
+  int count = 0;
+  for (const char* one = neighbours; *one != '\0'; ++one) {
+    auto& side = casts.inputs.size() < 2 ? casts.inputs : casts.users;
+    side.push_back(*one == 'h' ? std::optional(static_cast<samebits::DType>(dtype)) : std::nullopt);
+    count += *one == 'h' ? 1 : 0;
+  }
+  const bool narrows = NarrowType(samebits::Ops::kSpecs[op], name, casts).has_value();
+  return narrows || samebits::cann::kFollowsPrecision ? 0 : count;
 }
 
 // What GE's type inference does with a node that no pass has given to the built-in op.

@@ -6,6 +6,8 @@
 // - After Grappler, it moves clusters of nodes into the function of a node of its own: see
 //   clusters.h. An error in there reaches the program as an InternalError.
 // - A node of a type that we lack reaches CANN's own op only through our graph pass.
+// - Mixed precision puts a Cast between a float32 node and each neighbour of 16 bits. Here those
+//   are only counted.
 // - The engine does not start if ASCEND_CUSTOM_OPP_PATH is set but empty.
 // - The engine keeps the options of its first start. It stops when the last Session's kernels go,
 //   even under an open device.
@@ -77,6 +79,7 @@ struct Engine {
     if (!is_running && (search_path == nullptr || *search_path != '\0')) {
       is_running = true;
       device = device_id;
+      precision_mode = precision;
       Trace("start device=" + device + " rank=" + Variable("RANK_ID") + " precision=" + precision);
     }
   }
@@ -84,6 +87,7 @@ struct Engine {
   std::mutex mutex;
   bool is_running = false;
   std::string device;
+  std::string precision_mode;
   int session_kernels = 0;
   std::map<const void*, clusters::Constants>
       constants;  // for each Session, and null for the device
@@ -212,6 +216,7 @@ class EngineOp : public tf::OpKernel {
     const auto type = std::find(types.begin(), types.end(), input_type(0));
     dtype_ = type == types.end() ? -1 : static_cast<int>(type - types.begin());
     OP_REQUIRES_OK(context, context->GetAttr("graph", &graph_));
+    OP_REQUIRES_OK(context, context->GetAttr("neighbours", &neighbours_));
   }
 
   void Compute(tf::OpKernelContext* context) override {
@@ -276,6 +281,13 @@ class EngineOp : public tf::OpKernel {
         Symbol<void(int, std::string*)>(plugin_, "StandInInferLackingType")(OpNumber(node_.op()),
                                                                             &type_error_);
       }
+      const std::string& mode = engine.precision_mode;
+      if (dtype_ == 0 && pass_runs && mode.find("mix_precision") != std::string::npos) {
+        const int narrow = mode.find("bf16") == std::string::npos ? 1 : 2;
+        const int casts = Symbol<int(int, const char*, int, const char*)>(plugin_, "StandInCasts")(
+            OpNumber(node_.op()), node_.name().c_str(), narrow, neighbours_.c_str());
+        Trace("casts " + std::to_string(casts));
+      }
       if (attributes.count(Symbol<const char*()>(plugin_, "StandInWitnessMark")()) != 0) {
         const std::string kernel = "/op_impl/ai_core/tbe/kernel/ascend950/Samebits" + node_.op();
         signature_ = std::stoul(Contents(package + kernel + "/kernel.o"), nullptr, 16);
@@ -318,6 +330,7 @@ class EngineOp : public tf::OpKernel {
 
   tf::NodeDef node_;
   std::string graph_;
+  std::string neighbours_;
   void* plugin_ = nullptr;
   SeenShapes seen_[2];
   int dtype_ = -1;
@@ -411,6 +424,12 @@ class HandOver : public tf::GraphOptimizationPass {
     });
   }
 
+  // h for one of the ops that mixed precision computes in 16 bits, and f for any other.
+  static char Width(const tf::Node* node) {
+    const std::string& type = node->type_string();
+    return type.rfind("Conv2D", 0) == 0 || type == "Relu6" ? 'h' : 'f';
+  }
+
   tf::Status Move(const clusters::Nodes& cluster, const Options* asked, tf::Graph& graph,
                   tf::FunctionLibraryDefinition& library) {
     tf::NameAttrList reference;
@@ -441,12 +460,18 @@ class HandOver : public tf::GraphOptimizationPass {
         Trace("image " + node->name());  // The engine would label its tensors NHWC.
       }
       tf::NodeBuilder builder(node->name(), "StandInKernel");
+      std::string neighbours;
       for (int i = 0; i < 2; ++i) {
         const tf::Edge* edge = nullptr;
         TF_RETURN_IF_ERROR(node->input_edge(i, &edge));
         builder.Input(edge->src(), edge->src_output());
+        neighbours += Width(edge->src());
+      }
+      for (const tf::Edge* edge : node->out_edges()) {
+        neighbours.append(edge->IsControlEdge() ? 0 : 1, Width(edge->dst()));
       }
       builder.Attr("node", node->def().SerializeAsString()).Attr("graph", name);
+      builder.Attr("neighbours", neighbours);
       TF_RETURN_IF_ERROR(clusters::Replace(node, builder, graph));
     }
     const std::lock_guard<std::mutex> lock(engine.mutex);  // NOLINT(modernize-use-scoped-lock)
@@ -499,6 +524,7 @@ REGISTER_OP("StandInKernel")
     .Attr("T: type")
     .Attr("node: string")
     .Attr("graph: string")
+    .Attr("neighbours: string")
     .SetIsStateful();
 REGISTER_KERNEL_BUILDER(Name("StandInKernel").Device(tensorflow::DEVICE_CPU), EngineOp);
 REGISTER_OP("DropOutDoMask").Input("x: float").Output("y: float");

@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "graph/ge_error_codes.h"
 #include "graph/types.h"
 #include "kernels/ops/op_spec.h"
 
@@ -32,6 +33,12 @@ T& Required(T* pointer, const char* what) {
     throw std::runtime_error(std::string("The graph engine gave no ") + what + ".");
   }
   return *pointer;
+}
+
+inline void Must(ge::graphStatus status) {
+  if (status != ge::GRAPH_SUCCESS) {
+    throw std::runtime_error("The graph engine would not show or change its graph.");
+  }
 }
 
 // Runs `work` and prints any error, because GE takes only a status, and its own log is a file that

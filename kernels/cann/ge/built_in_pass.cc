@@ -18,12 +18,6 @@
 namespace samebits::cann {
 namespace {
 
-void Must(ge::graphStatus status) {
-  if (status != ge::GRAPH_SUCCESS) {
-    throw std::runtime_error("The graph engine would not put CANN's own op in its place.");
-  }
-}
-
 void CopyAttributes(const ge::GNode& from, ge::GNode& to) {
   std::vector<ge::AscendString> names;
   Must(from.GetAttr(kTfAttributesMark, names));

@@ -47,7 +47,6 @@ class Settings(NamedTuple):
     npu_owner: Sequence[Any] = ()  # the number, rank and device of the process that has the NPU
     witnessed: str = ""  # the operator package and the device that have been proved to work
     node_log: str = ""
-    lowering_mode: str = ""  # CANN's precision mode, if it is one that lowers float32
 
     def variables(self) -> dict[str, str]:
         """What to add to this process's environment so that `read` returns these settings."""
@@ -91,9 +90,8 @@ OWN_VARIABLES = {
     "ported": "SAMEBITS_PORTED",
     "sim_isa": "SAMEBITS_SIM_ISA",
     "cache": "SAMEBITS_CACHE",
-    # Our plugin reads these. CANN loads it, so we have no other way to tell it anything.
+    # Our plugin reads this. CANN loads it, so we have no other way to tell it anything.
     "node_log": "SAMEBITS_NODE_LOG",
-    "lowering_mode": "SAMEBITS_LOWERING_MODE",
 }
 # Every other setting travels in this one variable, as JSON.
 CHANNEL = "SAMEBITS_SETTINGS"

@@ -8,6 +8,8 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "kernels/cann/narrowing.h"
+#include "kernels/cann/node_log.h"
 #include "kernels/ops/op_list.h"
 
 namespace samebits::cann {
@@ -18,7 +20,6 @@ class Parsing : public testing::Test {
   void SetUp() override {
     unsetenv(kSemanticsVariable);
     unsetenv(kNodeLogVariable);
-    unsetenv(kLoweringModeVariable);
   }
 };
 
@@ -47,13 +48,13 @@ TEST_F(Parsing, LogsEachNode) {
   setenv(kNodeLogVariable, path.c_str(), 1);
   ParseNode(Relu6Grad::kSpec, {"gradients/a", DType::kFloat32, {}});
   ParseNode(MulNoNan::kSpec, {"b", {}, {}});
-  setenv(kLoweringModeVariable, "fp16", 1);
-  ParseNode(MulNoNan::kSpec, {"c", DType::kFloat32, {}});
+  NarrowType(MulNoNan::kSpec, "c", {{DType::kFloat16, {}}, {DType::kFloat16}});
+  NarrowType(MulNoNan::kSpec, "no casts", {{{}, {}}, {{}}});
   std::ostringstream text;
   text << std::ifstream(path).rdbuf();
   EXPECT_EQ(text.str(),
             "ours Relu6Grad gradients/a\nrules Relu6Grad tensorflow\nbuiltin MulNoNan b\n"
-            "ours MulNoNan c\nrules MulNoNan tensorflow\nkept MulNoNan fp16 c\n");
+            "kept MulNoNan c\n");
 }
 
 TEST_F(Parsing, ALogThatCannotBeWrittenStopsNothing) {

@@ -118,8 +118,8 @@ def test_following_the_precision_mode_is_a_build_of_its_own(project, tmp_path):
 
 
 def test_the_plugin_and_the_launcher_agree_on_their_variables(project):
-    header = (project / "op_host/kernels/cann/parsing.h").read_text()
-    for setting in ("semantics", "node_log", "lowering_mode"):
+    for setting, name in (("semantics", "parsing.h"), ("node_log", "node_log.h")):
+        header = (project / "op_host/kernels/cann" / name).read_text()
         assert f'"{OWN_VARIABLES[setting]}"' in header
 
 

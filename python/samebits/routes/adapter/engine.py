@@ -20,7 +20,7 @@ import sys
 import traceback
 import types
 import weakref
-from typing import Any, Callable, Mapping
+from typing import Any, Callable
 
 from samebits.base import messages
 from samebits.base.errors import SamebitsError
@@ -41,8 +41,6 @@ _SECOND_WAY = {
 }
 _OPTIMIZER = "NpuOptimizer"
 _CACHE_OPTION = "graph_compiler_cache_dir"
-# Of precision_mode and precision_mode_v2, those that lower the type of a float32 node.
-_LOWERING_MODES = ("allow_mix_precision", "force_fp16", "force_lowerprecision", "mixed_", "fp16")
 
 
 def device_id(way: str) -> str:
@@ -66,9 +64,7 @@ class Engine:
         self.has_cache = False  # a folder of compiled graphs, for the rules of that moment
         self._has_told_of_eager_mode = False
         self._our_device: str | None = None  # the name of npu_device, if samebits opened it
-        # The Sessions that are on the NPU, and those of them that samebits sent there. Each keeps
-        # GE running until it is deleted.
-        self._sessions: weakref.WeakSet[Any] = weakref.WeakSet()
+        # The Sessions that samebits sent to the NPU. Each keeps GE running until it is deleted.
         self._our_sessions: weakref.WeakSet[Any] = weakref.WeakSet()
         self._was_seen_ported, self._owner = settings.ported, settings.npu_owner
         if os.environ.get("RANK_ID") or self._is_ported():
@@ -141,7 +137,6 @@ class Engine:
             # close() is not enough: only the destructor frees a Session's kernels, and so stops GE.
             closed.__del__()
             self._our_sessions.discard(closed)
-            self._sessions.discard(closed)
         if self._our_sessions:
             raise SamebitsError(
                 "These options for the NPU would be ignored: samebits sent an earlier Session "
@@ -181,11 +176,6 @@ class Engine:
         if is_ours or options is not None:
             has_device = options is not None and "session_device_id" in options
             self.before_work(SESSIONS, options["session_device_id"].i if has_device else None)
-            if not self._sessions:  # The graph engine keeps the options of its first start.
-                _note_precision(
-                    {key: options[key].s.decode(errors="replace") for key in options or ()}
-                )
-            self._sessions.add(session)
         if is_ours and options is None:
             self._our_sessions.add(session)
             sessions.supervise(session, in_sessions.Supervisor(_supported_ops(), self._log))
@@ -252,7 +242,6 @@ class Engine:
     def _before_opening(self, device: int, options: dict[str, Any]) -> dict[str, Any]:
         self._refuse_if_ours_hold_it()
         self.before_work(DEVICE, device)
-        _note_precision(options)
         if options.get(_CACHE_OPTION):
             return {**options, _CACHE_OPTION: self._own_cache(options[_CACHE_OPTION])}
         return options
@@ -290,12 +279,6 @@ def _npu_options(config: Any) -> Any:
     """None if the config does not ask for the NPU."""
     optimizers = config.graph_options.rewrite_options.custom_optimizers if config else ()
     return next((one.parameter_map for one in optimizers if one.name == _OPTIMIZER), None)
-
-
-def _note_precision(options: Mapping[str, object]) -> None:
-    """Takes those with which a program starts the graph engine."""
-    modes = [str(options.get(name)) for name in ("precision_mode", "precision_mode_v2")]
-    pass_on(lowering_mode=next((one for one in modes if one.startswith(_LOWERING_MODES)), ""))
 
 
 def _running_code_imports(package: str) -> bool:

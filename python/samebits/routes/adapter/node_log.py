@@ -1,8 +1,8 @@
 """Where the nodes of our ops went on the adapter route, which has no launches to count.
 
 The package's parser plugin and the glue each add a line "PLACE OP NODE" for every node they see.
-The plugin also adds "rules OP NAME", and "kept OP MODE NODE" for a node that it holds to float32
-under a mode of lower precision. The glue adds "left NODE OWNER OP..." for one that stays on the
+The plugin also adds "rules OP NAME", and its graph pass "kept OP NODE" for a float32 node that
+keeps a Cast of 16 bits. The glue adds "left NODE OWNER OP..." for one that stays on the
 host. samebits adds "note TEXT" and "why NODE TEXT" for what it keeps there itself, and "trains
 SIDE" for each side on which it has seen a training step.
 """
@@ -121,13 +121,13 @@ class NodeLog:
         reasons = {name: _why_left(facts, supported_ops) for name, *facts in left if facts}
         ours = dict(entry.partition(" ")[::2] for entry in self._entries("why"))
         notes = _why_on_host(self.placement(), reasons, ours, self._entries("note"))
-        kept = collections.Counter(one.split(" ")[1] for one in self._entries("kept") if " " in one)
-        notes += [
-            f"under {mode}, {counted(count, 'node')} of ours stayed in float32. Casts to and from "
-            "16-bit neighbours may cost several times the op. With --follow-precision they take "
-            "the mode's type, under the same rules"
-            for mode, count in kept.items()
-        ]
+        kept = len(self._entries("kept"))
+        if kept:
+            notes.append(
+                f"{counted(kept, 'node')} of ours stayed in float32, because only some neighbours "
+                "compute in 16 bits. The Casts to and from those may cost several times the op. "
+                "With --follow-precision such nodes take the type that CANN's own would"
+            )
         return [f"note: {text}." for text in notes]
 
     def _entries(self, kind: str) -> list[str]:

@@ -19,7 +19,7 @@ VENDOR = "samebits"
 _HOST = "op_host"
 _KERNEL = "op_kernel/source"
 _PLUGIN = "kernels/cann/ge/tensorflow_plugin.cc"
-_PASS = "kernels/cann/ge/built_in_pass.cc"
+_PASSES = ("kernels/cann/ge/built_in_pass.cc", "kernels/cann/ge/narrowing_pass.cc")
 PASS_LIBRARY = "samebits_passes"
 _CHOICES = "kernels/cann/choices.h"
 # As in kernels/cann/tiling_key.h, which each entry checks: the witness, and then the paths.
@@ -47,7 +47,7 @@ npu_op_package_add({vendor} LIBRARY cust_tf_parsers)
 
 # GE loads every library in the plugin's folder. The registry of passes is in a library that
 # ge_compiler brings along, so the linker must keep ge_compiler though nothing of it is called.
-add_library({pass_library} SHARED {pass_source})
+add_library({pass_library} SHARED{pass_sources})
 target_link_libraries({pass_library} PRIVATE
   intf_pub -Wl,--no-as-needed graph graph_base register ge_compiler -Wl,--as-needed)
 npu_op_package_add({vendor} FILES $<TARGET_FILE:{pass_library}> PACKAGE_PATH framework/tensorflow)
@@ -169,13 +169,14 @@ def _generate(chosen: _Choices, without: frozenset[str]) -> Project:
 def _files(chosen: _Choices, ops: list[native.Op]) -> dict[str, str]:
     host = _with_includes({"definitions.cpp": _definitions(ops)})
     plugin = _with_includes({_PLUGIN: _read(_PLUGIN)})
-    host_side = {**host, **plugin, **_with_includes({_PASS: _read(_PASS)})}
+    passes = _with_includes({name: _read(name) for name in _PASSES})
+    host_side = {**host, **plugin, **passes}
     host_side[_CHOICES] = _with_choices(host_side[_CHOICES], chosen)
     kernel = _with_includes({f"{entry_name(op)}.cpp": _entry(op) for op in ops})
     claimed = [*chosen.ops, *(native.own_name(op.name) for op in ops)]
     supported = {name: {"isGray": False, "isHeavy": False} for name in claimed}
     return {
-        "CMakeLists.txt": _cmake(ops, host, plugin),
+        "CMakeLists.txt": _cmake(ops, host, plugin, passes),
         "npu_supported_ops.json": json.dumps(supported, indent=2) + "\n",
         **{f"{_HOST}/{name}": text for name, text in host_side.items()},
         **{f"{_KERNEL}/{name}": text for name, text in kernel.items()},
@@ -218,7 +219,9 @@ def _definitions(ops: Iterable[native.Op]) -> str:
     )
 
 
-def _cmake(ops: Iterable[native.Op], host: Iterable[str], plugin: Iterable[str]) -> str:
+def _cmake(
+    ops: Iterable[native.Op], host: Iterable[str], plugin: Iterable[str], passes: Iterable[str]
+) -> str:
     def units(names: Iterable[str]) -> str:
         prefix = f"\n  ${{CMAKE_CURRENT_SOURCE_DIR}}/{_HOST}/"
         return "".join(prefix + name for name in sorted(names) if not name.endswith(".h"))
@@ -234,7 +237,7 @@ def _cmake(ops: Iterable[native.Op], host: Iterable[str], plugin: Iterable[str])
         host_sources=units(host),
         plugin_sources=units(plugin),
         pass_library=PASS_LIBRARY,
-        pass_source=units([_PASS]).strip(),
+        pass_sources=units(passes),
         kernel_sources=kernel_sources,
     )
 
