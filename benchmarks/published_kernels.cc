@@ -83,7 +83,9 @@ __simd_callee__ inline void Apply(Reg::RegTensor<T>& z, Reg::RegTensor<T>& a, Re
   } else if constexpr (kPass == Pass::kExp) {
     Reg::Exp(z, a, mask);
   } else {
-    Reg::Div(z, a, b, mask);
+    static constexpr Reg::DivSpecificMode kFlushing{Reg::MaskMergeMode::ZEROING, false,
+                                                    AscendC::DivAlgo::PRECISION_1ULP_FTZ_TRUE};
+    Reg::Div<T, &kFlushing>(z, a, b, mask);
   }
 }
 

@@ -12,6 +12,7 @@ using namespace AscendC;
 using namespace AscendC::Reg;
 constexpr CastTrait kWiden{RegLayout::ZERO, SatMode::UNKNOWN, MaskMergeMode::ZEROING};
 constexpr CastTrait kNarrow{RegLayout::ZERO, SatMode::SAT, MaskMergeMode::ZEROING, RoundMode::CAST_RINT};
+constexpr DivSpecificMode kFlushing{MaskMergeMode::ZEROING, false, DivAlgo::PRECISION_1ULP_FTZ_TRUE}, kByFlag{};
 void Kernel(float* ub, LocalTensor<float> local, GlobalTensor<float> global, uint32_t count) {
   RegTensor<float> f; RegTensor<half> h; RegTensor<bfloat16_t> b;
   RegTensor<uint32_t> u; RegTensor<int32_t> i; MaskReg m;
@@ -29,7 +30,9 @@ FORMS = {
     "Sub(f, f, f, m)": "Sub(i, i, i, m)",
     "MulAddDst(h, h, h, m)": "MulAddDst(f, f, f, m)",
     "Arange(u, 0)": "Arange(i, 0)",
-    "Div(h, h, h, m)": "Div(f, f, f, m)",
+    "Div<half, &kFlushing>(h, h, h, m)": "Div<float, &kFlushing>(f, f, f, m)",
+    "Div(f, f, f, m)": "Div<float, &kFlushing>(f, f, f, m)",
+    "Div<float, &kByFlag>(f, f, f, m)": "Div<float, &kFlushing>(f, f, f, m)",
     "Cast<half, float, kWiden>(h, f, m)": "Cast<half, float, kNarrow>(h, f, m)",
     "Cast<float, half, kNarrow>(f, h, m)": "Cast<float, half, kWiden>(f, h, m)",
     "LoadAlign<float, LoadDist::DIST_BRC_B16>(f, ub)": "LoadAlign<float, LoadDist::DIST_BRC_B32>(f, ub)",

@@ -1,5 +1,5 @@
 // The correctly rounded quotient of two magnitudes, from a Div that may be off by one in its last
-// place. As the vendor documents, Div reads and writes subnormals as zero.
+// place. We ask for the Div that reads and writes subnormals as zero.
 #ifndef KERNELS_OPS_QUOTIENT_H_
 #define KERNELS_OPS_QUOTIENT_H_
 
@@ -10,6 +10,12 @@ namespace samebits::on_core {
 using Words = Reg::RegTensor<uint32_t>;
 using Integers = Reg::RegTensor<int32_t>;
 using Floats = Reg::RegTensor<float>;
+
+__simd_callee__ inline void DivideFlushing(Floats& q, Floats& a, Floats& b, Reg::MaskReg& mask) {
+  static constexpr Reg::DivSpecificMode kMode{Reg::MaskMergeMode::ZEROING, false,
+                                              AscendC::DivAlgo::PRECISION_1ULP_FTZ_TRUE};
+  Reg::Div<float, &kMode>(q, a, b, mask);
+}
 
 // Divide sets size = x_size / y_size in the lanes that are `wanted`, and 0 elsewhere. If x is
 // infinite or NaN, or y is read as zero, the size may be any magnitude but 0.
@@ -51,7 +57,7 @@ struct Quotient<float> {
     Words allowed;
     Words step;
     Reg::MaskReg is_off;
-    Reg::Div((Floats&)q, (Floats&)a, (Floats&)b, all);
+    DivideFlushing((Floats&)q, (Floats&)a, (Floats&)b, all);
     Reg::Or(minus_b, b, constants.sign, all);
     Reg::MulAddDst((Floats&)a, (Floats&)q, (Floats&)minus_b, all);
     Reg::Muls((Floats&)allowed, (Floats&)b, 0x1p-24F, all);
@@ -127,7 +133,7 @@ struct Quotient<bfloat16_t> {
                                                    Reg::MaskReg& all) {
     constexpr float kGrowth = 1.0F + 0x1p-20F;
     Reg::Muls((Floats&)dividend, (Floats&)dividend, kGrowth, all);
-    Reg::Div((Floats&)dividend, (Floats&)dividend, (Floats&)divisor, all);
+    DivideFlushing((Floats&)dividend, (Floats&)dividend, (Floats&)divisor, all);
   }
 
   __simd_callee__ inline static void Divide(Lanes& size, Lanes& x_size, Lanes& y_size,
@@ -185,7 +191,7 @@ struct Quotient<half> {
     Words divisor;
     Widen<kOdd>(q, x_size, constants, all);
     Widen<kOdd>(divisor, y_size, constants, all);
-    Reg::Div((Floats&)q, (Floats&)q, (Floats&)divisor, all);
+    DivideFlushing((Floats&)q, (Floats&)q, (Floats&)divisor, all);
     Reg::Adds((Floats&)q, (Floats&)q, kMinusSnap, all);
     Reg::Adds((Floats&)q, (Floats&)q, kSnap, all);
   }

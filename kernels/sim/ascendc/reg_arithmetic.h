@@ -115,6 +115,10 @@ SAMEBITS_SIM_INLINE Floats Fused(Floats a, Floats b, Floats c) {
 }  // namespace SAMEBITS_SIM_TARGET
 }  // namespace samebits::sim
 
+namespace AscendC {
+enum class DivAlgo : uint8_t { INTRINSIC = 0, PRECISION_1ULP_FTZ_TRUE = 2 };
+}  // namespace AscendC
+
 namespace AscendC::Reg {
 inline namespace SAMEBITS_SIM_TARGET {
 
@@ -177,10 +181,20 @@ SAMEBITS_SIM_INLINE void Muls(S& dstReg, S& srcReg, U scalarValue, MaskReg& mask
   Mul(dstReg, srcReg, scalar, mask, site);
 }
 
-template <typename T = DefaultType, MaskMergeMode mode = MaskMergeMode::ZEROING, typename U>
+struct DivSpecificMode {
+  MaskMergeMode mrgMode = MaskMergeMode::ZEROING;
+  bool precisionMode = false;
+  DivAlgo algo = DivAlgo::INTRINSIC;
+};
+
+// The mode has no default here, because the plain Div flushes only as a flag of the compiler says.
+template <typename T, const DivSpecificMode* mode, typename U>
 SAMEBITS_SIM_INLINE void Div(U& dstReg, U& srcReg0, U& srcReg1, MaskReg& mask,
                              sim::Site site = {}) {
-  sim::WithinOneUlp<Element<T, U, mode>, sim::Quotient>(dstReg, srcReg0, srcReg1, mask, site);
+  static_assert(mode->algo == DivAlgo::PRECISION_1ULP_FTZ_TRUE && !mode->precisionMode,
+                "The simulator has only the Div that always flushes");
+  sim::WithinOneUlp<Element<T, U, mode->mrgMode>, sim::Quotient>(dstReg, srcReg0, srcReg1, mask,
+                                                                 site);
 }
 
 template <typename T = DefaultType, MaskMergeMode mode = MaskMergeMode::ZEROING, typename U>

@@ -26,6 +26,9 @@ constexpr uint16_t kHalfInf = 0x7C00;
 constexpr uint16_t kHalfNan = 0x7E00;
 constexpr uint16_t kMinus = 0x8000;
 
+constexpr Reg::DivSpecificMode kFlushing{Reg::MaskMergeMode::ZEROING, false,
+                                         AscendC::DivAlgo::PRECISION_1ULP_FTZ_TRUE};
+
 // Each test runs as if inside a kernel, on a core that does not saturate.
 class Api : public testing::Test {
  protected:
@@ -162,7 +165,7 @@ TEST_F(Api, ExpAndDiv) {
   EXPECT_EQ(First<float>(4, a), (Floats{0, kInf, 1, 0}));
   a = From<float>(Floats{3, 0x1p-126F});
   auto b = From<float>(Floats{2, 2});
-  Reg::Div(a, a, b, all);
+  Reg::Div<float, &kFlushing>(a, a, b, all);
   EXPECT_EQ(First<float>(2, a), (Floats{1.5, 0}));
 }
 
@@ -171,7 +174,7 @@ TEST_F(Api, DivReadsSubnormalsAsZero) {
   Reg::MaskReg all = Reg::CreateMask<float>();
   auto a = From<float>(Words{0x3F800000, 0x7F7FFFFF, 0xFF800000, 0x0014440B});
   auto b = From<float>(Words{0x8036A794, 0xFF7FFFFF, 0x7F7FFFFF, 0x0053E3CF});
-  Reg::Div(a, a, b, all);
+  Reg::Div<float, &kFlushing>(a, a, b, all);
   EXPECT_EQ(First<float>(3, a), (Floats{-kInf, -1, -kInf}));
   EXPECT_TRUE(std::isnan(First<float>(4, a)[3]));
 }

@@ -260,7 +260,9 @@ void ShowsOneWayOfBeingOff(float* z, float* /*x*/) {
   Reg::RegTensor<float> one;
   Reg::RegTensor<float> quotient;
   Reg::Duplicate(one, 1.0F);
-  Reg::Div(quotient, one, one, all);
+  static constexpr Reg::DivSpecificMode kFlushing{Reg::MaskMergeMode::ZEROING, false,
+                                                  AscendC::DivAlgo::PRECISION_1ULP_FTZ_TRUE};
+  Reg::Div<float, &kFlushing>(quotient, one, one, all);
   Reg::Compare<float, kMode>(is_off, quotient, one, all);
   Reg::Select(quotient, quotient, one, is_off);
   Reg::StoreAlign(z, quotient, all);
