@@ -40,7 +40,7 @@ SAMEBITS_SIM_INLINE V Read(const void* memory, uint32_t index) {
 // This is only a hint to the host's cache: it reads nothing, and cannot fault.
 template <bool kForStore>
 SAMEBITS_SIM_INLINE void PrefetchAhead(const void* memory) {
-  constexpr uint32_t kDistance = 512;
+  constexpr uint32_t kDistance = 2048;
   SAMEBITS_SIM_UNROLL
   for (uint32_t line = 0; line < kRegisterBytes; line += 64) {
     __builtin_prefetch(static_cast<const uint8_t*>(memory) + kDistance + line, kForStore);
@@ -91,10 +91,10 @@ inline Span ActiveLanes(const Mask& mask) {
   return {begin, end};
 }
 
-// Whether a buffer is in the unified buffer, and not forwarded. Marked const so that it is asked
-// once for a loop: reading a thread-local in a shared library is a call, which spills every
-// register.
-__attribute__((const, noinline)) inline bool IsLocal(const void* buffer) noexcept {
+// Whether a buffer is in the unified buffer, and not forwarded. Reading a thread-local in a shared
+// library is a call, which spills every register. Being pure, this is not called where the answer
+// is unused.
+__attribute__((pure, noinline)) inline bool IsLocal(const void* buffer) noexcept {
   return UbAddress(buffer) < current_core.ub_bytes;
 }
 
@@ -116,6 +116,18 @@ SAMEBITS_SIM_INLINE Chunk GatherChunk(const void* base, Chunk indices,
     const auto high = Read<__m512i>(static_cast<const Bits*>(base) + first, 1);
     return (Chunk)(sizeof(Bits) == 2 ? _mm512_permutex2var_epi16(low, relative, high)
                                      : _mm512_permutex2var_epi32(low, relative, high));
+  }
+#elif defined(SAMEBITS_SIM_AVX2)
+  // Likewise, but from the first index on, and within one vector or for 16 bits half of one.
+  const auto relative = index - index[0];
+  const void* const window = static_cast<const Bits*>(base) + index[0];
+  if (has_slack && _mm256_testz_si256((__m256i)relative, (__m256i)Splat(static_cast<Bits>(-8)))) {
+    if constexpr (sizeof(Bits) == 2) {
+      const auto twice = _mm256_broadcastsi128_si256(Read<__m128i>(window, 0));
+      return (Chunk)_mm256_shuffle_epi8(twice, (__m256i)(relative * 0x0202 + 0x0100));
+    } else {
+      return (Chunk)_mm256_permutevar8x32_epi32(Read<__m256i>(window, 0), (__m256i)relative);
+    }
   }
 #endif
   Vector<Bits> values;
