@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Callable, NamedTuple
 
 from samebits.base import screen
+from samebits.ops.relu6_grad import MOBILENET_V2
 from samebits.tools.bench import model, suite
 from samebits.tools.bench.suite import geometric_mean
 
@@ -79,6 +80,35 @@ def ratio_table(found: list[Result]) -> str:
     return screen.as_markdown(header, [*rows, row("all", found)])
 
 
+def step_ratio(found: list[Result], dtype: str, tiling_cost: float = 0.0) -> float:
+    """For all the Relu6Grad nodes of a step of MobileNetV2, whose shapes are in that type.
+
+    That is all that our package adds to the step, since no Cast stays round those nodes.
+    """
+
+    def of(conditions: model.Conditions) -> float:
+        step = [
+            result
+            for result in found
+            if (result.case.group, result.case.dtype) == ("MobileNetV2", dtype)
+            and result.conditions == conditions
+            for _ in range(MOBILENET_V2[result.case.x[2], result.case.x[3]])
+        ]
+        ours = sum(result.ours.charged(tiling_cost) for result in step)
+        return ours / sum(result.baseline.charged(tiling_cost) for result in step)
+
+    return geometric_mean(map(of, CONDITIONS))
+
+
+def step_table(found: list[Result]) -> str:
+    def span(dtype: str) -> str:
+        ends = (f"{step_ratio(found, dtype, cost):.2f}" for cost in model.TILING_COSTS)
+        return " to ".join(dict.fromkeys(ends))
+
+    types = {"float32": "float32", "Mixed, float16": "float16", "Mixed, bfloat16": "bfloat16"}
+    return screen.as_markdown(list(types), [list(map(span, types.values()))])
+
+
 def limit_table(found: list[Result]) -> str:
     rows = []
     for conditions in dict.fromkeys(result.conditions for result in found):
@@ -142,6 +172,7 @@ def main() -> None:
         ]
         print(screen.as_text(header, rows), end="\n\n")
     print("Time over the baseline's, modelled:", ratio_table(found), sep="\n\n", end="\n\n")
+    print("The same for a step of MobileNetV2:", step_table(found), sep="\n\n", end="\n\n")
     print("Share of the memory limit from 16 MiB up, modelled:", limit_table(found), sep="\n\n")
     print("", "The same by op, on equal shapes:", "", ops_table(), sep="\n")
 

@@ -14,15 +14,10 @@ template <typename Bits>
 class Buffers {
  public:
   __aicore__ inline Buffers(__gm__ uint8_t* address, const TensorPlan& plan, uint32_t number)
-      : plan_(plan),
-        first_mutex_(number * kSlots),
-        extent_(plan.buffer_elements),
-        // Each core starts elsewhere in the period, so that they do not all go to memory at once.
-        bypass_due_(static_cast<uint32_t>(AscendC::GetBlockIdx())) {
+      : plan_(plan), first_mutex_(number * kSlots), extent_(plan.buffer_elements) {
     global_.SetGlobalBuffer(reinterpret_cast<__gm__ Bits*>(address), plan.elements);
-    past_l2_.SetGlobalBuffer(reinterpret_cast<__gm__ Bits*>(address), plan.elements);
     if (plan.bypass_l2 != 0) {
-      past_l2_.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
+      global_.SetL2CacheHint(AscendC::CacheMode::CACHE_MODE_DISABLE);
     }
   }
 
@@ -50,13 +45,8 @@ class Buffers {
     held_slices_ = slices;
     const AscendC::DataCopyExtParams blocks(BlockCount(slices), BlockBytes(slices), 0, Gap(), 0);
     const AscendC::DataCopyPadExtParams<Bits> no_padding;
-    bypass_due_ = bypass_due_ % kBypassPeriod + plan_.bypass_l2;
     AscendC::Mutex::Lock<PIPE_MTE2>(Mutex());
-    if (bypass_due_ >= kBypassPeriod) {
-      AscendC::DataCopyPad(Local(), past_l2_[offset], blocks, no_padding);
-    } else {
-      AscendC::DataCopyPad(Local(), global_[offset], blocks, no_padding);
-    }
+    AscendC::DataCopyPad(Local(), global_[offset], blocks, no_padding);
     AscendC::Mutex::Unlock<PIPE_MTE2>(Mutex());
   }
 
@@ -95,10 +85,8 @@ class Buffers {
 
   TensorPlan plan_;
   AscendC::GlobalTensor<Bits> global_;
-  AscendC::GlobalTensor<Bits> past_l2_;  // the same memory
   uint32_t first_mutex_;
   uint32_t extent_;
-  uint32_t bypass_due_;
   uint32_t slot_ = 0;
   uint64_t held_offset_ = 0;
   uint32_t held_slices_ = 0;

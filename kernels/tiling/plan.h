@@ -20,9 +20,6 @@ constexpr uint32_t kBlockBytes = 32;  // the unit of the unified buffer
 // Cores that touch one such line of global memory at once are served in turn.
 constexpr uint32_t kLineBytes = 512;
 
-// An input's `bypass_l2` says how many of every so many tiles it reads past L2.
-constexpr uint32_t kBypassPeriod = 16;
-
 enum class ShapeRule : uint8_t {
   kBroadcast,         // NumPy broadcasting of either or both inputs
   kSameOrOneElement,  // the second input is shaped as the first, or as [1] or []
@@ -49,7 +46,7 @@ struct FlatPlan {
   uint64_t elements;
   uint32_t core_lines;  // Core c starts at line c * core_lines.
   uint16_t tile_lines;
-  uint8_t bypass_l2[kInputs];
+  uint8_t bypass_l2[kInputs];  // nonzero for an input that is read past L2
 };
 
 // For all other shapes, the output is cut along one merged axis, the split axis. A slice is one

@@ -95,26 +95,12 @@ void ChooseOrder(BroadcastPlan& plan) {
 // Reading past L2 leaves more of it to the output, but is slower for data that was in L2 already.
 // This is for the inputs that are read once, which are as large as the output.
 //
-// Inputs over 1.5 times the size of L2 are mostly not in it, and bypass it wholly. Below that, the
-// first of them bypasses it by as much as does not fit, up to the fifth of all traffic that memory
-// can carry while L2 carries the rest.
+// The vendor has timed that for inputs of twice the size of L2, and for none that are smaller.
 std::array<uint8_t, kInputs> Bypassing(const std::array<uint64_t, kInputs>& input_bytes,
                                        uint64_t output_bytes, const Chip& chip) {
-  const uint64_t read = input_bytes[0] + input_bytes[1];
-  const uint64_t traffic = read + output_bytes;
-  std::array<uint8_t, kInputs> shares{};
-  if (chip.l2_bytes == 0 || traffic <= chip.l2_bytes || output_bytes < kBypassPeriod) {
-    return shares;
-  }
-  const bool wholly = read / 3 > chip.l2_bytes / 2;
-  const uint64_t bytes = std::min(traffic - chip.l2_bytes, traffic / 5);
-  uint64_t share = wholly ? kBypassPeriod : CeilDiv(bytes, output_bytes / kBypassPeriod);
-  for (uint32_t i = 0; i < kInputs; ++i) {
-    if (input_bytes[i] == output_bytes) {
-      shares[i] = static_cast<uint8_t>(std::exchange(share, wholly ? share : 0));
-    }
-  }
-  return shares;
+  const bool is_large =
+      chip.l2_bytes != 0 && (input_bytes[0] + input_bytes[1]) / 2 >= chip.l2_bytes;
+  return {is_large && input_bytes[0] == output_bytes, is_large && input_bytes[1] == output_bytes};
 }
 
 Plan PlanFlat(const MergedAxis& axis, uint32_t element_bytes, uint64_t cores, const Chip& chip) {

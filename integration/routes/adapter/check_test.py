@@ -29,7 +29,7 @@ def test_check_starts_the_engine_once_for_few_graphs_both_static_and_dynamic(wit
 
     assert sum(line[0] == "image" for line in trace) >= rows
 
-    past_l2 = 1.5 * 128 * 2**20 / (2 * 4)
+    past_l2 = 2 * 128 * 2**20 / (2 * 4)
     large = [
         (row["dtype"], row["semantics"]) for row in report["rows"] if row["elements"] > past_l2
     ]

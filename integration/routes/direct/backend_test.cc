@@ -89,7 +89,8 @@ Outcome Open() {
 Outcome Time(const Shape& shape) {
   const SamebitsCall call = CallFor(shape, shape);
   std::vector<double> seconds(2);
-  const Outcome outcome = Invoke(samebits_npu_time, &call, 2, seconds.data());
+  const Outcome outcome =
+      Invoke(samebits_npu_time, &call, SAMEBITS_HINTS_BY_SIZE, 2, seconds.data());
   // The stand-in's clock gives each launch a quarter of a millisecond.
   EXPECT_TRUE(outcome.status != SAMEBITS_OK || seconds == std::vector<double>(2, 0.00025));
   return outcome;

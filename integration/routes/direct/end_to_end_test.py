@@ -29,7 +29,7 @@ def cann(tmp_path_factory):
 def test_check_passes_and_names_what_ran(cann):
     result = command("check", "--json", env=cann)
     report = json.loads(result.stdout)
-    past_l2 = 1.5 * 128 * 2**20 / (2 * 4)
+    past_l2 = 2 * 128 * 2**20 / (2 * 4)
     assert {row["op"] for row in report["rows"] if row["elements"] > past_l2} == set(native.ops())
     assert report["mismatches"] == 0
     assert (report["route"], report["backend"]) == ("direct", "stand-in")
@@ -174,6 +174,6 @@ def test_bench_times_on_the_device_beside_the_model(cann):
     assert "device events" in report["measured"]
     assert len(report["results"]) == 3
     for row in report["results"]:
-        assert row["ours_seconds"] > 0
+        assert min(row[f"{name}_seconds"] for name in ("ours", "hinted", "unhinted")) > 0
         assert row["modelled_seconds"] > row["limit_seconds"] > 0
         assert row["theirs_seconds"] is None

@@ -57,11 +57,10 @@ void RunChained(Session& session, const Job& job) {
   });
 }
 
-void Time(Session& session, const Job& job, int32_t repeats, double* seconds) {
+void Time(Session& session, const Job& job, const Plan& plan, int32_t repeats, double* seconds) {
   if (job.output_bytes == 0) {
     throw std::invalid_argument("An empty output needs no launch, so there is nothing to time.");
   }
-  const Plan plan = job.PlanFor(session.device().chip());
   session.WithRoomFor(job, [&](Queue& queue, const Workspace& workspace) {
     FillInputs(job, workspace);
     const auto start = TimingEvent();

@@ -16,7 +16,7 @@ void Run(Session& session, const Job& job);
 void RunChained(Session& session, const Job& job);
 
 // Fills seconds[0, repeats) with the device's time for one launch. Reads only the job's shapes.
-void Time(Session& session, const Job& job, int32_t repeats, double* seconds);
+void Time(Session& session, const Job& job, const Plan& plan, int32_t repeats, double* seconds);
 
 // A launch that CANN cannot match with device code reports nothing, and a reused output buffer
 // would then pass for a result. Throws a Failure unless a trial launch writes its output.

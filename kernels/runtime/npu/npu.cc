@@ -114,11 +114,18 @@ int samebits_npu_run_chained(const SamebitsCall* call, SamebitsError* error) {
   });
 }
 
-int samebits_npu_time(const SamebitsCall* call, int32_t repeats, double* seconds,
+int samebits_npu_time(const SamebitsCall* call, int32_t hints, int32_t repeats, double* seconds,
                       SamebitsError* error) {
   return samebits::ReportErrors(error, [&] {
     const samebits::Job job(*call);
-    shared.Use([&](Session& session) { samebits::npu::Time(session, job, repeats, seconds); });
+    shared.Use([&](Session& session) {
+      // Tiling gives hints by the size of L2: none if that is unknown, and all if it is tiny.
+      samebits::Chip chip = session.device().chip();
+      if (hints != SAMEBITS_HINTS_BY_SIZE) {
+        chip.l2_bytes = hints == SAMEBITS_HINTS_ALWAYS ? 1 : 0;
+      }
+      samebits::npu::Time(session, job, job.PlanFor(chip), repeats, seconds);
+    });
   });
 }
 

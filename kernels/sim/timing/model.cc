@@ -67,7 +67,8 @@ class Replay {
         l2_(machine.l2_rate / machine.hertz) {
     Traffic ignored;
     for (const Span span : in_l2) {
-      cache_.Access(span, false, false, ignored);
+      // The kernel before has written them, so they are still to be written back.
+      cache_.Access(span, true, false, ignored);
     }
   }
 

@@ -10,9 +10,10 @@ from samebits.tf import installed
 if TYPE_CHECKING:
     from samebits.ops.rules import Arithmetic, Array
 
-# (side, channels) of each node.
-_MOBILENET_V2 = [(112, 32), (112, 96), (56, 96), (56, 144), (28, 144), (28, 192)]
-_MOBILENET_V2 += [(14, 192), (14, 384), (14, 576), (7, 576), (7, 960), (7, 1280)]
+# The (side, channels) of the nodes. For MobileNetV2, also how many a step has of each.
+MOBILENET_V2 = {(112, 32): 2, (112, 96): 1, (56, 96): 1, (56, 144): 3, (28, 144): 1, (28, 192): 5}
+MOBILENET_V2.update({(14, 192): 1, (14, 384): 8, (14, 576): 5, (7, 576): 1, (7, 960): 6})
+MOBILENET_V2[7, 1280] = 1
 _MOBILENET_V3_SMALL = [(112, 16), (28, 96), (14, 96), (14, 240), (14, 120), (7, 288), (7, 576)]
 _MOBILENET_V3_SMALL += [(1, 16), (1, 96), (1, 240), (1, 576), (1, 1024)]
 
@@ -21,7 +22,7 @@ HARD_INPUTS = "products"  # TensorFlow multiplies by 0 or 1.
 THRESHOLDS = (6.0,)
 WORKLOADS = {
     group: [2 * [(32, side, side, channels)] for side, channels in nodes]
-    for group, nodes in (("MobileNetV2", _MOBILENET_V2), ("MobileNetV3", _MOBILENET_V3_SMALL))
+    for group, nodes in (("MobileNetV2", [*MOBILENET_V2]), ("MobileNetV3", _MOBILENET_V3_SMALL))
 }
 
 

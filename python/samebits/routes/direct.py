@@ -97,6 +97,7 @@ def time_on_device(
     x_shape: Sequence[int],
     y_shape: Sequence[int],
     repeats: int,
+    cache_hints: bool | None = None,
 ) -> list[float]:
     """Times launches on the NPU, between two ACL events, with no copy in them.
 
@@ -109,6 +110,7 @@ def time_on_device(
         x_shape: Of the first input.
         y_shape: Of the second.
         repeats: How many launches to time.
+        cache_hints: Whether inputs that are read once bypass L2. By default, their size decides.
 
     Returns:
         The seconds of each.
@@ -122,8 +124,8 @@ def time_on_device(
     if not 0 < repeats < 2**31:
         raise ValueError(f"repeats must be a positive 32-bit number, not {repeats}.")
     call = native.describe_call(op, dtype, validated(semantics), x_shape, y_shape)
-    seconds = (ctypes.c_double * repeats)()
-    native.invoke(_library().samebits_npu_time, ctypes.byref(call), repeats, seconds)
+    seconds, hints = (ctypes.c_double * repeats)(), (None, False, True).index(cache_hints)
+    native.invoke(_library().samebits_npu_time, ctypes.byref(call), hints, repeats, seconds)
     return list(seconds)
 
 

@@ -8,6 +8,7 @@ import pytest
 import samebits
 from samebits.cli.commands import main
 from tests.support.programs import command, project_file, script
+from tests.support.versions import IS_TF1
 
 os.environ["SAMEBITS_BACKEND"] = "sim"
 
@@ -41,6 +42,7 @@ def test_json_and_a_plot_for_the_users_own_shapes(capsys, tmp_path):
     assert first["ratio"] == first["ours_seconds"] / first["theirs_seconds"]
     assert min(first["limit_seconds"], first["modelled_seconds"]) > 0
     assert results["int32"]["theirs_seconds"] is None
+    assert IS_TF1 or first["xla_seconds"] > 0
     assert report["ratio_from_1_mib"]["worst"] == first["ratio"]
     assert samebits.launches()["MulNoNan"] > before["MulNoNan"]
     assert 0.5 < first["modelled_vendor_seconds"] / first["modelled_seconds"] < 2
@@ -67,7 +69,8 @@ def test_a_runs_audit_and_recording_give_its_shapes_and_a_total(capsys, tmp_path
         assert (small["op"], small["calls"]) == ("Relu6Grad", 1)
         for column, total in report["total_seconds"].items():
             key = f"{column}_seconds"
-            assert total == pytest.approx(4 * large[key] + small[key])
+            is_missing = IS_TF1 and column == "xla"
+            assert total == (None if is_missing else pytest.approx(4 * large[key] + small[key]))
         assert bool(report["remarks"]) == (source == "calls")
 
 
@@ -90,6 +93,7 @@ def test_the_table_keeps_measured_and_modelled_apart(capsys):
     assert header.split()[3:] == [
         "ours",
         "TensorFlow",
+        "XLA",
         "copy",
         "950",
         "(modelled)",

@@ -30,28 +30,27 @@ def test_calibration():
 def test_the_comparison_with_the_baseline_is_as_documented():
     results = against_baseline.results()
     assert against_baseline.ratio_table(results) in PAGE
+    assert against_baseline.step_table(results) in PAGE
     assert against_baseline.limit_table(results) in PAGE
     assert against_baseline.ops_table() in PAGE
-    for _, conditions, ours, without_hints, baseline in results:
+    for _, _, ours, without_hints, baseline in results:
         assert ours.memory_limit_seconds < ours.floor_seconds
         assert ours.floor_seconds <= min(without_hints.seconds, baseline.seconds) * (1 + 1e-9)
-        # The floor reads from L2 whatever is in L2. With hints, memory can deliver beside it.
-        assert conditions.inputs_in_l2 or ours.floor_seconds <= ours.seconds * (1 + 1e-9)
+        assert ours.floor_seconds <= ours.seconds * (1 + 1e-9)
     for cost in model.TILING_COSTS:
         equal = [result for result in results if result.is_equal_float32]
-        assert suite.geometric_mean(result.ratio(cost) for result in results) <= 1 / 1.15
-        assert suite.geometric_mean(result.ratio(cost) for result in equal) <= 1 / 1.07
-        assert max(result.ratio(cost) for result in results) <= 1.01
+        assert suite.geometric_mean(result.ratio(cost) for result in results) < 0.875
+        assert suite.geometric_mean(result.ratio(cost) for result in equal) < 0.945
+        assert max(result.ratio(cost) for result in results) < 1.015
 
 
-@pytest.mark.parametrize("mib", [44, 60, 68, 92, 100, 130])
+@pytest.mark.parametrize("mib", [44, 68, 100, 127, 128, 130, 200])
 @pytest.mark.parametrize("conditions", against_baseline.CONDITIONS, ids=str)
-def test_cache_hints_help_at_sizes_outside_the_suite(mib, conditions):
-    x = (mib << 18,)
-    for y in [x, ()] if mib > 64 else [x]:
-        case = suite.Case("", "Relu6Grad", "float32", x, y)
-        plain = model.predict(case, conditions._replace(cache_hints=False))
-        assert model.predict(case, conditions).seconds < plain.seconds
+def test_cache_hints_begin_at_the_size_that_the_vendor_timed_and_help_there(mib, conditions):
+    case = suite.Case("", "Relu6Grad", "float32", (mib << 18,), (mib << 18,))
+    plain = model.predict(case, conditions._replace(cache_hints=False)).seconds
+    hinted = model.predict(case, conditions).seconds
+    assert hinted < plain if mib >= 128 else hinted == plain
 
 
 def test_flat_shapes_fetch_little_tiling_data():

@@ -1,13 +1,14 @@
-"""Times a case on the host, beside TensorFlow's own kernel and a copy, and times CANN's kernels."""
+"""Times a case on the host, beside TensorFlow's kernel, XLA's and a copy, and times CANN's."""
 
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import functools
 import os
 import statistics
 import time
-from typing import Any, Callable, Optional, Tuple
+from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
@@ -30,9 +31,23 @@ SHORT_CHAIN, LONG_CHAIN = 8, 136
 _CASES_PER_PROCESS = 8  # Each compiles two graphs, and a child has a time limit.
 
 
-# Seconds for a call through Python: ours, TensorFlow's if it has the kernel, and a copy of as many
-# bytes as the output has.
-HostTimes = Tuple[float, Optional[float], float]
+# Of mallopt in glibc's malloc.h.
+_TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8
+
+
+class HostTimes(NamedTuple):
+    """Seconds for a call through Python, or None where there is no such kernel."""
+
+    ours: float
+    copy: float  # of as many bytes as the output has
+    stock: float | None = None
+    xla: float | None = None
+
+
+def keep_freed_memory() -> None:
+    """Else the page faults of a large output hit one side or the other, by chance."""
+    for option, value in ((_TRIM_THRESHOLD, -1), (_MMAP_MAX, 0), (_ARENA_MAX, 1)):
+        ctypes.CDLL(None).mallopt(option, value)
 
 
 def operand(shape: Shape, dtype: str, seed: int) -> Any:
@@ -95,11 +110,19 @@ def _on_host(tf: Any, case: Case) -> HostTimes:
         _prepared(tf, lambda a, b: calling.apply(case.op, a, b, None, case.semantics), x, y),
         _prepared(tf, lambda a: tf.raw_ops.DeepCopy(x=a), result),
     ]
+
+    def stock_of(a: Any, b: Any) -> Any:
+        return stock_op(**{x_name: a, y_name: b})
+
     before = counters.launches()
     try:
-        stock = _prepared(tf, lambda a, b: stock_op(**{x_name: a, y_name: b}), x, y)
+        stock = _prepared(tf, stock_of, x, y)
         stock()
         calls.append(stock)
+        if installed.facts().has_jit_compile:
+            compiled = _prepared(tf, tf.function(stock_of, autograph=False, jit_compile=True), x, y)
+            compiled()
+            calls.append(compiled)
     except (TypeError, ValueError, tf.errors.OpError):
         pass
     if counters.launches() != before:
@@ -107,8 +130,7 @@ def _on_host(tf: Any, case: Case) -> HostTimes:
             "samebits has taken over TensorFlow's kernels here, so they cannot be timed. "
             "Run the benchmark in a process of its own."
         )
-    ours, copy, *theirs = interleaved(calls)
-    return ours, theirs[0] if theirs else None, copy
+    return HostTimes(*interleaved(calls))
 
 
 def of_cann(settings: Settings, cases: list[Case]) -> list[float | None]:

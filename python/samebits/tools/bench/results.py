@@ -17,9 +17,12 @@ LARGE_BYTES = 1 << 20
 _STYLES = {
     "ours": "C0o",
     "theirs": "C1x",
+    "xla": "C6d",
     "limit": "k--",
     "modelled": "C2^",
     "modelled_vendor": "C3+",
+    "hinted": "C4v",
+    "unhinted": "C5.",
 }
 
 
@@ -32,6 +35,10 @@ class Result(NamedTuple):
     limit: float  # a measured copy of the output on the host, the modelled limit on the NPU
     modelled: float | None  # ours, on a 950
     modelled_vendor: float | None  # the vendor's design, likewise
+    # Ours on the NPU, with cache hints whatever the size, and with none.
+    hinted: float | None = None
+    unhinted: float | None = None
+    xla: float | None = None  # on the host, with jit_compile=True
 
     @property
     def ratio(self) -> float | None:
@@ -64,11 +71,11 @@ class BenchReport(Description):
             totals[field] = sum(time * calls for time, calls in times) if is_whole else None
         return totals
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self, peer: str = "theirs") -> dict[str, Any]:
         ratios = {
-            str(r.case): r.ratio
+            str(r.case): r.ours / getattr(r, peer)
             for r in self.results
-            if r.ratio is not None and r.case.output_bytes >= LARGE_BYTES
+            if getattr(r, peer) and r.case.output_bytes >= LARGE_BYTES
         }
         if not ratios:
             return {}
@@ -130,11 +137,10 @@ class BenchReport(Description):
             f"Measured: {self.setting}.",
             f"Modelled: {self.model}." if self.model else "--modelled adds the times for a 950.",
         ]
-        summary = self.summary()
-        if summary:
-            mean, worst, case = summary.values()
+        for peer in filter(self.summary, ("theirs", "xla")):
+            mean, worst, case = self.summary(peer).values()
             notes.append(
-                f"Our time over {self.names['theirs']}'s from 1 MiB up: geometric mean {mean:.2f}, "
+                f"Our time over {self.names[peer]}'s from 1 MiB up: geometric mean {mean:.2f}, "
                 f"worst {worst:.2f} ({case})."
             )
         return notes + (self.workload.remarks if self.workload else [])

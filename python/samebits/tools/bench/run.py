@@ -39,23 +39,30 @@ def _with_progress(cases: list[Case]) -> Iterable[Case]:
 
 
 def _on_host(settings: Settings, cases: list[Case], modelled: bool) -> BenchReport:
+    measure.keep_freed_memory()
     route, tf = routes.started(settings), installed.tensorflow()
     results = []
     for case in _with_progress(cases):
         times = measure.on_host(case)
         predicted = _modelled(case, model.Conditions()) if modelled else (None, None)
-        results.append(Result(case, *times, *predicted))
+        result = Result(case, times.ours, times.stock, times.copy, *predicted)
+        results.append(result._replace(xla=times.xla))
     threads = tf.config.threading.get_intra_op_parallelism_threads() or len(os.sched_getaffinity(0))
     setting = (
         f"on the host with {native.sim_isa()}, TensorFlow {tf.__version__} and {threads} "
         f"threads, the median of {measure.ROUNDS} interleaved rounds; "
         "the copy is of the output's size"
     )
-    names = {"ours": "ours", "theirs": "TensorFlow", "limit": "copy"}
+    names = {"ours": "ours", "theirs": "TensorFlow", "xla": "XLA", "limit": "copy"}
     if not modelled:
         return BenchReport(route.info, setting, None, names, results)
     state = "ours and the vendor's design on a 64-core 950PR, with the inputs not in L2"
     return BenchReport(route.info, setting, state, {**names, **_MODELLED}, results)
+
+
+def _on_device(case: Case, cache_hints: bool | None) -> float:
+    call = case.op, case.dtype, case.semantics, case.x, case.y
+    return statistics.median(direct.time_on_device(*call, DEVICE_REPEATS, cache_hints))
 
 
 def _on_npu(route: Route, cases: list[Case]) -> BenchReport:
@@ -68,17 +75,16 @@ def _on_npu(route: Route, cases: list[Case]) -> BenchReport:
     part = structs.Chip(chip.ub_bytes, chip.l2_bytes, chip.vector_cores)
     results = []
     for case, their_time in zip(_with_progress(cases), theirs):
-        ours = direct.time_on_device(
-            case.op, case.dtype, case.semantics, case.x, case.y, DEVICE_REPEATS
-        )
+        ours, *by_hints = (_on_device(case, hints) for hints in (None, True, False))
         conditions = model.Conditions(kind, inputs_in_l2=True, part=part)
         limit = model.predict(case, conditions).memory_limit_seconds
-        times = statistics.median(ours), their_time, limit
-        results.append(Result(case, *times, *_modelled(case, conditions)))
+        times = ours, their_time, limit
+        results.append(Result(case, *times, *_modelled(case, conditions), *by_hints))
     setting = (
         f"ours between device events, the median of {DEVICE_REPEATS} launches; "
         "CANN's as a link of a chain through the adapter, which may hide its launch"
     )
     state = f"a {kind} of {chip.vector_cores} cores with its inputs in L2, as far as they fit"
     names = {"ours": "ours", "theirs": "CANN", "limit": "limit (modelled)", **_MODELLED}
+    names.update(hinted="with hints", unhinted="without hints")
     return BenchReport(chip.route(), setting, state, names, results)

@@ -46,9 +46,9 @@ _STATIC_SHAPES = (
     ((4001, 3), (4001, 1)),
     ((50, 1, 7), (1, 60, 7)),
 )
-# Two float32 inputs of this many rows are over 1.5 times the largest L2, of 128 MiB. A row has a
+# Two float32 inputs of this many rows are twice the largest L2, of 128 MiB. A row has a
 # prime length, so that a wrong offset meets other values.
-ROWS_PAST_L2, _ROW_PAST_L2 = 401, 65521
+ROWS_PAST_L2, _ROW_PAST_L2 = 513, 65521
 
 
 def special_values(form: Format) -> Array:
