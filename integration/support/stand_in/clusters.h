@@ -182,13 +182,18 @@ inline tf::Status Replace(tf::Node* old, tf::NodeBuilder& builder, tf::Graph& gr
   return tf::Status();
 }
 
-inline void ReadLate(tf::Node* read, tf::Graph& graph) {
+// `value` is the read, or an Identity of it, which the engine removes.
+inline void ReadLate(tf::Node* read, tf::Node* value, tf::Graph& graph) {
   tf::Node* variable = nullptr;
   if (!read->input_node(0, &variable).ok()) {
     return;
   }
-  for (const tf::Edge* use : Copy(read->out_edges())) {
+  for (const tf::Edge* use : Copy(value->out_edges())) {
     if (use->IsControlEdge()) {
+      continue;
+    }
+    if (use->dst()->IsIdentity()) {
+      ReadLate(read, use->dst(), graph);
       continue;
     }
     Nodes later;
@@ -202,7 +207,7 @@ inline void ReadLate(tf::Node* read, tf::Graph& graph) {
       }
     }
     graph.AddEdge(variable, 0, again, 0);
-    graph.AddControlEdge(read, again);
+    graph.AddControlEdge(value, again);
     graph.AddEdge(again, 0, use->dst(), use->dst_input());
     graph.RemoveEdge(use);
   }
@@ -225,7 +230,7 @@ inline tf::Status TreatVariablesAsTheEngineDoes(tf::Graph& graph, Constants& con
       node->ClearAttr("value");
       node->AddAttr("value", constants.emplace(node->name(), value).first->second);
     } else if (Is(node, "ReadVariableOp") && !branches) {
-      ReadLate(node, graph);
+      ReadLate(node, node, graph);
     } else if (Is(node, "Initialized")) {
       tf::NodeBuilder yes(node->name(), "Const");
       yes.Attr("dtype", tf::DT_BOOL).Attr("value", tf::Tensor(true));
