@@ -11,9 +11,10 @@ if TYPE_CHECKING:
     from samebits.ops.rules import Arithmetic, Array
 
 # The (side, channels) of the nodes. For MobileNetV2, also how many a step has of each.
-MOBILENET_V2 = {(112, 32): 2, (112, 96): 1, (56, 96): 1, (56, 144): 3, (28, 144): 1, (28, 192): 5}
-MOBILENET_V2.update({(14, 192): 1, (14, 384): 8, (14, 576): 5, (7, 576): 1, (7, 960): 6})
-MOBILENET_V2[7, 1280] = 1
+MOBILENET_V2 = {
+    **{(112, 32): 2, (112, 96): 1, (56, 96): 1, (56, 144): 3, (28, 144): 1, (28, 192): 5},
+    **{(14, 192): 1, (14, 384): 8, (14, 576): 5, (7, 576): 1, (7, 960): 6, (7, 1280): 1},
+}
 _MOBILENET_V3_SMALL = [(112, 16), (28, 96), (14, 96), (14, 240), (14, 120), (7, 288), (7, 576)]
 _MOBILENET_V3_SMALL += [(1, 16), (1, 96), (1, 240), (1, 576), (1, 1024)]
 

@@ -146,22 +146,6 @@ class Engine:
 
     # Sessions
 
-    def _note_eager_training(self) -> None:
-        is_bridge = self._adapter.name == adapters.BRIDGE
-        if self._has_told_of_eager_mode or self._is_ported():
-            return
-        if is_bridge or installed.tensorflow().executing_eagerly():
-            self._has_told_of_eager_mode = True
-            self._log.note_training(on_npu=False)
-            why = (
-                "npu_bridge takes only Sessions. Remove enable_eager_execution()"
-                if is_bridge
-                else "it is eager. Put the step in a tf.function"
-            )
-            messages.warn_once(
-                f"The gradient at {lines.named(None, '')} stays on the host, because {why}."
-            )
-
     def _config_for(self, session: Any, target: str, graph: Any, config: Any) -> Any:
         """An unported program's Sessions go to the adapter. A ported one's stay as they are."""
         options = _npu_options(config)
@@ -179,7 +163,11 @@ class Engine:
         if is_ours and options is None:
             self._our_sessions.add(session)
             sessions.supervise(session, in_sessions.Supervisor(_supported_ops(), self._log))
-        elif options is None and self.our_way == DEVICE:
+            config = self.config_for_npu(config)
+            # As on the CPU. In an If that stays whole, a seeded op starts anew for other fetches.
+            _npu_options(config)["lower_functional_ops"].b = True
+            return config
+        if options is None and self.our_way == DEVICE:
             operations = graph.get_operations()
             if any(rule.is_training(operation.node_def) for operation in operations):
                 self._log.note_training(on_npu=False)
@@ -187,12 +175,7 @@ class Engine:
             config = copy.deepcopy(config)
             cache = _npu_options(config)[_CACHE_OPTION]
             cache.s = os.fsencode(self._own_cache(os.fsdecode(cache.s)))
-        if is_ours:
-            config = self.config_for_npu(config)
-        if is_ours and options is None:
-            # As on the CPU. In an If that stays whole, a seeded op starts anew for other fetches.
-            _npu_options(config)["lower_functional_ops"].b = True
-        return config
+        return self.config_for_npu(config) if is_ours else config
 
     def _own_cache(self, folder: str) -> str:
         """GE knows a cached graph by its name alone, so each build and rule set gets a folder."""
@@ -224,6 +207,24 @@ class Engine:
         ours.graph_options.optimizer_options.global_jit_level = v1.OptimizerOptions.OFF
         ours.allow_soft_placement = True
         return ours
+
+    # Eager mode
+
+    def _note_eager_training(self) -> None:
+        is_bridge = self._adapter.name == adapters.BRIDGE
+        if self._has_told_of_eager_mode or self._is_ported():
+            return
+        if is_bridge or installed.tensorflow().executing_eagerly():
+            self._has_told_of_eager_mode = True
+            self._log.note_training(on_npu=False)
+            why = (
+                "npu_bridge takes only Sessions. Remove enable_eager_execution()"
+                if is_bridge
+                else "it is eager. Put the step in a tf.function"
+            )
+            messages.warn_once(
+                f"The gradient at {lines.named(None, '')} stays on the host, because {why}."
+            )
 
     # npu_device
 
