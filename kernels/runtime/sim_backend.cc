@@ -62,8 +62,9 @@ HostKernel Find(KernelFinder* find_kernel, const Job& job, const Plan& plan) {
 void RunOnSimulator(const Job& job, const Chip& chip, const SamebitsThreads& threads) {
   const Plan plan = job.PlanFor(chip);
   const HostKernel kernel = Find(Isas().current.load()->find_kernel, job, plan);
+  const bool inputs_stay = job.output != job.inputs[0] && job.output != job.inputs[1];
   const sim::Launch launch{plan.cores, plan.ub_bytes, [&] {
-                             const sim::ScopedForwarding forwarding;
+                             const sim::ScopedForwarding forwarding(inputs_stay);
                              kernel(job.inputs[0], job.inputs[1], job.output, plan);
                            }};
   ParallelFor(threads, plan.cores, job.output_bytes / plan.cores * 3,

@@ -1,5 +1,6 @@
 #include "kernels/sim/core.h"
 
+#include <algorithm>
 #include <cstring>
 #include <vector>
 
@@ -19,6 +20,14 @@ uint8_t* Reserve(std::vector<Line>& memory, uint64_t bytes) {
     memory.resize(lines);
   }
   return reinterpret_cast<uint8_t*>(memory.data());
+}
+
+// Four bytes of copies of an element of 2 or 4 bytes.
+uint32_t Repeated(const uint8_t* element, uint32_t bytes) {
+  uint16_t halves[2];
+  std::memcpy(&halves[0], element, sizeof(uint16_t));
+  std::memcpy(&halves[1], element + bytes - sizeof(uint16_t), sizeof(uint16_t));
+  return halves[0] | uint32_t{halves[1]} << 16;
 }
 
 }  // namespace
@@ -55,11 +64,14 @@ void Move(const Transfer& transfer) {
       std::memcpy(transfer.GlobalAt(block), local, transfer.block_bytes);
       continue;
     }
-    std::memcpy(local, transfer.GlobalAt(block), transfer.block_bytes);
-    // A load pads each block with copies of its first element.
-    for (uint64_t at = transfer.block_bytes; at < transfer.PaddedBytes(); ++at) {
-      local[at] = local[at & (element - 1)];
+    // A load pads each block with copies of its first element. The data goes over those that are
+    // too many, because a fill of a fixed size is the cheaper one.
+    if (transfer.PaddedBytes() != transfer.block_bytes) {
+      uint32_t words[kDataBlockBytes / sizeof(uint32_t)];
+      std::fill(std::begin(words), std::end(words), Repeated(transfer.GlobalAt(block), element));
+      std::memcpy(local + transfer.PaddedBytes() - kDataBlockBytes, words, kDataBlockBytes);
     }
+    std::memcpy(local, transfer.GlobalAt(block), transfer.block_bytes);
   }
 }
 

@@ -3,9 +3,12 @@
 // noted, with the function reading global memory itself, and a function may wait for the store of
 // its result, and then write there itself.
 //
-// That is done only if a transfer is one block that covers a whole LocalTensor. A vector function
-// stays inside the LocalTensors that its arguments point into, which sim-checked enforces, so it
-// then stays inside the global tensor too. Every other transfer is made for real.
+// That is done only if a transfer is one block, from the start of a LocalTensor. A vector function
+// stays inside the LocalTensors that its arguments point into, which sim-checked enforces. So a
+// block that covers the LocalTensor keeps it inside the block. A shorter load is left out too,
+// where the global tensor goes on for the rest of the LocalTensor and no core writes it: the
+// function then sees the tensor's next elements in place of padding. Every other transfer is made
+// for real.
 //
 // The contract, for a kernel that runs under ScopedForwarding:
 // - A buffer is either loaded and then only read, or filled by one vector function and stored once.
@@ -32,6 +35,8 @@ class Forwarding {
   static constexpr uint32_t kMaxArguments = 16;
   using Thunk = void (*)(const uint64_t* words);
 
+  explicit Forwarding(bool inputs_stay) : inputs_stay_(inputs_stay) {}
+
   // Bit n of `pointers` is set if word n points into the unified buffer.
   __attribute__((noinline)) void Defer(Thunk thunk, const uint64_t* words, uint32_t count,
                                        uint32_t pointers) {
@@ -56,13 +61,17 @@ class Forwarding {
 
   __attribute__((noinline)) void Submit(const Transfer& transfer) {
     const Alias alias{transfer.ends.local_tensor, transfer.ends.global};
-    const bool is_whole = transfer.block_count == 1 && transfer.ends.local == alias.local.begin &&
-                          transfer.block_bytes == alias.local.end - alias.local.begin;
+    const uint64_t local_bytes = alias.local.end - alias.local.begin;
+    const uint64_t global = reinterpret_cast<uintptr_t>(alias.global);
+    const bool is_plain = transfer.block_count == 1 && transfer.ends.local == alias.local.begin;
+    const bool is_whole = is_plain && transfer.block_bytes == local_bytes;
+    const bool may_read_on = is_plain && inputs_stay_ &&
+                             transfer.ends.global_tensor.Contains({global, global + local_bytes});
     const bool is_written_in_place =
         transfer.is_store && is_whole && thunk_ != nullptr && Redirect(alias);
     RunDeferred();
     Forget(alias.local);
-    if (!transfer.is_store && is_whole && alias_count_ < kMaxAliases) {
+    if (!transfer.is_store && (is_whole || may_read_on) && alias_count_ < kMaxAliases) {
       aliases_[alias_count_++] = alias;
     } else if (!is_written_in_place) {
       Move(transfer);
@@ -98,6 +107,7 @@ class Forwarding {
     return pointers_ != before;
   }
 
+  const bool inputs_stay_;
   Alias aliases_[kMaxAliases];
   uint32_t alias_count_ = 0;
   Thunk thunk_ = nullptr;
@@ -105,10 +115,13 @@ class Forwarding {
   uint32_t pointers_ = 0;
 };
 
-// For the run of one core.
+// For the run of one core. Pass true only if no input is also the output, and the kernel gives the
+// size of each global tensor.
 class ScopedForwarding {
  public:
-  ScopedForwarding() { current_core.forwarding = &forwarding_; }
+  explicit ScopedForwarding(bool inputs_stay) : forwarding_(inputs_stay) {
+    current_core.forwarding = &forwarding_;
+  }
   ScopedForwarding(const ScopedForwarding&) = delete;
   ScopedForwarding& operator=(const ScopedForwarding&) = delete;
   ~ScopedForwarding() {

@@ -91,42 +91,53 @@ inline Span ActiveLanes(const Mask& mask) {
   return {begin, end};
 }
 
-// Whether a buffer is in the unified buffer, and not forwarded. Reading a thread-local in a shared
-// library is a call, which spills every register. Being pure, this is not called where the answer
-// is unused.
-__attribute__((pure, noinline)) inline bool IsLocal(const void* buffer) noexcept {
-  return UbAddress(buffer) < current_core.ub_bytes;
+// A window may reach past the data, which may be a tensor's in global memory. It cannot fault while
+// it stays on the page of its first byte, and the lanes past the data are dropped.
+SAMEBITS_SIM_INLINE bool StaysOnItsPage(const void* window, uint32_t bytes) {
+  constexpr uint32_t kLeastPageBytes = 4096;
+  return reinterpret_cast<uintptr_t>(window) % kLeastPageBytes <= kLeastPageBytes - bytes;
+}
+
+template <typename V>
+__attribute__((no_sanitize("address", "thread"))) SAMEBITS_SIM_INLINE V
+ReadWindow(const void* window, uint32_t index) {
+  struct __attribute__((packed)) Unaligned {
+    V value;
+  };
+  return static_cast<const Unaligned*>(window)[index].value;
 }
 
 // Inactive lanes read element 0, and the caller drops them.
 template <typename Bits>
-SAMEBITS_SIM_INLINE Chunk GatherChunk(const void* base, Chunk indices,
-                                      [[maybe_unused]] bool has_slack) {
+SAMEBITS_SIM_INLINE Chunk GatherChunk(const void* base, Chunk indices) {
   const auto index = (Vector<Bits>)indices;
 #if defined(SAMEBITS_SIM_AVX512)
   // Broadcast patterns mostly stay within two host vectors, which one permutation can read.
-  // They may reach past the data, so this needs the slack that the unified buffer has.
   const Bits start = index[0];
   constexpr Bits kWindow = 2 * kChunkBytes / sizeof(Bits);
   const auto first = static_cast<Bits>(start > kWindow / 2 ? start - kWindow / 2 : 0);
   const auto relative = (__m512i)(index - first);
-  if (has_slack &&
+  const void* const window = static_cast<const Bits*>(base) + first;
+  if (StaysOnItsPage(window, 2 * kChunkBytes) &&
       _mm512_test_epi32_mask(relative, (__m512i)Splat(static_cast<Bits>(-kWindow))) == 0) {
-    const auto low = Read<__m512i>(static_cast<const Bits*>(base) + first, 0);
-    const auto high = Read<__m512i>(static_cast<const Bits*>(base) + first, 1);
+    const auto low = (__m512i)ReadWindow<Chunk>(window, 0);
+    const auto high = (__m512i)ReadWindow<Chunk>(window, 1);
     return (Chunk)(sizeof(Bits) == 2 ? _mm512_permutex2var_epi16(low, relative, high)
                                      : _mm512_permutex2var_epi32(low, relative, high));
   }
 #elif defined(SAMEBITS_SIM_AVX2)
-  // Likewise, but from the first index on, and within one vector or for 16 bits half of one.
-  const auto relative = index - index[0];
-  const void* const window = static_cast<const Bits*>(base) + index[0];
-  if (has_slack && _mm256_testz_si256((__m256i)relative, (__m256i)Splat(static_cast<Bits>(-8)))) {
+  // Likewise, but within 8 elements. A short row that repeats lies within the first 8.
+  const Bits first = index[kChunkBytes / sizeof(Bits) - 1] < 8 ? 0 : index[0];
+  const auto relative = index - first;
+  const void* const window = static_cast<const Bits*>(base) + first;
+  if (StaysOnItsPage(window, kChunkBytes) &&
+      _mm256_testz_si256((__m256i)relative, (__m256i)Splat(static_cast<Bits>(-8)))) {
     if constexpr (sizeof(Bits) == 2) {
-      const auto twice = _mm256_broadcastsi128_si256(Read<__m128i>(window, 0));
+      const auto twice = _mm256_broadcastsi128_si256((__m128i)ReadWindow<HalfChunk>(window, 0));
       return (Chunk)_mm256_shuffle_epi8(twice, (__m256i)(relative * 0x0202 + 0x0100));
     } else {
-      return (Chunk)_mm256_permutevar8x32_epi32(Read<__m256i>(window, 0), (__m256i)relative);
+      return (Chunk)_mm256_permutevar8x32_epi32((__m256i)ReadWindow<Chunk>(window, 0),
+                                                (__m256i)relative);
     }
   }
 #endif
@@ -140,10 +151,10 @@ SAMEBITS_SIM_INLINE Chunk GatherChunk(const void* base, Chunk indices,
 
 // In place.
 template <typename Bits>
-SAMEBITS_SIM_INLINE void GatherLanes(Lanes& indices, const void* base, bool has_slack) {
+SAMEBITS_SIM_INLINE void GatherLanes(Lanes& indices, const void* base) {
   SAMEBITS_SIM_UNROLL
   for (Chunk& chunk : indices.chunks) {
-    chunk = GatherChunk<Bits>(base, chunk, has_slack);
+    chunk = GatherChunk<Bits>(base, chunk);
   }
 }
 
@@ -263,9 +274,9 @@ SAMEBITS_SIM_INLINE void Gather(T3& dstReg, __ubuf__ T1* baseAddr, T4& index, Ma
   }
   sim::Lanes undefined = sim::kObserved ? values : sim::Lanes{};
   if constexpr (sim::kObserved) {
-    sim::GatherLanes<Bits>(undefined, sim::ShadowOf(baseAddr), false);
+    sim::GatherLanes<Bits>(undefined, sim::ShadowOf(baseAddr));
   }
-  sim::GatherLanes<Bits>(values, baseAddr, sim::IsLocal(baseAddr));
+  sim::GatherLanes<Bits>(values, baseAddr);
   SAMEBITS_SIM_UNROLL
   for (uint32_t c = 0; c < sim::kChunks; ++c) {
     sim::SetMasked<Bits>(dstReg, c, values.chunks[c], undefined.chunks[c], mask);

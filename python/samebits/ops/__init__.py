@@ -13,6 +13,7 @@ def module_of(op: str) -> Any:
 
     gradient(emit, x, y, upstream)  the gradients of both inputs; emit(x, y) is the op itself
     rules(arithmetic, x, y)         both rule sets in NumPy, from bits to bits
+    CONVERSION                      a calling.Conversion, if it is not that of tf.raw_ops
     HARD_INPUTS                     the kind on which it is hardest: a key of values.HARD_INPUTS
     CAVEAT                          a line on what the cann rules cannot know, or None
     THRESHOLDS                      numbers at which the result changes, other than 0

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, Callable, NamedTuple
+from typing import Any, NamedTuple
 
 from samebits import native, routes
 from samebits.base.errors import OperandTypeError
-from samebits.base.terms import validated
+from samebits.ops import module_of
 from samebits.ops.enabling import register_ops
 from samebits.tf import functions, installed
 
@@ -20,20 +20,14 @@ class Conversion(NamedTuple):
     as_float32: tuple[str, ...] = ()  # types that are cast first
 
 
-_RAW = Conversion()
 Emit = functions.Emit
 
 
-def apply(
-    op: str, x: Any, y: Any, name: str | None, semantics: str, conversion: Conversion = _RAW
-) -> Any:
-    validated(semantics)
-    return _function(op, conversion)(x, y, name, semantics)
-
-
 @functools.lru_cache(maxsize=None)
-def _function(op: str, conversion: Conversion) -> Callable[..., Any]:
+def function_of(op: str) -> functions.Function:
+    """Each Python call between here and TensorFlow costs a hundredth of a small eager op."""
     register_ops()
+    conversion = getattr(module_of(op), "CONVERSION", Conversion())
     tf, emit = installed.tensorflow(), routes.started().emitters[op]
 
     def on_tensors(x: Any, y: Any, name: str | None, semantics: str) -> Any:

@@ -15,7 +15,7 @@ THRESHOLDS = ()
 WORKLOADS: dict[
     str, Any
 ] = {}  # Its real shapes are scalars, and the broadcasts in the bench's suite.
-_CONVERSION = calling.Conversion(promotes=True, as_float32=("int8", "uint8", "int16", "uint16"))
+CONVERSION = calling.Conversion(promotes=True, as_float32=("int8", "uint8", "int16", "uint16"))
 
 
 def divide_no_nan(x: Any, y: Any, name: str | None = None, *, semantics: str = "tensorflow") -> Any:
@@ -39,7 +39,7 @@ def divide_no_nan(x: Any, y: Any, name: str | None = None, *, semantics: str = "
         tf.errors.InvalidArgumentError: The shapes do not fit at run time.
         SamebitsError: The route cannot start.
     """
-    return calling.apply("DivNoNan", x, y, name, semantics, _CONVERSION)
+    return calling.function_of("DivNoNan")(x, y, name, semantics)
 
 
 def gradient(emit: calling.Emit, x: Any, y: Any, upstream: Any) -> tuple[Any, Any]:

@@ -13,7 +13,7 @@ CAVEAT = None
 HARD_INPUTS = "products"
 THRESHOLDS = ()
 WORKLOADS: dict[str, Any] = {}  # Its real shapes are the broadcasts in the bench's suite.
-_CONVERSION = calling.Conversion(x_follows_y=False, promotes=True)
+CONVERSION = calling.Conversion(x_follows_y=False, promotes=True)
 
 
 def multiply_no_nan(
@@ -38,7 +38,7 @@ def multiply_no_nan(
         tf.errors.InvalidArgumentError: The shapes do not fit at run time.
         SamebitsError: The route cannot start.
     """
-    return calling.apply("MulNoNan", x, y, name, semantics, _CONVERSION)
+    return calling.function_of("MulNoNan")(x, y, name, semantics)
 
 
 def gradient(emit: calling.Emit, x: Any, y: Any, upstream: Any) -> tuple[Any, Any]:

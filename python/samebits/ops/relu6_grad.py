@@ -50,7 +50,7 @@ def relu6_grad(
         tf.errors.InvalidArgumentError: The shapes do not fit at run time.
         SamebitsError: The route cannot start.
     """
-    return calling.apply("Relu6Grad", gradients, features, name, semantics)
+    return calling.function_of("Relu6Grad")(gradients, features, name, semantics)
 
 
 def gradient(emit: calling.Emit, g: Any, f: Any, upstream: Any) -> tuple[Any, Any]:

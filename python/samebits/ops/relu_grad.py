@@ -27,7 +27,7 @@ def relu_grad(
 
     A drop-in for `tf.raw_ops.ReluGrad`. It takes, returns and raises what `relu6_grad` does.
     """
-    return calling.apply("ReluGrad", gradients, features, name, semantics)
+    return calling.function_of("ReluGrad")(gradients, features, name, semantics)
 
 
 def rules(arithmetic: Arithmetic, gradients: Array, features: Array) -> Array:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Callable
 
 from samebits import native
+from samebits.base.terms import RULE_SETS, validated
 from samebits.tf import installed, patches
 
 # f(x, y, name, semantics)
@@ -32,6 +33,8 @@ def elementwise(on_anything: Function, on_tensors: Function, promotes: bool) -> 
         dispatching = weak_tensor_ops.weak_tensor_binary_op_wrapper(dispatching)
 
     def choose(x: Any, y: Any, name: str | None, semantics: str) -> Any:
+        if semantics not in RULE_SETS:
+            validated(semantics)
         # Two eager tensors of one type need no dispatch, which would take as long as the op itself.
         if type(x) is type(y) is EagerTensor and x._datatype_enum() == y._datatype_enum():
             return on_tensors(x, y, name, semantics)

@@ -29,13 +29,13 @@ __simd_vf__ inline void Double(__ubuf__ uint32_t* to, __ubuf__ uint32_t* from) {
 
 // Doubles `count` elements at each of the offsets, through one pair of buffers.
 std::vector<uint32_t> Doubled(std::vector<uint32_t>& x, uint32_t count,
-                              const std::vector<uint32_t>& offsets) {
+                              const std::vector<uint32_t>& offsets, bool inputs_stay = false) {
   std::vector<uint32_t> z(x.size());
   const auto kernel = [&] {
-    const sim::ScopedForwarding forwarding;
+    const sim::ScopedForwarding forwarding(inputs_stay);
     AscendC::GlobalTensor<uint32_t> input;
     AscendC::GlobalTensor<uint32_t> output;
-    input.SetGlobalBuffer(x.data());
+    input.SetGlobalBuffer(x.data(), x.size());
     output.SetGlobalBuffer(z.data());
     const AscendC::LocalTensor<uint32_t> a(AscendC::TPosition::VECCALC, 0, kLanes);
     const AscendC::LocalTensor<uint32_t> b(AscendC::TPosition::VECCALC, 4 * kLanes, kLanes);
@@ -59,6 +59,16 @@ TEST(Forwarding, SkipsOnlyTransfersThatCoverTheirBuffer) {
                    [](auto v) { return 2 * v; });
     EXPECT_EQ(Doubled(x, count, {0, kLanes}), expected);
     EXPECT_EQ(read_from == &x[kLanes], count == kLanes);
+  }
+}
+
+TEST(Forwarding, ReadsOnPastAShortLoadOnlyInsideTheTensor) {
+  for (const uint32_t size : {2 * kLanes, 2 * kLanes - 1}) {
+    std::vector<uint32_t> x(size, 1);
+    std::vector<uint32_t> expected(size);
+    std::fill_n(&expected[kLanes], 8, 2);
+    EXPECT_EQ(Doubled(x, 8, {kLanes}, true), expected);
+    EXPECT_EQ(read_from == &x[kLanes], size == 2 * kLanes);
   }
 }
 
@@ -119,7 +129,8 @@ TEST(Forwarding, TouchesNoByteOutsideATensorAndWritesNoInput) {
   const Shape pairs[][2] = {
       {{4096}, {4096}},          {{4097}, {4097}},       {{4096}, {}},
       {{16, 256}, {256}},        {{128, 128}, {128, 1}}, {{2048, 4}, {2048, 1}},
-      {{64, 1, 64}, {1, 2, 64}}, {{1024, 1}, {4}}};
+      {{64, 1, 64}, {1, 2, 64}}, {{1024, 1}, {4}},       {{999, 33}, {999, 1}},
+      {{3001, 5}, {5}}};
   for (SamebitsCall call : EveryKernel(SAMEBITS_SIM_CHECKED)) {
     call.chip = {253952, 0, 1};
     for (const auto& pair : pairs) {

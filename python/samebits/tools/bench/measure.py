@@ -107,7 +107,7 @@ def _on_host(tf: Any, case: Case) -> HostTimes:
     x, y = (hold(operand(shape, case.dtype, seed)) for seed, shape in enumerate((case.x, case.y)))
     result = hold(np.ones(case.output_bytes // 2, np.float16))
     calls = [
-        _prepared(tf, lambda a, b: calling.apply(case.op, a, b, None, case.semantics), x, y),
+        _prepared(tf, lambda a, b: calling.function_of(case.op)(a, b, None, case.semantics), x, y),
         _prepared(tf, lambda a: tf.raw_ops.DeepCopy(x=a), result),
     ]
 
