@@ -30,25 +30,17 @@ def function_of(op: str) -> functions.Function:
     conversion = getattr(module_of(op), "CONVERSION", Conversion())
     tf, emit = installed.tensorflow(), routes.started().emitters[op]
 
-    def on_tensors(x: Any, y: Any, name: str | None, semantics: str) -> Any:
-        try:
-            return emit(x, y, semantics, name)
-        except (TypeError, ValueError, tf.errors.OpError):
-            # Types are checked only after a failure, because reading one costs a tenth of a small
-            # eager call.
-            if x.dtype == y.dtype and x.dtype.base_dtype.name in conversion.as_float32:
-                return emit(tf.cast(x, "float32"), tf.cast(y, "float32"), semantics, name)
-            _check_types(op, x.dtype.base_dtype, y.dtype.base_dtype)
-            raise
-
     def call(x: Any, y: Any, name: str | None = None, semantics: str = "tensorflow") -> Any:
         if not (isinstance(x, tf.Tensor) and isinstance(y, tf.Tensor)):
             x = _convert(tf, x, like=y if conversion.x_follows_y else None)
             y = _convert(tf, y, like=x)
-        return on_tensors(x, y, name, semantics)
+        if x.dtype == y.dtype and x.dtype.base_dtype.name in conversion.as_float32:
+            x, y = tf.cast(x, "float32"), tf.cast(y, "float32")
+        _check_types(op, x.dtype.base_dtype, y.dtype.base_dtype)
+        return emit(x, y, semantics, name)
 
     call.__name__ = call.__qualname__ = native.snake_case(op)
-    return functions.elementwise(call, on_tensors, conversion.promotes)
+    return functions.elementwise(native.ops()[op], emit, call, conversion.promotes)
 
 
 def _convert(tf: Any, value: Any, like: Any) -> Any:
@@ -63,12 +55,12 @@ def _check_types(op: str, x_type: Any, y_type: Any) -> None:
         raise OperandTypeError(
             f"{op} needs two inputs of one type, but got {x_type.name} and {y_type.name}. "
             "Convert one with tf.cast."
-        ) from None
+        )
     if x_type.name not in native.ops()[op].dtypes:
         raise OperandTypeError(
             f"samebits has no {x_type.name} kernel for {op}. Cast to one of "
             f"{', '.join(native.ops()[op].dtypes)}, or use TensorFlow's own op."
-        ) from None
+        )
 
 
 def undo_broadcast(x: Any, y: Any, x_part: Any, y_part: Any) -> tuple[Any, Any]:

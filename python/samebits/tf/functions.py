@@ -15,8 +15,8 @@ Emit = Callable[[Any, Any], Any]
 
 
 @patches.needed("make its ops take ragged tensors")
-def elementwise(on_anything: Function, on_tensors: Function, promotes: bool) -> Function:
-    """The first function with TensorFlow's dispatch round it: for ragged tensors, for extension
+def elementwise(op: native.Op, emit: Function, on_anything: Function, promotes: bool) -> Function:
+    """`on_anything` with TensorFlow's dispatch round it: for ragged tensors, for extension
     types, and if it `promotes`, for mixed types under NumPy's behaviour."""
     from tensorflow.python.framework.ops import EagerTensor
     from tensorflow.python.ops.ragged import ragged_dispatch
@@ -33,12 +33,15 @@ def elementwise(on_anything: Function, on_tensors: Function, promotes: bool) -> 
         dispatching = weak_tensor_ops.weak_tensor_binary_op_wrapper(dispatching)
 
     def choose(x: Any, y: Any, name: str | None, semantics: str) -> Any:
-        if semantics not in RULE_SETS:
-            validated(semantics)
         # Two eager tensors of one type need no dispatch, which would take as long as the op itself.
-        if type(x) is type(y) is EagerTensor and x._datatype_enum() == y._datatype_enum():
-            return on_tensors(x, y, name, semantics)
-        return dispatching(x, y, name=name, semantics=semantics)
+        # Their types are read only after a failure, because that too costs a tenth of a small call.
+        if type(x) is type(y) is EagerTensor and semantics in RULE_SETS:
+            try:
+                return emit(x, y, semantics, name)
+            except Exception:
+                if x.dtype == y.dtype and x.dtype.name in op.dtypes:
+                    raise
+        return dispatching(x, y, name=name, semantics=validated(semantics))
 
     return choose
 

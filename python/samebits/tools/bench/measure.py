@@ -6,6 +6,7 @@ import contextlib
 import ctypes
 import functools
 import os
+import random
 import statistics
 import time
 from typing import Any, Callable, NamedTuple
@@ -69,8 +70,13 @@ def interleaved(calls: list[Callable[[], object]]) -> list[float]:
         return (time.perf_counter() - start) / repeats
 
     repeats = [1 + int(SAMPLE_SECONDS / min(seconds(call, 1), seconds(call, 1))) for call in calls]
-    rounds = [[seconds(*each) for each in zip(calls, repeats)] for _ in range(ROUNDS)]
-    return [statistics.median(samples) for samples in zip(*rounds)]
+    samples: list[list[float]] = [[] for _ in calls]
+    # The order changes, because a call is slower after one that leaves its threads spinning.
+    orders = random.Random(0)
+    for _ in range(ROUNDS):
+        for index in orders.sample(range(len(calls)), len(calls)):
+            samples[index].append(seconds(calls[index], repeats[index]))
+    return [statistics.median(each) for each in samples]
 
 
 def _prepared(tf: Any, function: Callable[..., Any], *arrays: Any) -> Callable[[], object]:
