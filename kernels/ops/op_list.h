@@ -13,9 +13,14 @@ struct MulNoNan {
 };
 
 struct Relu6Grad {
-  static constexpr OpSpec kSpec{"Relu6Grad", {"gradients", "features"},    "backprops",
-                                kFloatTypes, ShapeRule::kSameOrOneElement, {3, 2, 3},
-                                kByDefault};
+  static constexpr OpSpec kSpec{"Relu6Grad",
+                                {"gradients", "features"},
+                                "backprops",
+                                kFloatTypes,
+                                ShapeRule::kSameOrOneElement,
+                                {3, 2, 3},
+                                kByDefault,
+                                true};
 };
 
 struct DivNoNan {
@@ -24,9 +29,14 @@ struct DivNoNan {
 };
 
 struct ReluGrad {
-  static constexpr OpSpec kSpec{"ReluGrad",  {"gradients", "features"},    "backprops",
-                                kFloatTypes, ShapeRule::kSameOrOneElement, {3, 2, 3},
-                                kOnRequest};
+  static constexpr OpSpec kSpec{"ReluGrad",
+                                {"gradients", "features"},
+                                "backprops",
+                                kFloatTypes,
+                                ShapeRule::kSameOrOneElement,
+                                {3, 2, 3},
+                                kOnRequest,
+                                true};
 };
 
 using Ops = OpList<MulNoNan, Relu6Grad, DivNoNan, ReluGrad>;

@@ -39,6 +39,8 @@ struct OpSpec {
   // arithmetic and two for Div. Tiling gives slow arithmetic more cores.
   float register_cycles[kDTypeCount];
   bool is_default;
+  // Whether the result is always the first input, a zero or a NaN, and so is never rounded.
+  bool is_gate = false;
 };
 
 constexpr bool HasType(const OpSpec& spec, DType dtype) {

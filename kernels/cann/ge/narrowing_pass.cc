@@ -2,6 +2,7 @@
 // that changes no bit. Only CANN can compile this file.
 #if __has_include("ge/fusion/pass/pattern_fusion_pass.h")
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
@@ -107,14 +108,40 @@ void Bypass(ge::Graph& graph, ge::GNode& cast, ge::GNode& user, int32_t input) {
   }
 }
 
+void NarrowInput(ge::Graph& graph, ge::GNode& node, int32_t input, ge::DataType type) {
+  auto way = WayIn(node, input);
+  auto& [first, port] = way.back();
+  Bypass(graph, NodeAt(first.GetInDataNodesAndPortIndexs(port)), first, port);
+  for (auto& [step, its_input] : way) {
+    SetTypes(step, its_input, type);
+  }
+}
+
+// Moves the Cast of the first input behind the node, for the users that want float32.
+void MoveCastBehind(ge::Graph& graph, ge::GNode& node, DType type) {
+  ge::GNode cast = NodeAt(node.GetInDataNodesAndPortIndexs(0));
+  const auto source = cast.GetInDataNodesAndPortIndexs(0);
+  Must(graph.RemoveEdge(NodeAt(source), source.second, cast, 0));
+  Must(graph.RemoveEdge(cast, 0, node, 0));
+  Must(graph.AddDataEdge(NodeAt(source), source.second, node, 0));
+  SetTypes(node, 0, kGeTypes[static_cast<uint32_t>(type)]);
+  NarrowInput(graph, node, 1, kGeTypes[static_cast<uint32_t>(type)]);
+  for (const auto& user : node.GetOutDataNodesAndPortIndexs(0)) {
+    if (CastType(NodeAt(user), false) == type) {
+      for (const auto& next : NodeAt(user).GetOutDataNodesAndPortIndexs(0)) {
+        Bypass(graph, NodeAt(user), NodeAt(next), next.second);
+      }
+    } else {
+      Must(graph.RemoveEdge(node, 0, NodeAt(user), user.second));
+      Must(graph.AddDataEdge(cast, 0, NodeAt(user), user.second));
+    }
+  }
+  Must(graph.AddDataEdge(node, 0, cast, 0));
+}
+
 void DropCasts(ge::Graph& graph, ge::GNode& node, ge::DataType type) {
   for (int32_t input = 0; input < static_cast<int32_t>(kInputs); ++input) {
-    auto way = WayIn(node, input);
-    auto& [first, port] = way.back();
-    Bypass(graph, NodeAt(first.GetInDataNodesAndPortIndexs(port)), first, port);
-    for (auto& [step, its_input] : way) {
-      SetTypes(step, its_input, type);
-    }
+    NarrowInput(graph, node, input, type);
   }
   WayOut way(node);
   for (ge::GNode& reshape : way.reshapes) {
@@ -142,8 +169,18 @@ void Narrow(ge::Graph& graph, ge::GNode& node, const OpSpec& spec, const char* n
   for (const ge::GNode& user : way.users) {
     casts.users.push_back(CastType(user, false));
   }
-  if (const std::optional<DType> type = NarrowType(spec, name, casts)) {
+  const ge::GNode before = NodeAt(node.GetInDataNodesAndPortIndexs(0));
+  casts.has_a_cast_to_spare =
+      CastType(before, true) && before.GetOutDataNodesAndPortIndexs(0).size() == 1 &&
+      before.GetInControlNodes().empty() && before.GetOutControlNodes().empty();
+  const std::optional<DType> type = NarrowType(spec, name, casts);
+  if (!type) {
+    return;
+  }
+  if (std::all_of(casts.users.begin(), casts.users.end(), [&](auto one) { return one == type; })) {
     DropCasts(graph, node, kGeTypes[static_cast<uint32_t>(*type)]);
+  } else {
+    MoveCastBehind(graph, node, *type);
   }
 }
 

@@ -28,5 +28,12 @@ TEST(Narrowing, KeepsFloat32IfAnyNeighbourCouldSeeOtherBits) {
   EXPECT_EQ(TypeAmong({{DType::kInt32, DType::kInt32}, {DType::kInt32}}), std::nullopt);
 }
 
+TEST(Narrowing, OnlyAGateHasItsResultWidenedAgain) {
+  const CastsRoundNode before_a_bias{{kHalf, kHalf}, {kHalf, kNoCast}, true};
+  EXPECT_EQ(TypeAmong(before_a_bias), kHalf);
+  EXPECT_EQ(NarrowType(MulNoNan::kSpec, "n", before_a_bias), std::nullopt);
+  EXPECT_EQ(TypeAmong({{kHalf, kNoCast}, {kHalf, kNoCast}, true}), std::nullopt);
+}
+
 }  // namespace
 }  // namespace samebits::cann

@@ -51,7 +51,7 @@ def _on_host(settings: Settings, cases: list[Case], modelled: bool) -> BenchRepo
     setting = (
         f"on the host with {native.sim_isa()}, TensorFlow {tf.__version__} and {threads} "
         f"threads, the median of {measure.ROUNDS} interleaved rounds; "
-        "the copy is of the output's size"
+        "the copy is of the output's size, and XLA's time includes the call of a tf.function"
     )
     names = {"ours": "ours", "theirs": "TensorFlow", "xla": "XLA", "limit": "copy"}
     if not modelled:
