@@ -30,6 +30,7 @@ py_library(
     )
     for name in [
         "against_baseline",
+        "audit_cost",
         "published",
     ]
 ]

@@ -17,7 +17,7 @@ CONDITIONS = [model.Conditions(*each) for each in itertools.product(model.CHIPS,
 
 
 class Result(NamedTuple):
-    case: suite.Case
+    case: suite.BenchCase
     conditions: model.Conditions
     ours: model.Prediction
     without_hints: model.Prediction
@@ -32,7 +32,7 @@ class Result(NamedTuple):
         return self.case.dtype == "float32" and self.case.x == self.case.y
 
 
-def _result(case: suite.Case, conditions: model.Conditions) -> Result | None:
+def _result(case: suite.BenchCase, conditions: model.Conditions) -> Result | None:
     baseline = model.predict_baseline(case, conditions)
     if baseline is None:
         return None

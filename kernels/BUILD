@@ -3,6 +3,7 @@ load("@rules_cc//cc:cc_binary.bzl", "cc_binary")
 # Who may depend on what. Dependencies run one way:
 #   python -> tf_ops -> {audit, baseline} -> runtime -> {ops, device, tiling, sim}
 #   cann -> {ops, device, tiling}
+# Any of them may append to the log of events.
 
 package_group(
     name = "outside_the_product",
@@ -43,6 +44,7 @@ filegroup(
         "//kernels/baseline:sources",
         "//kernels/cann:sources",
         "//kernels/device:sources",
+        "//kernels/events:sources",
         "//kernels/ops:sources",
         "//kernels/runtime:sources",
         "//kernels/runtime/npu:sources",

@@ -1,3 +1,6 @@
 load("//tools/bazel:tests.bzl", "pytest")
 
-pytest(name = "pytest_plugin_test")
+pytest(
+    name = "pytest_plugin_test",
+    tools = ["audit"],
+)

@@ -1,12 +1,35 @@
+load("@local_tensorflow//:defs.bzl", "TENSORFLOW_COPTS")
+load("@rules_cc//cc:cc_binary.bzl", "cc_binary")
 load("@rules_cc//cc:cc_library.bzl", "cc_library")
 
-# The glue is compiled in //python/samebits, by the code that also compiles it on first use.
+cc_library(
+    name = "parts",
+    textual_hdrs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = ["glue.cc"],
+    ) + ["//kernels/runtime:samebits.h"],
+    deps = [
+        "//kernels/events",
+        "@local_tensorflow",
+    ],
+)
+
+# It finds the kernel library's functions among those that Python has loaded.
+cc_binary(
+    name = "samebits_glue.so",
+    srcs = ["glue.cc"],
+    copts = TENSORFLOW_COPTS,
+    linkshared = True,
+    visibility = ["//python/samebits:__pkg__"],
+    deps = [":parts"],
+)
+
 filegroup(
-    name = "tf_ops",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]) + ["//kernels/runtime:samebits.h"],
+    name = "sources",
+    srcs = glob(["*"]),
     visibility = ["//python/samebits:__pkg__"],
 )
 

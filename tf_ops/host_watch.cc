@@ -1,9 +1,9 @@
 #include "tf_ops/host_watch.h"
 
 #include <cstdlib>
-#include <fstream>
 #include <set>
 
+#include "kernels/events/log.h"
 #include "tensorflow/core/common_runtime/optimization_registry.h"
 #include "tensorflow/core/graph/graph.h"
 #include "tf_ops/kernel.h"
@@ -18,9 +18,12 @@ bool IsAdapterNode(const tf::NodeDef& node) {
   return node.op() == "GeOp" || node.op() == "DPOP" || node.op() == "NpuCall";
 }
 
-const char* LogPath() { return std::getenv("SAMEBITS_NODE_LOG"); }
+const char* LogFolder() { return std::getenv(samebits::events::kFolderVariable); }
 
-void Log(const std::string& line) { std::ofstream(LogPath(), std::ios::app) << line + '\n'; }
+void Log(const std::string& kind, const std::string& detail, const std::string& node) {
+  const std::string fields = '"' + kind + "\", \"" + detail + '"';
+  samebits::events::Append(LogFolder(), "Placed", fields.c_str(), node.c_str());
+}
 
 // Logs the nodes of our ops that stay on the host, including those of a type that our kernel lacks
 // and so cannot log. With each goes what the report needs to explain that: the op that holds it,
@@ -28,19 +31,18 @@ void Log(const std::string& line) { std::ofstream(LogPath(), std::ios::app) << l
 class HostWatch : public tf::GraphOptimizationPass {
  public:
   tf::Status Run(const tf::GraphOptimizationPassOptions& options) override {
-    if (LogPath() == nullptr || options.partition_graphs == nullptr) {
+    if (LogFolder() == nullptr || options.partition_graphs == nullptr) {
       return tf::Status();
     }
     std::set<std::string> ops;
-    std::vector<std::string> lines;
+    std::vector<std::pair<std::string, std::string>> owners_and_nodes;
     const tf::Node* owner = nullptr;
     NodeWalk walk(options.flib_def, [&](const tf::NodeDef& node) {
       const int32_t op = FindServedOp(node.op());
       if (op >= 0) {
         LogHostNode(op, node.name());
         const bool is_marked = owner->attrs().Find("_without_npu_compile") != nullptr;
-        lines.push_back("left " + node.name() + ' ' +
-                        (is_marked ? "marked" : owner->type_string()));
+        owners_and_nodes.emplace_back(is_marked ? "marked" : owner->type_string(), node.name());
       }
       ops.insert(node.op());
       return !IsAdapterNode(node);
@@ -51,11 +53,11 @@ class HostWatch : public tf::GraphOptimizationPass {
         walk.FromNode(node->def());
       }
     }
-    for (std::string& line : lines) {
+    for (auto& left : owners_and_nodes) {
       for (const std::string& op : ops) {
-        line += ' ' + op;
+        left.first += ' ' + op;
       }
-      Log(line);
+      Log("left", left.first, left.second);
     }
     return tf::Status();
   }
@@ -69,8 +71,8 @@ const tf::optimization_registration::OptimizationPassRegistration kHostWatch(
 }  // namespace
 
 void LogHostNode(int32_t op, const std::string& node) {
-  if (LogPath() != nullptr) {
-    Log(std::string("host ") + Ops()[op].name + ' ' + node);
+  if (LogFolder() != nullptr) {
+    Log("host", Ops()[op].name, node);
   }
 }
 

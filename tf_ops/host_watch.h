@@ -1,6 +1,5 @@
 // On the adapter route, sees how the adapter has split each graph between the host and the NPU,
-// which it does without a word. python/samebits/routes/adapter/split_graph.py reads the listing of
-// a graph, and node_log.py beside it reads the log.
+// which it does without a word. python/samebits/routes/adapter/node_log.py reads these events.
 #ifndef TF_OPS_HOST_WATCH_H_
 #define TF_OPS_HOST_WATCH_H_
 

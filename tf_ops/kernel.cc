@@ -68,11 +68,7 @@ class Kernel : public tf::OpKernel {
     call.backend = backend;
     std::vector<int64_t> dims[2];
     for (int i = 0; i < 2; ++i) {
-      const tf::Tensor& input = context->input(i);
-      const auto sizes = input.shape().dim_sizes();
-      dims[i].assign(sizes.begin(), sizes.end());
-      const void* data = input.tensor_data().data();
-      call.inputs[i] = {data, dims[i].data(), input.dims()};
+      call.inputs[i] = InputOf(context->input(i), dims[i]);
     }
     call.threads = {ShareWork<tf::thread::ThreadPool>,
                     context->device()->tensorflow_cpu_worker_threads()->workers};
@@ -104,6 +100,12 @@ class Kernel : public tf::OpKernel {
 };
 
 }  // namespace
+
+SamebitsInput InputOf(const tf::Tensor& tensor, std::vector<int64_t>& dims) {
+  const auto sizes = tensor.shape().dim_sizes();
+  dims.assign(sizes.begin(), sizes.end());
+  return {tensor.tensor_data().data(), dims.data(), tensor.dims()};
+}
 
 tf::Status OutputDims(const SamebitsCall& call, std::vector<int64_t>& dims) {
   SamebitsError error;

@@ -1,11 +1,11 @@
 // Kernels for an audit that run TensorFlow's own and look on, so a node computes exactly what it
 // would without us. No graph pass would see an eager call, or a value.
 #include <algorithm>
-#include <atomic>
 #include <cstring>
 #include <string>
 #include <vector>
 
+#include "tf_ops/earlier_kernels.h"
 #include "tf_ops/state.h"
 #include "tf_ops/takeover.h"
 
@@ -24,7 +24,7 @@ class NotingKernel : public tf::OpKernel {
 
   void Compute(tf::OpKernelContext* context) override {
     samebits_audit_escape(op_, name().c_str(), type_.c_str());
-    stock_->Compute(context);
+    ComputeAsStock(stock_, context);
   }
 
  private:
@@ -32,12 +32,6 @@ class NotingKernel : public tf::OpKernel {
   int32_t op_;
   std::string type_;
 };
-
-// Gets a node's inputs, or none if the node has just made a NaN or an infinity out of numbers.
-using Listener = void (*)(const char* op, const char* node, int32_t dtype,
-                          const SamebitsInput* inputs, int32_t count);
-std::atomic<Listener> listener{nullptr};
-std::atomic<bool> shows_inputs{false};
 
 // Adding 1 to an exponent carries into the sign only if the exponent has all its bits set.
 bool IsFinite(const tf::Tensor& tensor) {
@@ -65,38 +59,39 @@ class WatchingKernel : public tf::OpKernel {
       : tf::OpKernel(context), stock_(StockKernel(*context)) {}
 
   void Compute(tf::OpKernelContext* context) override {
-    const Listener tell = samebits_audit_is_on() != 0 ? listener.load() : nullptr;
-    // A reference to each input keeps TensorFlow from reusing its memory for the result.
-    std::vector<tf::Tensor> inputs;
-    for (int i = 0; tell != nullptr && i < context->num_inputs(); ++i) {
-      inputs.push_back(context->input(i));
-    }
-    stock_->Compute(context);
-    if (tell == nullptr || !context->status().ok()) {
+    if (samebits_audit_is_on() == 0) {
+      ComputeAsStock(stock_, context);
       return;
     }
     const auto dtype =
         static_cast<int32_t>(std::find(kTypes, kTypes + kTypeCount, input_type(0)) - kTypes);
+    SamebitsOtherCall call{type_string().c_str(), name().c_str(), dtype, num_inputs(), {}};
+    std::vector<int64_t> dims[sizeof(call.inputs) / sizeof(SamebitsInput)];
+    for (int i = 0; i < num_inputs(); ++i) {
+      call.inputs[i] = InputOf(context->input(i), dims[i]);
+    }
+    const bool is_unusual = samebits_audit_other_call(&call) != 0;
+    // A reference to each input keeps TensorFlow from reusing its memory for the result.
+    std::vector<tf::Tensor> inputs;
+    for (int i = 0; (kCanMakeNan || is_unusual) && i < num_inputs(); ++i) {
+      inputs.push_back(context->input(i));
+    }
+    ComputeAsStock(stock_, context);
+    if (!context->status().ok()) {
+      return;
+    }
     if (kCanMakeNan && !IsFinite(*context->mutable_output(0)) &&
         std::all_of(inputs.begin(), inputs.end(), IsFinite)) {
-      tell(def().op().c_str(), name().c_str(), dtype, nullptr, 0);
+      samebits_audit_made_nan(call.op, call.node, &edition_);
     }
-    if (shows_inputs) {
-      std::vector<std::vector<int64_t>> dims(inputs.size());
-      std::vector<SamebitsInput> shown;
-      for (size_t i = 0; i < inputs.size(); ++i) {
-        const auto sizes = inputs[i].shape().dim_sizes();
-        dims[i].assign(sizes.begin(), sizes.end());
-        const void* data = inputs[i].tensor_data().data();
-        shown.push_back({data, dims[i].data(), inputs[i].dims()});
-      }
-      tell(def().op().c_str(), name().c_str(), dtype, shown.data(),
-           static_cast<int32_t>(shown.size()));
+    if (is_unusual) {
+      samebits_audit_examine_other_call(&call);
     }
   }
 
  private:
   tf::OpKernel* stock_;
+  uint64_t edition_ = 0;
 };
 
 template <typename Watcher>
@@ -107,13 +102,11 @@ tf::OpKernel* New(tf::OpKernelConstruction* context) {
 }  // namespace
 }  // namespace samebits_tf
 
-// The functions below affect only kernels that TensorFlow makes afterwards.
-
 extern "C" SAMEBITS_API void samebits_tf_watch_other_kernels(int32_t op) {
   using namespace samebits_tf;
   for (int number = 1; tf::DataType_IsValid(number); ++number) {
     const auto type = static_cast<tf::DataType>(number);
-    if (!WeHave(op, type) && !WrapStockKernel(Ops()[op].name, type, New<NotingKernel>)) {
+    if (!WeHave(op, type) && !ReplaceStockKernel(Ops()[op].name, type, New<NotingKernel>)) {
       samebits_audit_escape(op, "(any node)", "other than ours");
     }
   }
@@ -125,12 +118,7 @@ extern "C" SAMEBITS_API int32_t samebits_tf_watch_op(const char* op, int32_t can
   const KernelFactory factory =
       can_make_nan != 0 ? New<WatchingKernel<true>> : New<WatchingKernel<false>>;
   const auto wrap = [&](tf::DataType type) {
-    return type == tf::DT_INT32 || WrapStockKernel(op, type, factory);
+    return type == tf::DT_INT32 || ReplaceStockKernel(op, type, factory);
   };
   return static_cast<int32_t>(std::all_of(kTypes, kTypes + kTypeCount, wrap));
-}
-
-extern "C" SAMEBITS_API void samebits_tf_listen(samebits_tf::Listener listener, int32_t to_inputs) {
-  samebits_tf::listener = listener;
-  samebits_tf::shows_inputs = to_inputs != 0;
 }

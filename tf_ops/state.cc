@@ -60,6 +60,10 @@ extern "C" SAMEBITS_API uint64_t samebits_tf_own_counts() { return samebits_tf::
 // Bit n stands for op n.
 extern "C" SAMEBITS_API void samebits_tf_choose(uint32_t ops) { samebits_tf::chosen_ops = ops; }
 
+extern "C" SAMEBITS_API void samebits_tf_set_semantics(int32_t semantics) {
+  samebits_tf::stock_semantics = semantics;
+}
+
 extern "C" SAMEBITS_API void samebits_tf_set_backend(int32_t backend) {
   samebits_tf::backend = backend;
 }

@@ -4,7 +4,6 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <set>
 #include <string>
 #include <utility>
 
@@ -14,6 +13,7 @@
 #include "tensorflow/core/framework/node_def_util.h"
 #include "tensorflow/core/platform/env.h"
 #include "tensorflow/core/public/version.h"
+#include "tf_ops/earlier_kernels.h"
 #include "tf_ops/state.h"
 
 namespace samebits_tf {
@@ -24,6 +24,7 @@ namespace {
 constexpr int32_t kPriorityMargin = 950;
 
 bool priority_works = true;
+bool may_have_kernels = false;  // whether TensorFlow has done any work yet
 std::mutex registry_mutex;
 // TensorFlow's own kernels, by op and type. Once ours is registered, no other can be made.
 auto& stock_kernels =
@@ -69,7 +70,7 @@ bool WeHave(int32_t op, tf::DataType type) {
   return dtype < kTypeCount && (Ops()[op].dtypes >> dtype & 1) != 0;
 }
 
-bool WrapStockKernel(const std::string& op_name, tf::DataType type, KernelFactory factory) {
+bool ReplaceStockKernel(const std::string& op_name, tf::DataType type, KernelFactory factory) {
   const std::lock_guard<std::mutex> lock(registry_mutex);  // NOLINT(modernize-use-scoped-lock)
   tf::NodeDef node;
   const tf::KernelDef* stock = FindStock(op_name, type, node);
@@ -80,11 +81,12 @@ bool WrapStockKernel(const std::string& op_name, tf::DataType type, KernelFactor
   tf::Status status;
   auto kernel = tf::CreateOpKernel(tf::DeviceType(tf::DEVICE_CPU), device, tf::cpu_allocator(),
                                    node, TF_GRAPH_DEF_VERSION, &status);
-  if (status.ok()) {
-    stock_kernels[{op_name, type}] = std::move(kernel);
-    Outrank(*stock, type, factory);
+  if (!status.ok()) {
+    return false;
   }
-  return status.ok();
+  const auto& kept = stock_kernels[{op_name, type}] = std::move(kernel);
+  Outrank(*stock, type, factory);
+  return !may_have_kernels || RedirectClassOf(*kept);
 }
 
 tf::OpKernel* StockKernel(const tf::OpKernelConstruction& context) {
@@ -98,24 +100,16 @@ extern "C" SAMEBITS_API void samebits_tf_set_priority_works(int32_t works) {
   samebits_tf::priority_works = works != 0;
 }
 
-// Takes the chosen ops, each only once, because registering twice is fatal.
-extern "C" SAMEBITS_API void samebits_tf_take_over(int32_t semantics) {
+extern "C" SAMEBITS_API void samebits_tf_set_may_have_kernels(int32_t may) {
+  samebits_tf::may_have_kernels = may != 0;
+}
+
+// Returns whether that worked for every type that we have.
+extern "C" SAMEBITS_API int32_t samebits_tf_take_over(int32_t op) {
   using namespace samebits_tf;
-  stock_semantics = semantics;
-  static std::set<int32_t> taken;
-  const std::lock_guard<std::mutex> lock(registry_mutex);  // NOLINT(modernize-use-scoped-lock)
-  for (int32_t op = 0; op < static_cast<int32_t>(Ops().size()); ++op) {
-    if (!IsChosen(op) || !taken.insert(op).second) {
-      continue;
-    }
-    for (const tf::DataType type : kTypes) {
-      tf::NodeDef node;
-      const tf::KernelDef* stock =
-          WeHave(op, type) ? FindStock(Ops()[op].name, type, node) : nullptr;
-      if (stock != nullptr) {
-        Outrank(*stock, type, NewKernel);
-      }
-    }
-    Count(op, kTakeovers);
-  }
+  const auto replace = [&](tf::DataType type) {
+    return !WeHave(op, type) || ReplaceStockKernel(Ops()[op].name, type, NewKernel);
+  };
+  Count(op, kTakeovers);
+  return static_cast<int32_t>(std::all_of(kTypes, kTypes + kTypeCount, replace));
 }

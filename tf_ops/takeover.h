@@ -11,9 +11,9 @@ namespace samebits_tf {
 
 bool WeHave(int32_t op, tf::DataType type);
 
-// Registers a kernel that will call TensorFlow's own, which StockKernel then gives. Does nothing if
-// TensorFlow has none, or if this was done before. Returns false if it failed.
-bool WrapStockKernel(const std::string& op_name, tf::DataType type, KernelFactory factory);
+// Registers a kernel in the place of TensorFlow's own, which StockKernel then gives. Does nothing
+// if TensorFlow has none, or if this was done before. Returns false if it failed.
+bool ReplaceStockKernel(const std::string& op_name, tf::DataType type, KernelFactory factory);
 
 // Makes TensorFlow's own kernel for this node. The constructor of a wrapping kernel calls it.
 tf::OpKernel* StockKernel(const tf::OpKernelConstruction& context);

@@ -8,4 +8,5 @@ pytest(
         "//docs",
         "//examples:all_files",
     ],
+    tools = ["samebits"],
 )

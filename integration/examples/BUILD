@@ -11,6 +11,7 @@ load("//tools/bazel:tests.bzl", "pytest")
             "//examples:" + notebook + ".ipynb",
             "//tools:store_notebook.py",
         ] + ["//examples:" + script for script in scripts],
+        tools = ["samebits"],
     )
     for notebook, scripts in [
         (

@@ -4,6 +4,7 @@ load("//tools/bazel:tests.bzl", "pytest")
     pytest(
         name = name,
         size = "large",
+        tools = ["samebits"],
         deps = ["//integration/support"],
     )
     for name in [
@@ -16,6 +17,7 @@ load("//tools/bazel:tests.bzl", "pytest")
 
 pytest(
     name = "vector_rules_test",
+    tools = ["samebits"],
     deps = [
         "//integration/support",
         "//tools:vector_rules",

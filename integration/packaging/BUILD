@@ -17,6 +17,7 @@ pytest(
         "https_proxy",
     ],
     tags = ["requires-network"],
+    tools = ["samebits"],
 )
 
 pytest(

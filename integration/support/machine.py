@@ -1,17 +1,14 @@
 """A machine with stand-ins for CANN and an adapter. Their results are the simulator's."""
 
-import functools
 import json
 import os
 import re
 import shlex
 import shutil
 import sys
-import tempfile
 from pathlib import Path
 
-from samebits import native
-from samebits.native import libraries, toolchain
+from samebits.native import toolchain
 from samebits.tf import installed
 from tests.support.programs import project_file
 from tests.support.versions import IS_TF1
@@ -47,7 +44,6 @@ class Machine:
             "SAMEBITS_CACHE": self.folder / "cache",
             "STAND_IN_TRACE": self.folder / "trace",
         }
-        self._keep_in_cache(libraries.kernel_library())
 
     def set_cann_version(self, version):
         path = self.cann / "share/info/runtime/version.info"
@@ -64,8 +60,6 @@ class Machine:
     def install_adapter(self):
         """The one for the installed TensorFlow."""
         tf = installed.tensorflow()
-        native.library()
-        self._keep_in_cache(libraries.glue_library(tf))
         listed = self.cann / "opp/built-in/framework/tensorflow/npu_supported_ops.json"
         listed.parent.mkdir(parents=True)
         ops = [op for op in dir(tf.raw_ops) if not LACKING.search(op)]
@@ -79,38 +73,13 @@ class Machine:
             sessions = self.adapter / "compat/v1"
             shutil.copy(STAND_IN / "npu_bridge/npu_init.py", sessions)
         engine = self.adapter / "_npu_ops.so"
-        engine.write_bytes(_engine())
+        shutil.copyfile(project_file("integration/support/engine.so"), engine)
         self.sessions_library = sessions / "_tf_adapter.so"
         _link(STAND_IN / "sessions_library.cc", engine, "-o", self.sessions_library)
         package = toolchain.PACKAGE.parent
         paths = [self.adapter.parent, package, os.environ.get("PYTHONPATH")]
         self.env["PYTHONPATH"] = os.pathsep.join(str(path) for path in paths if path)
 
-    def _keep_in_cache(self, library):
-        """Outside Bazel, this saves building it again."""
-        if library.parent != libraries.PREBUILT:
-            self.env["SAMEBITS_CACHE"].mkdir(exist_ok=True)
-            (self.env["SAMEBITS_CACHE"] / library.parent.name).symlink_to(library.parent)
-
 
 def _link(*arguments):
     toolchain.run([*toolchain.compiler(), "-shared", "-fPIC", "-w", *arguments], "a stand-in")
-
-
-@functools.lru_cache(maxsize=None)
-def _engine():
-    """The library's bytes. Each machine gets a copy."""
-    tf = installed.tensorflow()
-    flags = ["-std=c++14", "-DNDEBUG", f"-I{toolchain.source_root()}", f"-I{STAND_IN.parents[2]}"]
-    flags += tf.sysconfig.get_compile_flags()
-    with tempfile.TemporaryDirectory() as folder:
-        library = Path(folder) / "engine.so"
-        _link(
-            *flags,
-            STAND_IN / "tf_adapter.cc",
-            "-o",
-            library,
-            *tf.sysconfig.get_link_flags(),
-            "-ldl",
-        )
-        return library.read_bytes()

@@ -9,7 +9,10 @@ cc_library(
     name = "audit",
     srcs = glob(["*.cc"]),
     hdrs = glob(["*.h"]),
-    deps = ["//kernels/runtime"],
+    deps = [
+        "//kernels/events",
+        "//kernels/runtime",
+    ],
     alwayslink = True,
 )
 

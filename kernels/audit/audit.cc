@@ -7,9 +7,12 @@
 #include <vector>
 
 #include "kernels/audit/causes.h"
+#include "kernels/audit/conditions.h"
+#include "kernels/audit/news.h"
 #include "kernels/audit/pieces.h"
 #include "kernels/audit/sampler.h"
 #include "kernels/audit/table.h"
+#include "kernels/events/log.h"
 #include "kernels/runtime/errors.h"
 #include "kernels/runtime/parallel_for.h"
 #include "kernels/runtime/sim_backend.h"
@@ -21,13 +24,12 @@ namespace {
 // never destroyed, because TensorFlow's threads may be reading one at any time.
 struct Audit {
   Table& table;
-  Sampler sampler;
+  std::string folder;
   std::atomic<Audit*> next;
   std::atomic<int> users{0};  // threads that may be writing to the table
   std::atomic<bool> has_stopped{false};
 };
 std::atomic<Audit*> first_audit{nullptr};
-std::atomic<SamebitsAuditListener> listener{nullptr};
 std::mutex list_mutex;  // only for changing the list
 
 // Calls `note` with each audit that is on. An error in it counts as a call that failed.
@@ -128,12 +130,10 @@ void Examine(const SamebitsCall& call, const char* node, bool is_eager, const Au
   const uint64_t call_number = ++row.calls;
   row.elements += job.elements();
   const auto tell = [&](int32_t cause) {
-    if (const SamebitsAuditListener listening = listener) {
-      listening(row.name, node, call.op, cause);
-    }
+    Announce(cause, row.key, Ops::kSpecs[job.op].name, node);
   };
   if (call_number == 1) {
-    tell(-1);
+    tell(kFirstSeen);
     const std::string shapes = "[" + ToString(job.shapes[0]) + "," + ToString(job.shapes[1]) + "]";
     shapes.copy(row.shapes, shapes.size() < sizeof(row.shapes) ? shapes.size() : 0);
   }
@@ -159,8 +159,32 @@ void Examine(const SamebitsCall& call, const char* node, bool is_eager, const Au
       sample = {call_number, cause, occurrence, differences.FirstElement(cause)};
     }
   }
-  if (!audit.sampler.folder.empty() && IsDue(sample.occurrence) && job.elements() != 0) {
-    audit.sampler.Keep(sample, name, job, table);
+  if (table.sample_limit != 0 && IsDue(sample.occurrence) && job.elements() != 0) {
+    Keep(sample, name, job, table, audit.folder);
+  }
+}
+
+// Where the audit counts the calls of that op, or null if it does not watch other ops.
+WatchedType* CountsOf(const SamebitsOtherCall& call, const Audit& audit) {
+  return audit.table.watches_other_ops != 0 ? audit.table.Watched(call.op) : nullptr;
+}
+
+void ExamineOther(const SamebitsOtherCall& call, const Audit& audit) {
+  WatchedType* const counts = CountsOf(call, audit);
+  const Hits hits = counts == nullptr ? Hits{} : FindHits(call);
+  if (hits.elements == 0) {
+    return;
+  }
+  ++counts->calls_hit;
+  counts->elements_hit += hits.elements;
+  const std::string name = std::string("hit ") + call.op + ' ' + call.node;
+  if (audit.table.IsNew(name)) {
+    const uint64_t key = std::hash<std::string>()(name);
+    const std::string fields = std::to_string(key) + ", \"" + call.op + "\", " +
+                               std::to_string(call.dtype) + ", " + ToText(hits.first_index) + ", " +
+                               ToText(hits.first_inputs);
+    events::Append(audit.folder.c_str(), "ConditionMet", fields.c_str(), call.node);
+    Announce(kFirstSeen, key, call.op, call.node);
   }
 }
 
@@ -173,11 +197,9 @@ using samebits::audit::Audit;
 using samebits::audit::first_audit;
 using samebits::audit::ForEachAudit;
 
-void samebits_audit_start(void* table, const char* sample_folder, uint64_t limit_bytes) {
+void samebits_audit_start(void* table, const char* folder) {
   const std::scoped_lock lock(samebits::audit::list_mutex);
-  first_audit = new Audit{*static_cast<samebits::audit::Table*>(table),
-                          {sample_folder, limit_bytes},
-                          first_audit.load()};
+  first_audit = new Audit{*static_cast<samebits::audit::Table*>(table), folder, first_audit.load()};
 }
 
 int32_t samebits_audit_stop(const void* table) {
@@ -193,22 +215,43 @@ int32_t samebits_audit_stop(const void* table) {
   return 1;
 }
 
-void samebits_audit_listen(SamebitsAuditListener listener) { samebits::audit::listener = listener; }
-
 int32_t samebits_audit_is_on() { return static_cast<int32_t>(first_audit != nullptr); }
 
 void samebits_audit_node_type(const char* type) {
   ForEachAudit([&](const Audit& audit) {
-    for (samebits::audit::WatchedType& watched : audit.table.watched_types) {
-      if (std::strncmp(watched.name, type, sizeof(watched.name)) == 0) {
-        ++watched.sightings;
-      }
+    if (samebits::audit::WatchedType* watched = audit.table.Watched(type)) {
+      ++watched->sightings;
     }
   });
 }
 
 void samebits_audit_other_node(const char* node) {
-  ForEachAudit([&](const Audit& audit) { audit.table.CountOtherNode(node); });
+  ForEachAudit(
+      [&](const Audit& audit) { audit.table.other_nodes += audit.table.IsNew(node) ? 1 : 0; });
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter)
+void samebits_audit_made_nan(const char* op, const char* node, uint64_t* edition) {
+  const uint64_t current = samebits::audit::Edition();
+  if (__atomic_exchange_n(edition, current, __ATOMIC_RELAXED) != current) {
+    samebits::ReportErrors(
+        nullptr, [&] { samebits::audit::Announce(samebits::audit::kMadeNan, 0, op, node); });
+  }
+}
+
+int32_t samebits_audit_other_call(const SamebitsOtherCall* call) {
+  bool is_unusual = false;
+  ForEachAudit([&](const Audit& audit) {
+    if (samebits::audit::WatchedType* counts = CountsOf(*call, audit)) {
+      ++counts->calls;
+      is_unusual = is_unusual || samebits::audit::CouldMeetCondition(*call);
+    }
+  });
+  return static_cast<int32_t>(is_unusual);
+}
+
+void samebits_audit_examine_other_call(const SamebitsOtherCall* call) {
+  ForEachAudit([&](const Audit& audit) { ExamineOther(*call, audit); });
 }
 
 void samebits_audit(const SamebitsCall* call, const char* node, int32_t is_eager) {

@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "kernels/audit/pieces.h"
+#include "kernels/events/log.h"
 
 namespace samebits::audit {
 namespace {
@@ -40,8 +41,9 @@ uint64_t Reserve(SharedCount& total, uint64_t bytes, uint64_t allowance) {
 
 }  // namespace
 
-void Sampler::Keep(const Sample& sample, const std::string& node, const Job& job,
-                   Table& table) const {
+void Keep(const Sample& sample, const std::string& node, const Job& job, Table& table,
+          const std::string& folder) {
+  const uint64_t limit_bytes = table.sample_limit;
   const uint64_t max_elements =
       std::min(kMaxSampleElements, limit_bytes / kMinSamples / (3 * job.element_bytes) + 1);
   const auto [first, piece] = Pieces(job, max_elements).Containing(sample.element);
@@ -54,23 +56,22 @@ void Sampler::Keep(const Sample& sample, const std::string& node, const Job& job
     ++table.samples_over_limit;
     return;
   }
-  // A line of JSON, the two inputs, and the node's name. Not operator<< on numbers, which follows
-  // the program's locale.
-  const Shape header{job.op, static_cast<int64_t>(job.dtype),
-                     static_cast<int64_t>(sample.call_number), sample.cause};
-  const std::string path = folder + "/" + std::to_string(ticket);
+  const std::string payload = "sample-" + std::to_string(ticket);
+  const std::string path = folder + "/" + payload;
   std::ofstream file(path, std::ios::binary);
-  file << "[" << ToText(header) << ", " << ToText(job.output_shape) << ", "
-       << ToText(Unravel(first, job.output_shape)) << ", " << ToText(piece.shapes[0]) << ", "
-       << ToText(piece.shapes[1]) << ", " << ToText(job.shapes[0]) << ", " << ToText(job.shapes[1])
-       << "]\n";
   for (uint32_t i = 0; i < kInputs; ++i) {
     file.write(reinterpret_cast<const char*>(piece.inputs[i]),
                static_cast<std::streamsize>(piece.input_bytes[i]));
   }
-  file << name;
   file.close();
-  if (file.fail() || std::rename(path.c_str(), (path + ".sample").c_str()) != 0) {
+  std::string fields = std::to_string(sample.cause) + ", " + std::to_string(job.op) + ", " +
+                       std::to_string(static_cast<int>(job.dtype)) + ", " +
+                       std::to_string(sample.call_number) + ", \"" + payload + '"';
+  for (const Shape& shape : {job.output_shape, Unravel(first, job.output_shape), piece.shapes[0],
+                             piece.shapes[1], job.shapes[0], job.shapes[1]}) {
+    fields += ", " + ToText(shape);
+  }
+  if (file.fail() || !events::Append(folder.c_str(), "Sample", fields.c_str(), name.c_str())) {
     std::remove(path.c_str());
     ++table.samples_lost;
   }

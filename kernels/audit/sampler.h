@@ -1,5 +1,5 @@
-// Chooses the calls that `samebits run --record` keeps, and leaves their inputs in a folder for
-// python/samebits/tools/run/recorder.py.
+// Chooses the calls that `samebits run --record` keeps, and leaves their inputs in the run's folder
+// for python/samebits/tools/run/recorder.py.
 #ifndef KERNELS_AUDIT_SAMPLER_H_
 #define KERNELS_AUDIT_SAMPLER_H_
 
@@ -21,13 +21,9 @@ struct Sample {
 // The 1st, 2nd, 4th, 8th and so on, so that a sample spans a run of any length.
 inline bool IsDue(uint64_t occurrence) { return (occurrence & (occurrence - 1)) == 0; }
 
-struct Sampler {
-  // What cannot be kept is counted in the table.
-  void Keep(const Sample& sample, const std::string& node, const Job& job, Table& table) const;
-
-  std::string folder;    // empty if nothing is recorded
-  uint64_t limit_bytes;  // of the finished recording
-};
+// What cannot be kept is counted in the table.
+void Keep(const Sample& sample, const std::string& node, const Job& job, Table& table,
+          const std::string& folder);
 
 }  // namespace samebits::audit
 

@@ -1,5 +1,6 @@
 #include "kernels/audit/table.h"
 
+#include <cstring>
 #include <functional>
 
 namespace samebits::audit {
@@ -54,7 +55,7 @@ Row& Table::RowFor(const std::string& name, uint32_t op, DType dtype, bool is_ea
   return row != nullptr ? *row : rows[0];
 }
 
-void Table::CountOtherNode(const std::string& name) {
+bool Table::IsNew(const std::string& name) {
   const uint64_t hash = std::hash<std::string>()(name);
   const auto key = static_cast<uint32_t>(hash >> 32U) | 1U;
   for (uint64_t probe = 0; probe < 64; ++probe) {
@@ -63,10 +64,19 @@ void Table::CountOtherNode(const std::string& name) {
       break;
     }
     if (found == key) {
-      return;
+      return false;
     }
   }
-  ++other_nodes;
+  return true;
+}
+
+WatchedType* Table::Watched(const char* op) {
+  for (WatchedType& watched : watched_types) {
+    if (std::strncmp(watched.name, op, sizeof(watched.name)) == 0) {
+      return &watched;
+    }
+  }
+  return nullptr;
 }
 
 }  // namespace samebits::audit

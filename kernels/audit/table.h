@@ -1,5 +1,5 @@
-// The audit's findings, in a file that every process of a run maps. It takes no lock, so a process
-// may fork or be killed at any point. python/samebits/tools/audit/table.py reads it.
+// The counts of a run, in a file that every process of it maps. It takes no lock, so a process may
+// fork or be killed at any point. python/samebits/native/table.py mirrors it.
 #ifndef KERNELS_AUDIT_TABLE_H_
 #define KERNELS_AUDIT_TABLE_H_
 
@@ -57,10 +57,17 @@ struct Table {
   Row& RowFor(const std::string& name, uint32_t op, DType dtype, bool is_eager,
               const std::string& escape = "");
 
-  // Counts a node that is not of our ops, unless one of that name has been counted. Once the keys
-  // are nearly full, a node may be counted twice.
-  void CountOtherNode(const std::string& name);
+  // Whether this is the first time that the name is asked about. Once the keys are nearly full, the
+  // answer may be yes twice.
+  bool IsNew(const std::string& name);
 
+  // Null for an op that is not among `watched_types`.
+  WatchedType* Watched(const char* op);
+
+  uint64_t counters[512];  // the glue's: see tf_ops/state.h
+  // These two are set by whoever makes the table.
+  uint64_t sample_limit;  // in bytes of the finished recording; 0 if nothing is recorded
+  uint64_t watches_other_ops;
   SharedCount rows_used;
   SharedCount examples;
   SharedCount failed_calls;
@@ -71,7 +78,7 @@ struct Table {
   SharedCount first_difference_time;  // in nanoseconds, by the clock that dates files
   char tensorflow_version[32];        // set by whoever starts the audit
   WatchedType watched_types[64];
-  std::atomic<uint32_t> node_keys[kNodeKeys];  // hashes of the other nodes' names; 0 if free
+  std::atomic<uint32_t> node_keys[kNodeKeys];  // for IsNew: hashes of names; 0 if free
   Row rows[kRows];
 };
 

@@ -10,6 +10,7 @@ cc_library(
     ),
     visibility = ["//kernels:outside_the_product"],
     deps = [
+        "//kernels/events",
         "//kernels/ops:op_list",
         "//kernels/tiling",
         "//kernels/tiling:plan",

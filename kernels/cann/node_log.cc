@@ -1,14 +1,15 @@
 #include "kernels/cann/node_log.h"
 
 #include <cstdlib>
-#include <fstream>
+
+#include "kernels/events/log.h"
 
 namespace samebits::cann {
 
-// One write for each line, so that threads and ranks can share the file.
 void Log(const char* kind, const OpSpec& spec, const std::string& text) {
-  if (const char* path = std::getenv(kNodeLogVariable)) {
-    std::ofstream(path, std::ios::app) << std::string(kind) + ' ' + spec.name + ' ' + text + '\n';
+  if (const char* folder = std::getenv(events::kFolderVariable)) {
+    const std::string fields = std::string("\"") + kind + "\", \"" + spec.name + '"';
+    events::Append(folder, "Placed", fields.c_str(), text.c_str());
   }
 }
 

@@ -1,4 +1,4 @@
-// The launcher's log of what became of our nodes, since GE offers no count of launches.
+// Says what became of our nodes, since GE offers no count of launches.
 #ifndef KERNELS_CANN_NODE_LOG_H_
 #define KERNELS_CANN_NODE_LOG_H_
 
@@ -8,10 +8,7 @@
 
 namespace samebits::cann {
 
-// The launcher sets this variable to the log's path.
-constexpr char kNodeLogVariable[] = "SAMEBITS_NODE_LOG";
-
-// Adds the line "KIND OP TEXT", if there is a log.
+// Adds the event Placed to the run's log, if there is one.
 void Log(const char* kind, const OpSpec& spec, const std::string& text);
 
 }  // namespace samebits::cann

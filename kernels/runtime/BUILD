@@ -9,7 +9,10 @@ package(default_visibility = [
 
 exports_files(
     ["samebits.h"],
-    visibility = ["//tf_ops:__pkg__"],
+    visibility = [
+        "//integration/support:__pkg__",
+        "//tf_ops:__pkg__",
+    ],
 )
 
 # What every backend starts from.

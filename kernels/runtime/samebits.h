@@ -107,21 +107,36 @@ SAMEBITS_API int samebits_predict_baseline(const SamebitsCall* call,
                                            SamebitsPrediction* prediction, SamebitsError* error);
 SAMEBITS_API int samebits_run_baseline(const SamebitsCall* call, SamebitsError* error);
 
-/* The audit, in kernels/audit. `table` is samebits_audit_table_bytes() of memory, zero at first,
- * which processes may share. `sample_folder` is "" to record nothing. Each further start adds a
- * table, and all of them count every call. A table may be freed only after a stop that returns 1;
- * 0 means that another thread may still be writing to it. */
+/* The audit, in kernels/audit. `table` is that of the run's `folder`, mapped. Each further start
+ * adds a table, and all of them count every call. A table may be freed only after a stop that
+ * returns 1; 0 means that another thread may still be writing to it. */
 SAMEBITS_API int32_t samebits_audit_table_bytes(void);
-SAMEBITS_API void samebits_audit_start(void* table, const char* sample_folder,
-                                       uint64_t limit_bytes);
+SAMEBITS_API void samebits_audit_start(void* table, const char* folder);
 SAMEBITS_API int32_t samebits_audit_stop(const void* table);
 SAMEBITS_API int32_t samebits_audit_is_on(void);
 
-/* Has the audit say when it first sees a node, with a cause of -1, and when it first finds each
- * cause there. `row` is its name for the node. It is called on the kernel's thread; null ends that.
- */
-typedef void (*SamebitsAuditListener)(const char* row, const char* node, int32_t op, int32_t cause);
-SAMEBITS_API void samebits_audit_listen(SamebitsAuditListener listener);
+/* See audit/news.h. The flag is a pointer, which is null while there is no news. Taking gives
+ * records as in the log of events, which last until this thread takes again. */
+SAMEBITS_API const void* samebits_audit_news_flag(void);
+SAMEBITS_API const char* samebits_audit_take_news(uint64_t* size);
+
+/* Announces a node that has made a NaN or an infinity out of numbers. `edition` belongs to its
+ * kernel and is 0 at first. It keeps a node in a loop from announcing itself without end. */
+SAMEBITS_API void samebits_audit_made_nan(const char* op, const char* node, uint64_t* edition);
+
+/* A call of a floating-point op that we do not take over. */
+typedef struct SamebitsOtherCall {
+  const char* op;
+  const char* node;
+  int32_t dtype;
+  int32_t input_count;
+  SamebitsInput inputs[3];
+} SamebitsOtherCall;
+
+/* Counts the call for the audits that watch other ops. Returns 1 if it has unusual values. Then,
+ * once TensorFlow has accepted its shapes, examine it, with its inputs as they were. */
+SAMEBITS_API int32_t samebits_audit_other_call(const SamebitsOtherCall* call);
+SAMEBITS_API void samebits_audit_examine_other_call(const SamebitsOtherCall* call);
 
 /* Notes that a graph which is about to run has a floating-point node of this op. */
 SAMEBITS_API void samebits_audit_node_type(const char* type);

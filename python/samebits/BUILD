@@ -1,58 +1,92 @@
-load("@local_python//:defs.bzl", "CXX", "PYTHON")
 load("@rules_python//python:defs.bzl", "py_library")
 load("//tools/bazel:direct_libraries.bzl", "direct_libraries")
 
-# The modules that building a library imports. A change to any other builds nothing again.
-_BUILDERS = glob(["native/*.py"]) + [
-    "base/{}.py".format(name)
-    for name in [
-        "errors",
-        "messages",
-        "screen",
-        "settings",
-        "terms",
-    ]
+package(default_visibility = ["//visibility:public"])
+
+# The command line needs this one module of a tool before it knows which is asked for.
+_FOR_THE_COMMAND = [
+    "tools/__init__.py",
+    "tools/run/__init__.py",
+    "tools/run/program.py",
 ]
+
+# What each tool uses besides the core. A tool is imported only when it is called, so a test
+# depends on those that it calls.
+_TOOLS = {
+    "audit": [],
+    "bench": [
+        "audit",
+        "check",
+    ],
+    "check": [],
+    "compare": [
+        "run",
+        "sources",
+    ],
+    "doctor": ["sources"],
+    "package": ["sources"],
+    "run": ["audit"],
+    "scan": [],
+}
 
 py_library(
     name = "samebits",
-    srcs = glob(["**/*.py"]),
+    deps = _TOOLS.keys(),
+)
+
+py_library(
+    name = "core",
+    srcs = glob(
+        ["**/*.py"],
+        exclude = ["tools/**"],
+    ) + _FOR_THE_COMMAND,
     data = [
         "py.typed",
-        "tools/compare/file_watch.cc",
         ":direct_libraries",
-        ":glue",
-        ":kernel_library",
-        "//kernels:sources",
-        "//tf_ops",
+        ":native",
     ],
     imports = [".."],
-    visibility = ["//visibility:public"],
+)
+
+[
+    py_library(
+        name = tool,
+        srcs = glob(["tools/{}/**/*.py".format(tool)] + ["tools/{}.py".format(tool)]),
+        data = glob(["tools/{}/*.cc".format(tool)]),
+        deps = uses + ["core"],
+    )
+    for tool, uses in _TOOLS.items()
+]
+
+# For whatever is built at first use.
+py_library(
+    name = "sources",
+    data = [
+        "//kernels:sources",
+        "//tf_ops:sources",
+    ],
 )
 
 genrule(
-    name = "kernel_library",
-    srcs = ["//kernels:libsamebits.so"],
-    outs = ["_native/libsamebits.so"],
-    cmd = "cp $< $@",
-)
-
-genrule(
-    name = "glue",
-    srcs = _BUILDERS + [
-        "//tf_ops",
-        "//tools:build_native.py",
-        "@local_python//:tensorflow.txt",
+    name = "native",
+    srcs = [
+        "//kernels:libsamebits.so",
+        "//tf_ops:samebits_glue.so",
+        "@local_tensorflow//:include.txt",
     ],
     outs = [
-        "_native/samebits_glue.key",
+        "_native/libsamebits.so",
         "_native/samebits_glue.so",
+        "_native/samebits_glue.key",
     ],
-    cmd = "CXX='{}' '{}' -B $(location //tools:build_native.py) glue $(RULEDIR)/_native 2>log || (cat log; false)".format(CXX, PYTHON),
-    message = "Compiling the glue against the installed TensorFlow",
+    cmd = "set -- $(OUTS); for file in $(SRCS); do cp $$file $$1; shift; done",
 )
 
 direct_libraries(
     name = "direct_libraries",
-    srcs = _BUILDERS + ["//kernels:sources"],
+    srcs = glob([
+        "__init__.py",
+        "base/*.py",
+        "native/*.py",
+    ]) + ["//kernels:sources"],
 )

@@ -6,10 +6,7 @@ Importing this imports neither TensorFlow nor NumPy, and changes nothing in them
 from __future__ import annotations
 
 import importlib
-import sys
 from typing import TYPE_CHECKING, Any
-
-from samebits import moved
 
 if TYPE_CHECKING:
     from samebits.api import *  # noqa: F403
@@ -25,8 +22,8 @@ if TYPE_CHECKING:
     from samebits.ops.relu_grad import relu_grad as relu_grad
     from samebits.routes import direct as direct
     from samebits.routes.adapter.node_log import placement as placement
-    from samebits.tools.audit.findings import AuditReport as AuditReport
     from samebits.tools.audit.live import Audit as Audit
+    from samebits.tools.audit.report import AuditReport as AuditReport
     from samebits.tools.check.arrays import ArraysReport as ArraysReport
     from samebits.tools.check.dumps import DumpsReport as DumpsReport
     from samebits.tools.check.tally import CheckReport as CheckReport
@@ -47,7 +44,7 @@ _PUBLIC = {
     "ops.relu6_grad": "relu6_grad",
     "ops.relu_grad": "relu_grad",
     "routes.adapter.node_log": "placement",
-    "tools.audit.findings": "AuditReport",
+    "tools.audit.report": "AuditReport",
     "tools.audit.live": "Audit",
     "tools.check.arrays": "ArraysReport",
     "tools.check.dumps": "DumpsReport",
@@ -58,17 +55,14 @@ _PUBLIC = {
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names.split()}
 # Set this way, because type checkers would take a computed __all__ for an empty one.
 globals()["__all__"] = sorted(_HOMES)
-# The finder of old import paths goes first. Otherwise Python would import an empty folder that an
-# upgrade has left behind at such a path.
-sys.meta_path.insert(0, moved.Finder())
 
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         globals()[name] = getattr(importlib.import_module(f"samebits.{_HOMES[name]}"), name)
         return globals()[name]
-    if f"samebits.{name}" in {*moved.MOVED, *moved.FOLDERS}:
-        return importlib.import_module(f"samebits.{name}")
+    if name == "direct":
+        return importlib.import_module("samebits.routes.direct")
     raise AttributeError(f"module 'samebits' has no attribute {name!r}")
 
 

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from os import PathLike
 
     from samebits.native import OpNames
-    from samebits.tools.audit.findings import AuditReport
     from samebits.tools.audit.live import Audit
+    from samebits.tools.audit.report import AuditReport
     from samebits.tools.check.arrays import ArraysReport
     from samebits.tools.check.dumps import DumpsReport
     from samebits.tools.check.tally import CheckReport
@@ -78,7 +78,7 @@ def auditing(*, ops: OpNames | None = None, other_ops: bool = False) -> Audit:
     """
     from samebits.tools.audit.live import Audit
 
-    return Audit(ops, other_ops)
+    return Audit(settings.read(other_ops=other_ops), ops)
 
 
 def compare(program: Sequence[str | PathLike[str]], *, ops: OpNames | None = None) -> CompareReport:

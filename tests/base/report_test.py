@@ -8,12 +8,13 @@ import samebits
 from samebits import Omission
 from samebits.base.differences import Difference
 from samebits.routes.route import RouteInfo
-from samebits.tools.audit.findings import Finding, Node
+from samebits.tools.audit.parts import Finding, Node
 from samebits.tools.bench.results import BenchReport
 from samebits.tools.check.dumps import DumpedNode
 from samebits.tools.check.suite import BuiltInReport
 from samebits.tools.check.tally import Row
-from samebits.tools.compare.verdict import Differences, Run
+from samebits.tools.compare.outcome import Run
+from samebits.tools.compare.verdict import Differences
 
 ROUTE = RouteInfo("simulator", "sim")
 GAP = "a part was missed"
@@ -78,6 +79,7 @@ def test_one_rule_gives_the_verdict(kind, examined, omitted, differs, outcome):
     assert report.status == ["same", "different", "cannot tell"].index(outcome)
     stored = json.loads(json.dumps(report.as_dict()))
     assert (stored["outcome"], stored["ok"]) == (outcome, outcome == "same")
+    assert bool(report) == (outcome == "same")
     assert stored["examined"] == {report.unit: examined}
     assert (stored["verdict"] == kind(9, False, False).verdict) == (outcome == "same")
     if outcome == "cannot tell":
@@ -87,7 +89,7 @@ def test_one_rule_gives_the_verdict(kind, examined, omitted, differs, outcome):
 def test_a_report_that_compares_no_bits_never_says_the_same():
     scan = samebits.ScanReport("f", "graph", [], 3, [], [], {}, {}, [], {}, [])
     for report in (scan, BenchReport(ROUTE, "", "", {"theirs": "theirs"}, [])):
-        assert (report.outcome, report.ok, bool(report)) == ("cannot tell", False, True)
+        assert (report.outcome, report.ok, bool(report)) == ("cannot tell", False, False)
         assert report.as_dict()["omissions"]
 
 

@@ -1,9 +1,18 @@
 load("//tools/bazel:tests.bzl", "pytest")
 
 pytest(
-    name = "examples_test",
-    data = [
-        "//examples:train_masked_loss.py",
-        "//examples:train_mobilenet.py",
-    ],
+    name = "masked_loss_test",
+    srcs = ["examples_test.py"],
+    args = ["-k=masked_loss"],
+    data = ["//examples:train_masked_loss.py"],
+    tools = ["run"],
+)
+
+pytest(
+    name = "mobilenet_test",
+    srcs = ["examples_test.py"],
+    args = ["-k=mobilenet"],
+    data = ["//examples:train_mobilenet.py"],
+    tags = ["slow"],
+    tools = ["run"],
 )

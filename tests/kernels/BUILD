@@ -6,7 +6,10 @@ gtest(
     deps = ["//kernels/tiling"],
 )
 
-pytest(name = "tiling_test")
+pytest(
+    name = "tiling_test",
+    tools = ["check"],
+)
 
 cc_library(
     name = "calls",

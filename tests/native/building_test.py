@@ -19,7 +19,10 @@ def private_cache(tmp_path, monkeypatch):
 def tensorflow_in(folder, version="2.99.0", abi=1):
     flags = [f"-I{folder}", f"-D_GLIBCXX_USE_CXX11_ABI={abi}"]
     sysconfig = types.SimpleNamespace(
-        get_lib=lambda: folder, get_compile_flags=lambda: flags, get_link_flags=list
+        get_include=lambda: folder,
+        get_lib=lambda: folder,
+        get_compile_flags=lambda: flags,
+        get_link_flags=list,
     )
     return types.SimpleNamespace(
         __version__=version, version=types.SimpleNamespace(GIT_VERSION="g"), sysconfig=sysconfig

@@ -2,11 +2,12 @@
 
 import multiprocessing
 
-from samebits.native import counters
+from samebits.native import counters, table
+from samebits.native.run_folder import RunFolder
 
 
 def test_no_count_is_lost_when_nested_runs_add_theirs_at_once(tmp_path):
-    outer, inner = counters.Counters(tmp_path, create=True), counters.Counters()
+    outer, inner = RunFolder.create(tmp_path).counts, counters.Counters(table.mapped(None))
     inner.add("MulNoNan", counters.TAKEOVERS)
 
     def work():

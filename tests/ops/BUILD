@@ -8,8 +8,27 @@ pytest(
         "stress_test.py",
     ],
     data = ["//tests/compatibility:stored"],
+    tools = [
+        "check",
+        "run",
+    ],
 )
 
-pytest(name = "enable_test")
+pytest(
+    name = "enable_test",
+    tools = ["check"],
+)
 
-pytest(name = "choosing_test")
+pytest(
+    name = "choosing_test",
+    tags = ["slow"],
+    tools = [
+        "check",
+        "run",
+    ],
+)
+
+pytest(
+    name = "huge_test",
+    tags = ["manual"],
+)

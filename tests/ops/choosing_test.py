@@ -93,7 +93,7 @@ with samebits.auditing():
     pass
 with tf.compat.v1.Session(graph=tf.Graph()) as session:
     tf.math.divide_no_nan(1.0, 2.0)
-    with pytest.raises(samebits.SamebitsError, match="kernels for DivNoNan and ReluGrad"):
+    with pytest.raises(samebits.SamebitsError, match="results for DivNoNan and ReluGrad"):
         samebits.enable("cann", ops="all")
 samebits.enable("cann")
 show()

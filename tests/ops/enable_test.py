@@ -25,19 +25,42 @@ def launches_of(function):
     return sum(samebits.launches().values()) - before, result
 
 
-def it_refuses_while_a_session_may_hold_the_stock_kernel():
-    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
-        session.run(relu6_grad())
-        with pytest.raises(samebits.SamebitsError, match="too late: an open Session"):
-            samebits.enable()
-
-
-def it_refuses_while_an_iterator_may_hold_the_stock_kernel():
-    dataset = tf.data.Dataset.from_tensors(GRADIENTS).repeat(3)
+def it_reaches_an_open_session_and_an_iterator():
+    dataset = tf.data.Dataset.from_tensors(GRADIENTS).repeat(200)
     iterator = iter(dataset.map(lambda g: relu6_grad(g, g)))
     next(iterator)
+    # Under other rules it refuses, since they may hold results of constant nodes.
     with pytest.raises(samebits.SamebitsError, match=r"too late: an open \w*Iterator"):
+        samebits.enable("cann")
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        g = tf.compat.v1.placeholder(tf.float32)
+        step = session.make_callable(relu6_grad(g), [g])
+        step(GRADIENTS)
+        with pytest.raises(samebits.SamebitsError, match="too late"):
+            samebits.enable("cann")
         samebits.enable()
+        count, result = launches_of(lambda: step(GRADIENTS))
+    assert count == 1
+    assert_same_bits(result, TENSORFLOW)
+    assert launches_of(lambda: list(iterator))[0] > 0
+
+
+def it_reaches_a_session_in_a_process_with_no_eager_work():
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        g = tf.compat.v1.placeholder(tf.float32)
+        gradient = relu6_grad(g)
+        session.run(gradient, {g: GRADIENTS})
+        with pytest.raises(samebits.SamebitsError, match="too late: an open Session"):
+            samebits.enable("cann")
+        samebits.enable()
+        assert launches_of(lambda: session.run(gradient, {g: GRADIENTS}))[0] == 1
+
+
+def it_computes_constant_nodes_again_under_other_rules():
+    constant = tf.function(relu6_grad, autograph=False)
+    assert_same_bits(constant(), TENSORFLOW)
+    samebits.enable("cann")
+    assert_same_bits(constant(), CANN)
 
 
 def it_replaces_kernels_that_tensorflow_has_cached():
@@ -57,8 +80,9 @@ def it_replaces_kernels_that_tensorflow_has_cached():
 @pytest.mark.parametrize(
     "scenario",
     [
-        it_refuses_while_a_session_may_hold_the_stock_kernel,
-        it_refuses_while_an_iterator_may_hold_the_stock_kernel,
+        it_reaches_an_open_session_and_an_iterator,
+        it_reaches_a_session_in_a_process_with_no_eager_work,
+        it_computes_constant_nodes_again_under_other_rules,
         it_replaces_kernels_that_tensorflow_has_cached,
     ],
 )

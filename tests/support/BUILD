@@ -3,7 +3,8 @@ load("@rules_python//python:defs.bzl", "py_library")
 py_library(
     name = "support",
     testonly = True,
-    srcs = glob(["*.py"]),
+    srcs = glob(["**/*.py"]),
+    imports = ["startup"],
     visibility = ["//kernels:outside_the_product"],
-    deps = ["//python/samebits"],
+    deps = ["//python/samebits:core"],
 )

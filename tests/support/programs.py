@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import textwrap
+import time
 from pathlib import Path
 
 import psutil
@@ -54,6 +55,13 @@ def script(folder, text, name="program.py"):
     path = Path(folder) / name
     path.write_text(textwrap.dedent(text))
     return path
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def state_of(pid):

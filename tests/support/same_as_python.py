@@ -15,6 +15,14 @@ LAUNCHERS = {
     "run": ["-m", "samebits", "run"],
     "audited": ["-m", "samebits", "run", "--audit"],
 }
+WORK = """
+import multiprocessing, os, sys, threading, time
+
+def work(size=3):
+    import tensorflow as tf
+    return float(tf.reduce_sum(tf.math.multiply_no_nan(tf.ones(size), tf.ones(size))))
+
+"""
 # TensorFlow's own log has the time in it.
 _NOT_THE_PROGRAMS = re.compile(rb"^(samebits: |\d{4}-|[IWE]\d{4} |WARNING: All log).*\n", re.M)
 
@@ -32,7 +40,6 @@ def _outcome(folder, text, launcher, arguments, prefix):
     (folder / "tmp").mkdir(parents=True)
     script(folder, text)
     env = environment(SAMEBITS_BACKEND="sim", TMPDIR=folder / "tmp", PYTHONDONTWRITEBYTECODE=1)
-    env["MPLCONFIGDIR"] = os.environ["TEST_TMPDIR"]  # or Keras's import names a random folder
     result = subprocess.run(
         [*prefix, sys.executable, *launcher, *arguments],
         cwd=folder,

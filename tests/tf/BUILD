@@ -1,6 +1,10 @@
 load("//tools/bazel:tests.bzl", "gtest", "pytest")
 
-pytest(name = "patches_test")
+pytest(
+    name = "patches_test",
+    tags = ["slow"],
+    tools = ["run"],
+)
 
 gtest(
     name = "threads_test",

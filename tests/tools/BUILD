@@ -1,3 +1,9 @@
 load("//tools/bazel:tests.bzl", "pytest")
 
-pytest(name = "doctor_test")
+pytest(
+    name = "doctor_test",
+    tools = [
+        "doctor",
+        "package",
+    ],
+)

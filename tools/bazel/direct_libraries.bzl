@@ -31,7 +31,7 @@ def direct_libraries(name, srcs):
             "_native/libsamebits_npu.so",
         ],
         # set_env.sh is not written for Bazel's strict shell.
-        cmd = "set +eu; source {}; CXX={} {} -B $(location //tools:build_native.py) direct $(RULEDIR)/_native".format(
+        cmd = "set +eu; source {}; CXX={} {} -B $(location //tools:build_native.py) $(RULEDIR)/_native".format(
             _quoted(CANN_HOME + "/set_env.sh"),
             _quoted(CXX),
             _quoted(PYTHON),

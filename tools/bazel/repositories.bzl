@@ -5,6 +5,7 @@ load(":cann.bzl", "local_cann")
 load(":googletest.bzl", "googletest")
 load(":python.bzl", "local_python")
 load(":stand_ins.bzl", "declare_stand_ins")
+load(":tensorflow.bzl", "local_tensorflow")
 
 def samebits_repositories(name = "samebits_repositories"):  # buildifier: disable=unused-variable
     """Declares them all, for WORKSPACE.
@@ -14,6 +15,7 @@ def samebits_repositories(name = "samebits_repositories"):  # buildifier: disabl
     """
     declare_stand_ins()
     local_python(name = "local_python")
+    local_tensorflow(name = "local_tensorflow")
     local_cann(name = "local_cann")
     acl_headers(name = "acl_headers")
     googletest(name = "googletest")

@@ -3,10 +3,11 @@
 load("@rules_cc//cc:cc_test.bzl", "cc_test")
 load("@rules_python//python:defs.bzl", "py_test")
 
-def pytest(name, srcs = None, deps = [], args = [], timeout = "long", **kwargs):
+def pytest(name, srcs = None, tools = [], deps = [], args = [], timeout = "long", **kwargs):
     """Runs NAME.py, or all of `srcs` in one process, under pytest.
 
     The timeout is there to end a hang. A busy machine can make TensorFlow several times slower.
+    `tools` are the targets of //python/samebits that it calls, besides the core.
     """
     srcs = srcs or [name + ".py"]
     py_test(
@@ -14,7 +15,7 @@ def pytest(name, srcs = None, deps = [], args = [], timeout = "long", **kwargs):
         srcs = srcs + ["//tools:pytest_main.py"],
         main = "//tools:pytest_main.py",
         args = ["$(rootpath {})".format(src) for src in srcs] + args,
-        deps = deps + ["//tests/support"],
+        deps = deps + ["//python/samebits:" + tool for tool in tools] + ["//tests/support"],
         timeout = timeout,
         **kwargs
     )

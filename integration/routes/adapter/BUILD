@@ -20,6 +20,7 @@ py_library(
             "//examples:train_masked_loss.py",
             "//tests/compatibility:stored",
         ],
+        tools = ["samebits"],
         deps = [":programs"],
     )
     for name in [
@@ -32,5 +33,6 @@ py_library(
 
 pytest(
     name = "package_test",
+    tools = ["samebits"],
     deps = ["//integration/support:machine"],
 )

@@ -107,7 +107,7 @@ def test_bench_times_canns_kernels_and_not_ours(witnessed, machine):
         child.ask = lambda what, function, *arguments: function(*arguments)
         measure.interleaved = lambda calls: [nodes_run_by(call) for call in calls]
         shapes = [((300, 1), (300,)), ((300, 300), (300,))]
-        cases = [suite.Case("", "MulNoNan", "float32", x, y) for x, y in shapes]
+        cases = [suite.BenchCase("", "MulNoNan", "float32", x, y) for x, y in shapes]
         print(measure.of_cann(settings.read(), cases))
     """
     assert python("-c", code, env=witnessed).stdout == "[None, 1.0]\n"

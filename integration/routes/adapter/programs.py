@@ -76,5 +76,5 @@ def witnessed(machine):
     return {
         **machine.env,
         "ASCEND_CUSTOM_OPP_PATH": package,
-        **Settings(witnessed=f"{package} 0").variables(),
+        **Settings(witnessed=f"{package} 0").as_environment(),
     }

@@ -15,5 +15,6 @@ gtest(
 
 pytest(
     name = "end_to_end_test",
+    tools = ["samebits"],
     deps = ["//integration/routes/direct/stand_in:toolkit"],
 )

@@ -192,15 +192,15 @@ TEST_F(Opened, AKernelThatHangsKeepsItsMemory) {
   EXPECT_EQ(Held()["allocations"], 6);
 }
 
-TEST_F(Opened, ThreadsThatEndPassTheirContextsOn) {
+TEST_F(Opened, ThreadsThatEndLeaveNothingBehind) {
   for (int i = 0; i < 10; ++i) {
     std::thread([] { EXPECT_TRUE(Small().Is(SAMEBITS_OK)); }).join();
   }
-  EXPECT_EQ(TheLog().calls["aclrtCreateContext"], 1);
+  EXPECT_EQ(TheLog().calls["aclrtCreateContext"], 0);
   EXPECT_EQ(Held()["allocations"], 3);
 }
 
-TEST_F(Opened, EachOfManyThreadsHasAContext) {
+TEST_F(Opened, ManyThreadsShareOneContext) {
   constexpr int kThreads = 16;
   std::atomic<int> finished{0};
   std::vector<std::thread> threads;
@@ -218,7 +218,7 @@ TEST_F(Opened, EachOfManyThreadsHasAContext) {
   for (std::thread& thread : threads) {
     thread.join();
   }
-  EXPECT_EQ(TheLog().calls["aclrtCreateContext"], kThreads);
+  EXPECT_EQ(TheLog().calls["aclrtCreateContext"], 0);
   EXPECT_EQ(TheLog().calls["launch"], kThreads * 20);
 }
 

@@ -3,6 +3,10 @@ load("//tools/bazel:tests.bzl", "pytest")
 pytest(
     name = "harm_test",
     data = ["rival_kernel.cc"],
+    tools = ["samebits"],
 )
 
-pytest(name = "verdicts_test")
+pytest(
+    name = "notebook_test",
+    tools = ["run"],
+)

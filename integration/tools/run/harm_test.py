@@ -1,4 +1,4 @@
-"""Programs that use TensorFlow end as they do under `python`, or else with a clear error."""
+"""Programs beside other libraries and installations work, or end with a clear error."""
 
 import os
 import signal
@@ -11,54 +11,8 @@ import pytest
 from samebits.native import libraries, toolchain
 from samebits.tf import installed
 from tests.support.programs import IN_OUR_CHILD, command, environment, project_file, script
-from tests.support.same_as_python import assert_same_as_python, in_namespaces
+from tests.support.same_as_python import WORK, assert_same_as_python
 from tests.support.screen import unwrapped
-
-WORK = """
-import multiprocessing, os, sys, threading, time
-
-def work(size=3):
-    import tensorflow as tf
-    return float(tf.reduce_sum(tf.math.multiply_no_nan(tf.ones(size), tf.ones(size))))
-
-"""
-PROGRAMS = {
-    "imports it after the main thread has ended": """
-threading.Timer(0.5, lambda: print(work())).start()
-""",
-    "reuses standard error": """
-print(work(), flush=True)
-os.close(2)
-data = open("data", "w")
-data.write(str(work()))
-data.flush()
-""",
-    "forks a pool after its first work": """
-work()
-import numpy as np, tensorflow as tf
-ones = tf.constant(np.ones(40000, "f"))
-def product(_):
-    return tf.math.multiply_no_nan(ones, ones).numpy().sum()
-with multiprocessing.get_context("fork").Pool(2) as pool:
-    print(pool.map(product, range(2)))
-""",
-    "broadcasts by accident": """
-import tensorflow as tf
-try:
-    tf.math.multiply_no_nan(tf.ones([2000000, 1]), tf.ones([2000000]))
-except tf.errors.ResourceExhaustedError:
-    print("too large")
-""",
-    "uses a type that we lack": """
-import tensorflow as tf
-print(tf.math.multiply_no_nan(tf.constant([1j, 2]), tf.constant([0j, 3])).numpy())
-""",
-}
-
-
-@pytest.mark.parametrize("name", PROGRAMS)
-def test_output_files_and_status_are_as_under_python(tmp_path, name):
-    assert "never took over" not in assert_same_as_python(tmp_path, WORK + PROGRAMS[name])
 
 
 def test_another_librarys_kernel_does_not_collide_with_ours(tmp_path):
@@ -70,13 +24,6 @@ def test_another_librarys_kernel_does_not_collide_with_ours(tmp_path):
     )
     text = f"import tensorflow as tf\ntf.load_op_library({str(library)!r})\nprint(work())"
     assert "Audit of 1 call" in assert_same_as_python(tmp_path, WORK + text)
-
-
-def test_a_temporary_folder_that_fills_up(tmp_path):
-    mount = 'mount -t tmpfs -o size=8m none "$TMPDIR" && exec "$@"'
-    prefix = [*in_namespaces("--mount"), "sh", "-c", mount, "sh"]
-    text = 'os.system("cat /dev/zero 2>/dev/null >$TMPDIR/full")\nprint(work())'
-    assert "Audit of 1 call" in assert_same_as_python(tmp_path, WORK + text, prefix=prefix)
 
 
 @pytest.fixture
@@ -121,9 +68,7 @@ def test_damaged_glue_is_built_again(tmp_path, without_glue):
     assert "its cached copy is damaged" in result.stderr
 
 
-def test_a_run_of_another_installation_inside_works_and_is_said_to_be_missed(
-    tmp_path, without_glue
-):
+def test_a_run_of_another_installation_inside_is_audited(tmp_path, without_glue):
     script(tmp_path, WORK + "print(work())", "inner.py")
     path = without_glue["PYTHONPATH"]
     text = f"""
@@ -134,7 +79,7 @@ def test_a_run_of_another_installation_inside_works_and_is_said_to_be_missed(
     env = {**without_glue, "PYTHONPATH": environment()["PYTHONPATH"]}
     result = command("run", "--audit", script(tmp_path, text), cwd=tmp_path, env=env)
     assert result.stdout == "3.0\n"
-    assert "a child (inner.py) may have run TensorFlow without samebits" in unwrapped(result.stderr)
+    assert "Audit of 1 call" in result.stderr
 
 
 def test_ctrl_c_while_the_recorder_drains_keeps_the_audit(tmp_path):

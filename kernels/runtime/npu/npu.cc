@@ -6,7 +6,6 @@
 #include <cstdio>
 #include <memory>
 #include <mutex>
-#include <shared_mutex>
 
 #include "kernels/runtime/errors.h"
 #include "kernels/runtime/npu/jobs.h"
@@ -15,18 +14,21 @@
 namespace samebits::npu {
 namespace {
 
+// The route is for checking kernels, so threads simply take turns.
 class SharedSession {
  public:
   template <typename Body>
   void Use(const Body& body) {
-    for (;;) {
-      RequireUsable();
-      if (const std::shared_lock lock(mutex_); session_ != nullptr) {
-        body(*session_);
-        return;
-      }
-      Open();
+    RequireUsable();
+    owner_ = getpid();
+    const std::scoped_lock lock(mutex_);
+    RequireUsable();
+    if (session_ == nullptr) {
+      auto session = std::make_unique<Session>();
+      RequireWorkingLaunch(*session);
+      session_ = std::move(session);
     }
+    body(*session_);
   }
 
   void AllowOpening() { closed_ = false; }
@@ -55,25 +57,9 @@ class SharedSession {
     }
   }
 
-  void Open() {
-    owner_ = getpid();
-    const std::scoped_lock opening(opening_);
-    if (const std::shared_lock lock(mutex_); session_ != nullptr) {
-      // Another thread has opened the NPU. Waiting for the lock below could take for ever, while
-      // its jobs hold it.
-      return;
-    }
-    const std::scoped_lock lock(mutex_);
-    RequireUsable();
-    auto session = std::make_unique<Session>();
-    RequireWorkingLaunch(*session);
-    session_ = std::move(session);
-  }
-
   std::atomic<pid_t> owner_{0};
   std::atomic<bool> closed_{false};
-  std::mutex opening_;
-  std::shared_mutex mutex_;
+  std::mutex mutex_;
   std::unique_ptr<Session> session_;
 };
 

@@ -1,4 +1,4 @@
-// One thread's context and stream, and the work that goes through them.
+// A context and its stream, and the work that goes through them.
 #ifndef KERNELS_RUNTIME_NPU_QUEUE_H_
 #define KERNELS_RUNTIME_NPU_QUEUE_H_
 

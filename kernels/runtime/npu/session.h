@@ -1,11 +1,10 @@
-// An open device, with a queue for each thread and a workspace for each job in flight.
+// An open device, with one queue and the memory of the last job.
 #ifndef KERNELS_RUNTIME_NPU_SESSION_H_
 #define KERNELS_RUNTIME_NPU_SESSION_H_
 
 #include <functional>
 #include <list>
 #include <memory>
-#include <mutex>
 
 #include "kernels/runtime/job.h"
 #include "kernels/runtime/npu/device.h"
@@ -14,7 +13,7 @@
 
 namespace samebits::npu {
 
-// Thread safe but for its destruction. It leaves a thread's current context as it was.
+// For one thread at a time, which may be any. It leaves a thread's current context as it was.
 class Session {
  public:
   Session() = default;
@@ -24,30 +23,18 @@ class Session {
 
   const Device& device() const { return device_; }
 
-  // Calls `work` in this thread's context, with room for the job. It must wait for what it queues.
-  // If it throws, the thread's next job gets a fresh context and stream.
+  // Calls `work` in the queue's context, with room for the job. It must wait for what it queues.
+  // If it throws, the next job gets a fresh context and stream.
   void WithRoomFor(const Job& job, const std::function<void(Queue&, const Workspace&)>& work);
 
  private:
-  // A thread that ends leaves its queue to the next new one. It cannot destroy the queue itself,
-  // because ACL's own thread-local objects may be gone by then.
-  struct ThreadQueue {
-    std::weak_ptr<void> thread;
-    std::unique_ptr<Queue> queue;
-  };
-  // A list, because moving an entry from one list to another cannot throw.
-  using Workspaces = std::list<Workspace>;
-
-  ThreadQueue& QueueOfThisThread();
   aclrtContext CallersContext() const;
-  void Borrow(Workspaces& borrowed, const Job& job);
-  void Move(Workspaces& from, Workspaces& to);
+  void Reserve(const Job& job);
 
   Device device_;
-  std::mutex mutex_;
-  std::list<ThreadQueue> queues_;
-  Workspaces idle_;
-  Workspaces stuck_;  // A kernel that timed out may yet write to these.
+  std::unique_ptr<Queue> queue_;
+  // The first is in use. The others are of kernels that timed out, and may yet write to them.
+  std::list<Workspace> workspaces_{1};
 };
 
 }  // namespace samebits::npu

@@ -56,7 +56,7 @@ class Child:
     Args:
         what: Names the child's job in an error, as in "Opening the NPU".
         fix: Ends that error.
-        variables: Changes to the child's environment. None removes a variable.
+        environment: Changes to the child's environment. None removes a variable.
         cwd: The folder that it works in.
     """
 
@@ -64,11 +64,11 @@ class Child:
         self,
         what: str,
         fix: str = "Please report this.",
-        variables: Mapping[str, str | None] | None = None,
+        environment: Mapping[str, str | None] | None = None,
         cwd: str | None = None,
     ) -> None:
         self._what, self._fix, self._pending = what, fix, 0
-        merged = {**settings.for_a_clean_child(), **(variables or {})}
+        merged = {**settings.for_a_clean_child(), **(environment or {})}
         ours, theirs = socket.socketpair()
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
         with theirs:

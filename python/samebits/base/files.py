@@ -64,9 +64,7 @@ def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, Any, bool]:
     try:
         version, _ = npy_format.read_magic(file)
     except ValueError:
-        raise SamebitsError(
-            "It is not a NumPy array. Save it with numpy.save or numpy.savez."
-        ) from None
+        raise SamebitsError("It is not a NumPy array, as numpy.save writes one.") from None
     if version > 3:
         raise SamebitsError(f"It has version {version} of the .npy format, which is too new.")
     parse = npy_format.read_array_header_1_0 if version == 1 else npy_format.read_array_header_2_0
@@ -105,17 +103,12 @@ def read_array(file: IO[bytes], max_bytes: int) -> Array:
 
 def read_npy(path: Path, max_bytes: int) -> Array:
     with reading(path) as file:
-        if file.read(2) == b"PK":
-            raise SamebitsError("It is an .npz archive, where one array in an .npy file is needed.")
-        file.seek(0)
         return read_array(file, max_bytes)
 
 
 def read_npz(path: Path, max_bytes: int) -> dict[str, Array]:
     """`max_bytes` is for all of its arrays together, once unpacked."""
     with reading(path) as file:
-        if file.read(2) != b"PK":
-            raise SamebitsError("It is not an .npz archive, as numpy.savez writes them.")
         arrays: dict[str, Array] = {}
         with zipfile.ZipFile(file) as archive:
             members = archive.infolist()

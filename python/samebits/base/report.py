@@ -97,11 +97,6 @@ class Report:
         return status_of(self.examined, self.omissions, ()) == SAME
 
     @property
-    def is_complete(self) -> bool:
-        """Another name for `complete`."""
-        return self.complete
-
-    @property
     def verdict(self) -> str:
         return self._verdicts()[self.status]
 
@@ -167,6 +162,3 @@ class Description(Report):
 
     def _verdicts(self) -> tuple[str, str, str]:
         return "", "", f"Verdict: none, because {self._what_it_lacks}."
-
-    def __bool__(self) -> bool:
-        return True

@@ -1,17 +1,18 @@
 """All that a user can choose, and the one way in which it reaches the processes of a program.
 
-A front door calls `read` with its flags or arguments, and hands the value down. No other module
-reads or writes a SAMEBITS_ variable.
+A front door calls `read` with its flags or arguments, and hands the value down. What a process has
+only one of, such as its cache or its run, asks `current`. No other module reads or writes a
+SAMEBITS_ variable.
 """
 
 from __future__ import annotations
 
 import json
 import os
-import re
 from pathlib import Path
 from typing import Any, Mapping, NamedTuple, Sequence
 
+from samebits.base.errors import SamebitsError
 from samebits.base.terms import TENSORFLOW
 
 PACKAGE = Path(__file__).absolute().parent.parent
@@ -41,14 +42,13 @@ class Settings(NamedTuple):
 
     # What samebits itself tells the processes of a program.
     run_folder: str = ""  # where they count launches and leave messages
-    launcher_package: str = ""  # the installation of samebits that made that folder
-    audits: Sequence[Any] = ()  # of that run and those round it, each with its table and its flags
-    outcome_folder: str = ""  # where they leave their variables for `samebits compare`
+    audits: Sequence[str] = ()  # the folders of that run and those round it, if they are audited
+    outcome_folder: str = ""  # that of the run which `samebits compare` has started
     npu_owner: Sequence[Any] = ()  # the number, rank and device of the process that has the NPU
     witnessed: str = ""  # the operator package and the device that have been proved to work
-    node_log: str = ""
+    node_log: str = ""  # the folder in whose log the adapter route says where nodes went
 
-    def variables(self) -> dict[str, str]:
+    def as_environment(self) -> dict[str, str]:
         """What to add to this process's environment so that `read` returns these settings."""
         changed = {
             name: value
@@ -71,6 +71,8 @@ class Settings(NamedTuple):
 
 
 _DEFAULT = Settings()
+_current: Settings | None = None
+_SWITCH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _ONLY_FOR_THE_LAUNCHER = (
     "audit",
     "audit_json",
@@ -95,29 +97,38 @@ OWN_VARIABLES = {
 }
 # Every other setting travels in this one variable, as JSON.
 CHANNEL = "SAMEBITS_SETTINGS"
+OTHER_RELEASE = "Another release of samebits started this program. Use one release throughout."
 
 
 def read(**flags: Any) -> Settings:
     """The settings in the environment, with each flag that is not None in place of its own."""
-    inherited = json.loads(os.environ.get(CHANNEL) or "{}")
-    # A launcher of another release may have added settings that this one lacks.
-    values = {name: value for name, value in inherited.items() if name in Settings._fields}
+    global _current
+    values = json.loads(os.environ.get(CHANNEL) or "{}")
+    if values.keys() - set(Settings._fields):
+        raise SamebitsError(OTHER_RELEASE)
     for name, variable in OWN_VARIABLES.items():
         if os.environ.get(variable):
-            values[name] = _from_text(os.environ[variable], getattr(_DEFAULT, name))
-    values.update((name, value) for name, value in flags.items() if value is not None)
-    return Settings(**values)
+            values[name] = _from_text(variable, os.environ[variable], getattr(_DEFAULT, name))
+    _current = Settings(**values)
+    return _current._replace(**{name: flag for name, flag in flags.items() if flag is not None})
+
+
+def current() -> Settings:
+    """What the last front door found in the environment, with all that was passed on since."""
+    return _current or read()
 
 
 def pass_on(**changes: Any) -> None:
     """Changes settings for all that this process starts from now on, and for our plugin."""
-    os.environ.update(read(**changes).variables())
+    global _current
+    _current = read(**changes)
+    os.environ.update(_current.as_environment())
 
 
 def for_the_program(settings: Settings) -> dict[str, str]:
     """The environment in which a Python process runs under our hook, with these settings."""
     path = os.pathsep.join([str(HOOK_FOLDER), *_path_without_hooks(os.environ)])
-    return {**os.environ, **settings.variables(), "PYTHONPATH": path}
+    return {**os.environ, **settings.as_environment(), "PYTHONPATH": path}
 
 
 def for_a_clean_child() -> dict[str, str]:
@@ -132,12 +143,14 @@ def for_a_clean_child() -> dict[str, str]:
 def _path_without_hooks(environment: Mapping[str, str]) -> list[str]:
     """Those of other installations go too, because only one samebits may hook a process."""
     paths = environment["PYTHONPATH"].split(os.pathsep) if environment.get("PYTHONPATH") else []
-    return [path for path in paths if not re.search("/samebits/(tools/run|launch.*)/site$", path)]
+    return [path for path in paths if not path.endswith("/samebits/tools/run/site")]
 
 
-def _from_text(text: str, default: object) -> object:
+def _from_text(variable: str, text: str, default: object) -> object:
     if isinstance(default, bool):
-        return text != "0"
+        if text.lower() not in _SWITCH:
+            raise SamebitsError(f"{variable} is {text!r}. Set it to 1 or 0.")
+        return _SWITCH[text.lower()]
     return text if isinstance(default, str) else text.split(",")
 
 

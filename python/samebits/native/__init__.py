@@ -55,10 +55,12 @@ def library() -> ctypes.CDLL:
     # that are loaded already.
     loaded = load(libraries.kernel_library(), ctypes.RTLD_GLOBAL)
     loaded.samebits_sim_isa.restype = ctypes.c_char_p
+    loaded.samebits_audit_news_flag.restype = ctypes.c_void_p
+    loaded.samebits_audit_take_news.restype = ctypes.c_void_p
     loaded.samebits_struct_sizes.restype = ctypes.POINTER(ctypes.c_uint64)
     for mirror, size in zip(structs.MIRRORS, loaded.samebits_struct_sizes()):
         structs.require_size(mirror, size)
-    isa = settings.read().sim_isa
+    isa = settings.current().sim_isa
     if isa:
         try:
             invoke(loaded.samebits_set_sim_isa, os.fsencode(isa))

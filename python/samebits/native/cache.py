@@ -20,7 +20,7 @@ _CHECKSUMS = ".checksums"
 
 def root() -> Path:
     caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return Path(settings.read().cache or Path(caches) / "samebits").absolute()
+    return Path(settings.current().cache or Path(caches) / "samebits").absolute()
 
 
 def location(name: str, key: str) -> Path:

@@ -23,6 +23,7 @@ KERNEL_LIBRARY = "libsamebits.so"
 GLUE_LIBRARY = "samebits_glue.so"
 GLUE_KEY = "samebits_glue.key"
 FLAGS_FILE = "kernels/flags.bazelrc"
+_SHARED_WITH_GLUE = (FLAGS_FILE, "kernels/events/log.h", "kernels/runtime/samebits.h")
 
 # The direct route's kernels, from bisheng, and its host code, which calls ACL.
 DEVICE_LIBRARY = "libsamebits_device.so"
@@ -75,7 +76,8 @@ def kernel_library() -> Path:
     if (PREBUILT / KERNEL_LIBRARY).exists():
         return PREBUILT / KERNEL_LIBRARY
     parts = (
-        f"kernels/{part}/**/*" for part in ("audit", "baseline", "ops", "device", "tiling", "sim")
+        f"kernels/{part}/**/*"
+        for part in ("audit", "baseline", "events", "ops", "device", "tiling", "sim")
     )
     key = (
         toolchain.fingerprint(toolchain.source_files(FLAGS_FILE, "kernels/runtime/*", *parts))
@@ -94,35 +96,25 @@ def glue_key(tf: Any) -> str:
             platform.machine(),
             [flag for flag in tf.sysconfig.get_compile_flags() if not flag.startswith("-I")],
             [library.stat().st_size for library in frameworks],
-            toolchain.fingerprint(toolchain.source_files("tf_ops/*", "kernels/runtime/samebits.h")),
+            toolchain.fingerprint(toolchain.source_files("tf_ops/*", *_SHARED_WITH_GLUE)),
         )
     )
 
 
 def build_glue(tf: Any, folder: Path) -> None:
-    # One translation unit, because TensorFlow's headers are nearly all of the time.
-    unit = [word for part in toolchain.source_files("tf_ops/*.cc") for word in ("-include", part)]
-    # Newer versions name their standard in their own flags, which come later and win.
-    flags = [
-        "-std=c++14",
-        "-O1",
-        "-w",
-        "-shared",
-        "-fPIC",
-        "-DNDEBUG",
-        f"-I{toolchain.source_root()}",
-    ]
-    flags += tf.sysconfig.get_compile_flags()
+    own = re.sub("#.*", "", (toolchain.source_root() / "tf_ops/flags.txt").read_text()).split()
+    flags = [*kernel_flags(), *own, *tf.sysconfig.get_compile_flags(), "-shared"]
     output = ["-o", folder / GLUE_LIBRARY, *tf.sysconfig.get_link_flags()]
-    command = [*toolchain.compiler(), *flags, *unit, "-x", "c++", os.devnull, *output]
+    command = [*toolchain.compiler(), *flags, toolchain.source_root() / "tf_ops/glue.cc", *output]
     toolchain.run(command, f"the glue for TensorFlow {tf.__version__}")
-    (folder / GLUE_KEY).write_text(glue_key(tf))
 
 
 def glue_library(tf: Any) -> Path:
+    # Bazel builds it again if that TensorFlow is changed in place.
+    if prebuilt(GLUE_KEY, os.path.realpath(tf.sysconfig.get_include())):
+        return PREBUILT / GLUE_LIBRARY
     name, what = f"glue-{tf.__version__}", f"the glue for TensorFlow {tf.__version__}"
-    key, build = glue_key(tf), functools.partial(build_glue, tf)
-    return (prebuilt(GLUE_KEY, key) or cache.built(name, key, what, build)) / GLUE_LIBRARY
+    return cache.built(name, glue_key(tf), what, functools.partial(build_glue, tf)) / GLUE_LIBRARY
 
 
 def prebuilt(key_file: str, key: str) -> Path | None:

@@ -28,6 +28,7 @@ def register_ops() -> None:
     global _registered
     if _registered:
         return
+    settings.read()
     routes.started()
     with _lock:
         if not _registered:
@@ -62,8 +63,8 @@ def enable(semantics: str = "tensorflow", *, ops: native.OpNames | None = None) 
 
     Raises:
         ValueError: There is no such rule set.
-        SamebitsError: An op is unknown, the route cannot start, or it is too late: a Session or a
-            dataset iterator is open that may hold TensorFlow's kernels, or the adapter has started.
+        SamebitsError: An op is unknown, the route cannot start, or it is too late: the adapter has
+            started, or CANN's rules are chosen while a Session or a dataset iterator is open.
     """
     validated(semantics)
     before = settings.read()

@@ -5,34 +5,10 @@ docs/reference/other-ops.md shows this table, and says how each side was found o
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Callable, Iterable, Mapping, NamedTuple
+from typing import Iterable, Mapping, NamedTuple
 
 from samebits.base import screen
 from samebits.tf.installed import Facts
-
-if TYPE_CHECKING:
-    from samebits.base.bits import Array, Format
-
-
-class Operand:
-    """An input, as a condition sees it. It goes by bits, because a kernel's thread reads a subnormal
-    number as zero."""
-
-    def __init__(self, bits: Array, form: Format) -> None:
-        self.size = abs(form.decode(bits).astype("float64"))
-        self.nan, self.zero = form.is_nan(bits), form.magnitude(bits) == 0
-        # TensorFlow keeps float16's subnormal numbers as CANN does, so they do not count.
-        self.subnormal = form.is_subnormal(bits) & (form.name != "float16")
-        self.square_overflows = self.nan | (
-            self.size >= (2.0**8 if form.name == "float16" else 2.0**64)
-        )
-
-
-class Condition(NamedTuple):
-    """The inputs on which an op differs by more than its last bits."""
-
-    words: str
-    test: Callable[..., Any]  # takes an Operand for each input, and gives an array of truth values
 
 
 class Neighbour(NamedTuple):
@@ -40,7 +16,10 @@ class Neighbour(NamedTuple):
     kind: str
     how: str  # what CANN does, short enough for one line
     read_in: str  # the vendor's repository, and the op's folder in it
-    condition: Condition | None = None  # if `--other-ops` watches it
+    # If `--other-ops` watches it, the inputs on which it differs by more than its last bits.
+    # kernels/audit/conditions.cc tests for them.
+    condition: str = ""
+    inputs: tuple[str, ...] = ("x", "y")
     # The row holds from the first of these releases of TensorFlow, and up to before the second.
     since: tuple[int, int] = (0, 0)
     before: tuple[int, int] = (99, 0)
@@ -52,46 +31,31 @@ _MATH, _NN = "ops-math/math/", "ops-nn/activation/"
 _FUSED = "passes on a NaN that TensorFlow, with oneDNN on, may turn into 0"
 _DROPPED = "gives NaN where TensorFlow 1.15 drops a NaN in y"
 _ALPHA = "keeps alpha in float32: 18 to 47% of negative 16-bit results move"
-_ONLY_Y_IS_NAN = Condition("only y is NaN", lambda x, y: y.nan & ~x.nan)
 HF32 = (
     "The 950 runs float32 convolutions in HF32, with 11 bits, so this model will not have the CPU's "
     "bits. To switch that off, set ENABLE_HF32_EXECUTION=0 for npu_bridge, or call "
     "tf.config.experimental.enable_tensor_float_32_execution(False) for npu_device."
 )
 
-
-def _underflows(x: Operand, y: Operand) -> Any:
-    product = x.size * y.size
-    is_tiny = x.subnormal | y.subnormal | ((product < 2.0**-126) & (product > 2.0**-150))
-    return is_tiny & ~(x.zero | y.zero | x.nan | y.nan)
-
-
 # Gravest first. A wrong value comes before a NaN, because ordinary numbers are enough to get it.
 NEIGHBOURS = (
-    Neighbour("Xlog1py", VALUE, "takes ln(1 + y): 19% off at y = 1e-7, 0 at 1e-8; NaN at (0, NaN)", _MATH + "xlog1py",
-              Condition("0 < abs(y) < 1e-4, or (0, NaN)", lambda x, y: (x.zero & y.nan) | ((x.size > 0) & (y.size > 0) & (y.size < 1e-4))), since=(2, 0)),
-    Neighbour("Sign", HIDES, "gives 0 for NaN, as does Abs's gradient; TensorFlow 2 keeps it", _MATH + "sign",
-              Condition("x is NaN", lambda x: x.nan), since=(2, 0)),
-    Neighbour("Xlogy", CREATES, "gives NaN at (0, NaN), where TensorFlow gives 0", _MATH + "xlogy",
-              Condition("x is 0 and y is NaN", lambda x, y: x.zero & y.nan)),
-    Neighbour("RsqrtGrad", CREATES, "gives NaN at dy = 0 if y * y overflows, where TensorFlow gives 0", _MATH + "rsqrt_grad",
-              Condition("dy is 0 and y * y is not finite", lambda y, dy: dy.zero & y.square_overflows)),
-    Neighbour("ClipByValue", CREATES, "gives NaN for a NaN limit, which TensorFlow ignores", "ops-math/conversion/clip_by_value",
-              Condition("a limit is NaN", lambda x, low, high: (low.nan | high.nan) & ~x.nan)),
+    Neighbour("Xlog1py", VALUE, "takes ln(1 + y): 19% off at y = 1e-7, 0 at 1e-8; NaN at (0, NaN)", _MATH + "xlog1py", "0 < abs(y) < 1e-4, or (0, NaN)", since=(2, 0)),
+    Neighbour("Sign", HIDES, "gives 0 for NaN, as does Abs's gradient; TensorFlow 2 keeps it", _MATH + "sign", "x is NaN", since=(2, 0)),
+    Neighbour("Xlogy", CREATES, "gives NaN at (0, NaN), where TensorFlow gives 0", _MATH + "xlogy", "x is 0 and y is NaN"),
+    Neighbour("RsqrtGrad", CREATES, "gives NaN at dy = 0 if y * y overflows, where TensorFlow gives 0", _MATH + "rsqrt_grad", "dy is 0 and y * y is not finite", ("y", "dy")),
+    Neighbour("ClipByValue", CREATES, "gives NaN for a NaN limit, which TensorFlow ignores", "ops-math/conversion/clip_by_value", "a limit is NaN", ("t", "clip_value_min", "clip_value_max")),
     Neighbour("Relu", CREATES, _FUSED, _NN + "relu", since=(2, 9)),
     Neighbour("Relu6", CREATES, _FUSED, _NN + "relu6", since=(2, 9)),
-    Neighbour("Maximum", CREATES, _DROPPED, _MATH + "maximum", _ONLY_Y_IS_NAN, before=(2, 0)),
-    Neighbour("Minimum", CREATES, _DROPPED, _MATH + "minimum", _ONLY_Y_IS_NAN, before=(2, 0)),
-    Neighbour("Xdivy", CREATES, "can give NaN for a subnormal x over a zero or subnormal y", _MATH + "xdivy",
-              Condition("x is subnormal, and y is too or is 0", lambda x, y: x.subnormal & (y.zero | y.subnormal))),
+    Neighbour("Maximum", CREATES, _DROPPED, _MATH + "maximum", "only y is NaN", before=(2, 0)),
+    Neighbour("Minimum", CREATES, _DROPPED, _MATH + "minimum", "only y is NaN", before=(2, 0)),
+    Neighbour("Xdivy", CREATES, "can give NaN for a subnormal x over a zero or subnormal y", _MATH + "xdivy", "x is subnormal, and y is too or is 0"),
     Neighbour("TanhGrad", ROUNDING, "rounds 1 - y * y once: up to 0.01% apart near y = 1 in float32", _MATH + "tanh_grad"),
     Neighbour("SigmoidGrad", ROUNDING, "multiplies in another order, so the last two bits can differ", _NN + "sigmoid_grad"),
     Neighbour("LeakyRelu", LAST_BIT, _ALPHA, _NN + "leaky_relu"),
     Neighbour("LeakyReluGrad", LAST_BIT, _ALPHA, _NN + "leaky_relu_grad"),
     Neighbour("SqrtGrad", LAST_BIT, "rounds in other steps, so the last bit can differ", _MATH + "sqrt_grad"),
     Neighbour("EluGrad", LAST_BIT, "rounds 16-bit results once and not twice: the last bit can differ", _NN + "elu_grad"),
-    Neighbour("Mul", SUBNORMALS, "keeps the subnormal numbers that TensorFlow flushes", _MATH + "mul",
-              Condition("an input or the product is subnormal", _underflows)),
+    Neighbour("Mul", SUBNORMALS, "keeps the subnormal numbers that TensorFlow flushes", _MATH + "mul", "an input or the product is subnormal"),
 )  # fmt: skip
 
 

@@ -7,8 +7,7 @@ import threading
 
 from samebits.base import child
 from samebits.base.errors import SamebitsError
-from samebits.base.settings import OWN_VARIABLES, Settings
-from samebits.base.settings import read as read_settings
+from samebits.base.settings import OWN_VARIABLES, Settings, current
 from samebits.base.terms import BACKENDS
 from samebits.native import cann
 from samebits.routes.adapter.route import AdapterRoute
@@ -61,7 +60,7 @@ def started(settings: Settings | None = None) -> Route:
         installed.tensorflow()
         with _lock:
             if _started is None:
-                route = choose(settings or read_settings())
+                route = choose(settings or current())
                 route.start()
                 _started = route
     return _started

@@ -108,7 +108,7 @@ class Route:
 
     def rules_that_ran(self, counts: counters.Counters) -> list[str]:
         """In the `samebits run` that made these counts."""
-        return [rules for rules, launches in counts.launches_by_rules().items() if launches]
+        return counts.rules_that_ran()
 
     def exit_report(self, counts: counters.Counters) -> list[str]:
         """The lines that say what reached our kernels in that run, and what did not."""
@@ -116,7 +116,7 @@ class Route:
         shown = {op: launches[op] for op in counts.worth_showing(launches, self.settings)}
         lines = [f"launches: {screen.counts(shown)}"]
         if not any(launches.values()):
-            ops = listed(counts.taken_over(self.settings), "or")
+            ops = listed(counts.taken_over(native.chosen_ops(self.settings)), "or")
             lines.append(f"no kernel was launched: no {ops} reached samebits.")
         return lines
 

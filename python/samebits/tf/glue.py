@@ -54,18 +54,24 @@ def load() -> Glue:
 def take_over(semantics: str, ops: Iterable[str]) -> None:
     """Later calls change the rules, and add ops. Raises SamebitsError if it comes too late."""
     library, new = load().library, native.in_order(set(ops) - _taken)
-    if new:
+    if new and semantics != RULE_SETS[0]:
+        # TensorFlow has computed the nodes with constant inputs already, under its own rules.
         _refuse_if_too_late(new)
+        _drop_cached_functions()
     library.samebits_tf_choose(native.op_mask([*_taken, *new]))
-    library.samebits_tf_take_over(RULE_SETS.index(semantics))
+    library.samebits_tf_set_semantics(RULE_SETS.index(semantics))
     _semantics[0] = semantics
     if not _taken:
         graphs.watch_calls_into_xla(_taken)
-    _taken.update(new)
+    for op in new:
+        if not _replacing().samebits_tf_take_over(native.op_index(op)):
+            raise SamebitsError(
+                f"Cannot replace the kernels that TensorFlow has made for {op}. Call enable() "
+                "before any other TensorFlow work, or start the program with `samebits run`."
+            )
+        _taken.add(op)
     if _watched is not None:
         watch_other_kernels()
-    elif new:
-        _drop_cached_kernels()
 
 
 def taken_over() -> list[str]:
@@ -82,9 +88,7 @@ def watch_other_kernels() -> None:
     global _watched
     new, _watched = _taken - (_watched or set()), set(_taken)
     for op in new:
-        load().library.samebits_tf_watch_other_kernels(native.op_index(op))
-    if new:
-        _drop_cached_kernels()
+        _replacing().samebits_tf_watch_other_kernels(native.op_index(op))
 
 
 def watch_ops(ops: Iterable[str], can_make_nan: bool) -> None:
@@ -92,10 +96,18 @@ def watch_ops(ops: Iterable[str], can_make_nan: bool) -> None:
     new = [op for op in ops if op not in _other_ops]
     _other_ops.update(new)
     for op in new:
-        if not load().library.samebits_tf_watch_op(op.encode(), can_make_nan):
+        if not _replacing().samebits_tf_watch_op(op.encode(), can_make_nan):
             messages.note_gap(f"samebits could not watch TensorFlow's {op}")
-    if new:
-        _drop_cached_kernels()
+
+
+@patches.needed("replace the kernels that TensorFlow has made")
+def _replacing() -> ctypes.CDLL:
+    """The glue, which now knows whether it must reach kernels that are there already."""
+    from tensorflow.python.client.session import _python_session_create_counter as sessions
+
+    has_worked = started_eager_context() is not None or sessions.get_cell().value() > 0
+    load().library.samebits_tf_set_may_have_kernels(has_worked)
+    return load().library
 
 
 def started_eager_context() -> Any:
@@ -111,15 +123,15 @@ def instances_of(*kinds: type) -> list[Any]:
     return [thing for thing in gc.get_objects() if issubclass(type(thing), kinds)]
 
 
-@patches.watching("replace the kernels that TensorFlow has cached")
-def _drop_cached_kernels() -> None:
+@patches.watching("drop the functions that TensorFlow has optimized")
+def _drop_cached_functions() -> None:
     context = started_eager_context()
     if context is not None:
         bindings = importlib.import_module(f"tensorflow.python.{installed.facts().eager_bindings}")
         bindings.TFE_ContextClearCaches(context._context_handle)
 
 
-@patches.watching("look for Sessions and iterators that hold TensorFlow's own kernels")
+@patches.watching("look for Sessions and iterators that hold TensorFlow's own results")
 def _refuse_if_too_late(ops: list[str]) -> None:
     from tensorflow.python.client.session import BaseSession
     from tensorflow.python.data.ops import iterator_ops
@@ -140,6 +152,6 @@ def _refuse_if_too_late(ops: list[str]) -> None:
         if any(graphs.has_a_node_for_us(graph, ops) for graph in held):
             raise SamebitsError(
                 f"enable() came too late: an open {type(thing).__name__} may keep TensorFlow's "
-                f"kernels for {listed(ops)}. Close or delete it first, call "
+                f"results for {listed(ops)}. Close or delete it first, call "
                 "enable() earlier, or start the program with `samebits run`."
             )

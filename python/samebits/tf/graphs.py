@@ -86,7 +86,7 @@ def watch_calls_into_xla(ops: Container[str]) -> None:
             if (op, node) not in function._samebits_warned:
                 function._samebits_warned.add((op, node))
                 counters.of_this_process().add(op, counters.COMPILED_BY_XLA)
-                if not settings.read().run_folder:  # or else the exit report says it
+                if not settings.current().run_folder:  # or else the exit report says it
                     warnings.warn(f"samebits: {xla_warning(op)}", RuntimeWarning, stacklevel=3)
         return call(function, *arguments, **options)
 

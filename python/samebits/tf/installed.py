@@ -34,7 +34,11 @@ class Facts:
         self.has_weak_tensors = release >= (2, 14)
         # Whether a bfloat16 op stops the flushing of inputs on its thread, for all later ops too.
         self.bfloat16_stops_flushing = release == (2, 6)
-        # Private parts that were renamed.
+        # Whether an eager variable's value is destroyed with a Python object of its own.
+        self.has_handle_deleter = release < (2, 7)
+        # Private parts that were renamed. A newer TensorFlow would build a function's graph if it
+        # were asked for `graph`.
+        self.function_graph = "_cached_graph" if release >= (2, 13) else "graph"
         self.eager_bindings = "pywrap_tfe" if release >= (2, 2) else "pywrap_tensorflow"
         self.iterator_class = "OwnedIterator" if release >= (2, 1) else "IteratorV2"
 

@@ -9,12 +9,13 @@ import linecache
 import os
 import re
 import sys
+import threading
 import weakref
 from types import CodeType, FrameType
 from typing import Any, Callable, Iterator, NamedTuple
 
 from samebits.base.settings import PACKAGE
-from samebits.tf import patches
+from samebits.tf import installed, patches
 
 # The base class of all layers, in each kind of Keras.
 LAYER_CLASSES = {
@@ -49,11 +50,12 @@ _places: weakref.WeakKeyDictionary[Any, dict[str, Place]] = weakref.WeakKeyDicti
 _layers: weakref.WeakKeyDictionary[Any, Place] = weakref.WeakKeyDictionary()
 _layer_classes: list[type] = []
 _running: list[Any] = []  # the graphs that Python is waiting for
+threads_in_an_eager_op: set[int] = set()
 
 
 @functools.lru_cache(maxsize=None)
 @patches.watching(_FIND)
-def watch_graphs(before_a_step: Callable[[], None]) -> None:
+def watch_graphs(before_a_step: Callable[[], None], after_a_graph: Callable[[], None]) -> None:
     """From here on, each new node gets its place. A step is a call of a function or a Session."""
     from tensorflow.python.client.session import BaseSession
     from tensorflow.python.eager.function import ConcreteFunction
@@ -75,7 +77,10 @@ def watch_graphs(before_a_step: Callable[[], None]) -> None:
             try:
                 return original(self, *arguments, **options)
             finally:
-                _running.remove(graph)
+                try:
+                    after_a_graph()
+                finally:
+                    _running.remove(graph)
 
         return run
 
@@ -85,6 +90,26 @@ def watch_graphs(before_a_step: Callable[[], None]) -> None:
     patches.wrap(BaseSession._Callable, "__call__", running(lambda call: call._session.graph))
 
 
+@functools.lru_cache(maxsize=None)
+@patches.watching(_FIND)
+def watch_eager_ops(catch_up: Callable[[bool], None]) -> None:
+    """Calls that with False before each, and with True after it."""
+    from tensorflow.python.eager import execute
+
+    def run(original: Any, *arguments: Any) -> Any:
+        catch_up(False)
+        threads_in_an_eager_op.add(threading.get_ident())
+        try:
+            return original(*arguments)
+        finally:
+            threads_in_an_eager_op.discard(threading.get_ident())
+            catch_up(True)
+
+    bindings = getattr(execute, installed.facts().eager_bindings)
+    for name in ("TFE_Py_FastPathExecute", "TFE_Py_Execute"):
+        setattr(bindings, name, functools.partial(run, getattr(bindings, name)))
+
+
 @patches.watching(_FIND)
 def watch_layers() -> None:
     """Of each Keras imported so far. A layer makes its nodes long after the user's line made it."""
@@ -92,7 +117,7 @@ def watch_layers() -> None:
     def construct(original: Any, layer: Any, *arguments: Any, **options: Any) -> None:
         original(layer, *arguments, **options)
         with contextlib.suppress(Exception):
-            _layers[layer] = _place_of(sys._getframe(), in_a_graph=False, making=layer)
+            _layers[layer] = _place_of(sys._getframe(), in_a_graph=False, making=type(layer))
 
     for module, name in LAYER_CLASSES.items():
         kind = getattr(sys.modules.get(module), name, None)
@@ -104,7 +129,7 @@ def watch_layers() -> None:
 
 
 def of_eager_call() -> Place | None:
-    """For a kernel's thread. None if the kernel was not called eagerly."""
+    """Of the op that this thread has just run, or None if that was a function."""
     frames = [
         frame for frame in _stack(sys._getframe()) if str(PACKAGE) not in frame.f_code.co_filename
     ]
@@ -160,10 +185,7 @@ def running_node(name: str) -> Any:
 
 
 def _graph_of(function: Any) -> Any:
-    """A newer TensorFlow would build a graph that it does not have, if asked for `graph`."""
-    return getattr(
-        function, "_cached_graph" if hasattr(function, "_cached_graph") else "graph", None
-    )
+    return getattr(function, installed.facts().function_graph, None)
 
 
 def _stack(frame: FrameType | None) -> Iterator[FrameType]:
@@ -187,8 +209,14 @@ def _kind_of(code: CodeType) -> int:
 
 
 def _place_of(start: FrameType, in_a_graph: bool, making: Any = None) -> Place:
-    """The innermost line of the user's, or that which made the innermost layer."""
+    """The innermost line of the user's, or that which made the innermost layer.
+
+    It passes over the constructors of a class of layer that it is `making`. It never reads the
+    locals of a user's frame, because Python would then keep their values alive.
+    """
     found = Place()
+    constructors = [vars(kind).get("__init__") for kind in getattr(making, "__mro__", ())]
+    passed_over = [getattr(inspect.unwrap(one), "__code__", None) for one in constructors if one]
     for frame in _stack(start):
         kind = _kind_of(frame.f_code)
         if kind == _LAYER and isinstance(frame.f_locals.get("self"), tuple(_layer_classes)):
@@ -204,9 +232,9 @@ def _place_of(start: FrameType, in_a_graph: bool, making: Any = None) -> Place:
             if in_a_graph:
                 return _of_forward(forward)._replace(gradient_of=forward.type)
             found = Place(gradient_of=forward.type)
-        elif kind in (_USER, _AUTOGRAPH) and (
-            making is None or frame.f_locals.get("self") is not making
-        ):
+        elif frame.f_code in passed_over:
+            passed_over.remove(frame.f_code)
+        elif kind in (_USER, _AUTOGRAPH):
             file, line = (
                 _as_written(frame)
                 if kind == _AUTOGRAPH

@@ -55,9 +55,8 @@ class EagerVariable:
     def __init__(self, variable: Any) -> None:
         self.name: str = variable._handle_name.rpartition(":")[0]
         self.handle, self._dtype = variable._handle, variable._dtype
-        # Up to TensorFlow 2.6, a variable's value is destroyed with its deleter, so we hold on to
-        # that.
-        self._deleter = getattr(variable, "_handle_deleter", None)
+        if installed.facts().has_handle_deleter:  # Some kinds of variable have none.
+            self._deleter = vars(variable).get("_handle_deleter")
 
     def value(self) -> Any:
         """None if it has none yet."""

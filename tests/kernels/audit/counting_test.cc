@@ -1,10 +1,10 @@
 // The audit through the C interface, against a count that takes one element at a time.
-#include <dirent.h>
 #include <gtest/gtest.h>
 
 #include <cmath>
 #include <fstream>
 #include <memory>
+#include <regex>
 #include <string>
 #include <thread>
 
@@ -37,7 +37,8 @@ class Audit : public testing::Test {
   static Table& Start(const std::string& folder = "", uint64_t limit_bytes = 0) {
     static auto* const tables = new std::vector<std::unique_ptr<Table>>;
     tables->push_back(std::make_unique<Table>());
-    samebits_audit_start(tables->back().get(), folder.c_str(), limit_bytes);
+    tables->back()->sample_limit = limit_bytes;
+    samebits_audit_start(tables->back().get(), folder.c_str());
     return *tables->back();
   }
 
@@ -217,28 +218,45 @@ TEST_F(Audit, ACallThatCannotRunIsCountedAsFailed) {
 TEST_F(Audit, SamplesCalls1And2And4WithinTheLimit) {
   std::string folder = testing::TempDir() + "/samplesXXXXXX";
   ASSERT_NE(mkdtemp(folder.data()), nullptr);
+  std::ofstream(folder + "/events").close();
   const Table& table = Start(folder, 100000);
   for (int call = 0; call < 7; ++call) {
     AuditZeros("node", {2, 1000});
   }
-  std::vector<std::string> headers;
-  DIR* const listing = opendir(folder.c_str());
-  while (const dirent* entry = readdir(listing)) {
-    if (entry->d_name[0] != '.') {
-      std::getline(std::ifstream(folder + "/" + entry->d_name), headers.emplace_back());
+  std::ifstream log(folder + "/events");
+  std::vector<std::string> calls;
+  const std::regex sample(
+      R"re(Sample\t\[5, 0, 0, (\d), "(sample-\d+)", \[2, 1000\], \[0, 0\], \[1, 261\], \[1, 261\], )re"
+      R"re(\[2, 1000\], \[2, 1000\]\]\tnode)re");
+  for (std::string record; std::getline(log, record, '\0');) {
+    if (std::smatch parts; std::regex_match(record, parts, sample)) {
+      calls.push_back(parts[1]);
+      EXPECT_EQ(std::ifstream(folder + "/" + parts[2].str(), std::ios::ate).tellg(), 2 * 261 * 4);
     }
   }
-  closedir(listing);
-  std::sort(headers.begin(), headers.end());
-  const std::string shapes = ", 5], [2, 1000], [0, 0], [1, 261], [1, 261], [2, 1000], [2, 1000]]";
-  EXPECT_EQ(headers,
-            (std::vector{"[[0, 0, 1" + shapes, "[[0, 0, 2" + shapes, "[[0, 0, 4" + shapes}));
+  EXPECT_EQ(calls, (std::vector<std::string>{"1", "2", "4"}));
 
   for (int node = 0; node < 10; ++node) {
     AuditZeros(std::to_string(node), {2, 1000});
   }
   EXPECT_LE(table.sampled_bytes, 100000U / 2);
   EXPECT_GT(table.samples_over_limit, 0U);
+}
+
+TEST_F(Audit, ANodeInALoopAnnouncesItsNanOnceUntilTheNewsIsTaken) {
+  const auto take = [] {
+    uint64_t size = 0;
+    const char* const records = samebits_audit_take_news(&size);
+    return std::count(records, records + size, '\0');
+  };
+  take();
+  uint64_t edition = 0;
+  for (int step = 0; step < 2; ++step) {
+    for (int call = 0; call < 100; ++call) {
+      samebits_audit_made_nan("Log", "node", &edition);
+    }
+    EXPECT_EQ(take(), 1);
+  }
 }
 
 TEST_F(Audit, ASampleThatCannotBeWrittenIsCounted) {

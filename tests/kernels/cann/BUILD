@@ -6,6 +6,7 @@ gtest(
     deps = [
         "//kernels/cann",
         "//kernels/cann:entry",
+        "//kernels/events",
         "//kernels/sim",
     ],
 )

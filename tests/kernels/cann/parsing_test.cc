@@ -2,14 +2,14 @@
 
 #include <gtest/gtest.h>
 
-#include <cstdio>
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
 #include <stdexcept>
 
 #include "kernels/cann/narrowing.h"
-#include "kernels/cann/node_log.h"
+#include "kernels/events/log.h"
 #include "kernels/ops/op_list.h"
 
 namespace samebits::cann {
@@ -19,7 +19,7 @@ class Parsing : public testing::Test {
  protected:
   void SetUp() override {
     unsetenv(kSemanticsVariable);
-    unsetenv(kNodeLogVariable);
+    unsetenv(events::kFolderVariable);
   }
 };
 
@@ -43,22 +43,25 @@ TEST_F(Parsing, TypesThatAnOpLacksGoToTheBuiltInOp) {
 }
 
 TEST_F(Parsing, LogsEachNode) {
-  const std::string path = testing::TempDir() + "/nodes";
-  std::remove(path.c_str());
-  setenv(kNodeLogVariable, path.c_str(), 1);
+  const std::string path = testing::TempDir() + "/events";
+  std::ofstream(path).close();
+  setenv(events::kFolderVariable, testing::TempDir().c_str(), 1);
   ParseNode(Relu6Grad::kSpec, {"gradients/a", DType::kFloat32, {}});
   ParseNode(MulNoNan::kSpec, {"b", {}, {}});
   NarrowType(MulNoNan::kSpec, "c", {{DType::kFloat16, {}}, {DType::kFloat16}});
   NarrowType(MulNoNan::kSpec, "no casts", {{{}, {}}, {{}}});
   std::ostringstream text;
   text << std::ifstream(path).rdbuf();
-  EXPECT_EQ(text.str(),
-            "ours Relu6Grad gradients/a\nrules Relu6Grad tensorflow\nbuiltin MulNoNan b\n"
-            "kept MulNoNan c\n");
+  std::string records = text.str();
+  std::replace(records.begin(), records.end(), '\0', '|');
+  EXPECT_EQ(records,
+            "|Placed\t[\"ours\", \"Relu6Grad\"]\tgradients/a|"
+            "|Placed\t[\"rules\", \"Relu6Grad\"]\ttensorflow|"
+            "|Placed\t[\"builtin\", \"MulNoNan\"]\tb||Placed\t[\"kept\", \"MulNoNan\"]\tc|");
 }
 
 TEST_F(Parsing, ALogThatCannotBeWrittenStopsNothing) {
-  setenv(kNodeLogVariable, (testing::TempDir() + "/missing/nodes").c_str(), 1);
+  setenv(events::kFolderVariable, (testing::TempDir() + "/missing/nodes").c_str(), 1);
   EXPECT_EQ(ParseNode(MulNoNan::kSpec, {"n", DType::kFloat32, {}}), Semantics::kTensorFlow);
 }
 

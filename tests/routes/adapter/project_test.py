@@ -118,8 +118,8 @@ def test_following_the_precision_mode_is_a_build_of_its_own(project, tmp_path):
 
 
 def test_the_plugin_and_the_launcher_agree_on_their_variables(project):
-    for setting, name in (("semantics", "parsing.h"), ("node_log", "node_log.h")):
-        header = (project / "op_host/kernels/cann" / name).read_text()
+    for setting, name in (("semantics", "cann/parsing.h"), ("node_log", "events/log.h")):
+        header = (project / "op_host/kernels" / name).read_text()
         assert f'"{OWN_VARIABLES[setting]}"' in header
 
 

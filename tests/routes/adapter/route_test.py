@@ -2,8 +2,9 @@
 
 import pytest
 
-from samebits import placement, routes
-from samebits.base import settings
+from samebits import routes
+from samebits.base import events, settings
+from samebits.routes.adapter.node_log import NodeLog, Placed
 from tests.support.counts import reported
 from tests.support.programs import command, script
 
@@ -42,14 +43,14 @@ def test_an_adapter_without_cann_stops_the_run(adapter, tmp_path):
 
 
 def test_the_report_counts_each_node_once_and_keeps_names_as_text(tmp_path):
-    lines = ["ours Relu6Grad a", "ours Relu6Grad a", "ours Relu6Grad b", "builtin MulNoNan wide"]
-    lines += [
-        "host MulNoNan \x1b[2J",
-        *(f"host MulNoNan n{number}" for number in range(6)),
-        "ours Rel",
-    ]
-    (tmp_path / "log").write_text("\n".join(lines))
-    handed, left, host, builtin = placement(tmp_path / "log").lines()
+    events.Log.create(tmp_path)
+    placed = [("ours", "Relu6Grad", node) for node in "aab"] + [("builtin", "MulNoNan", "wide")]
+    placed += [("host", "MulNoNan", node) for node in ["\x1b[2J", *(f"n{n}" for n in range(6))]]
+    for fields in placed:
+        events.append(tmp_path, Placed(*fields))
+    with open(tmp_path / "events", "ab") as log:
+        log.write(b'\0Placed\t["ours", "Rel')
+    handed, left, host, builtin = NodeLog(str(tmp_path)).placement().lines()
     assert reported(handed, "nodes handed to our kernels") == {"Relu6Grad": 2}
     assert reported(left, "nodes left on the host") == {"MulNoNan": 7}
     assert r"NPU: \x1b[2J, n0, n1, n2, n3 and 2 more." in host
@@ -57,4 +58,6 @@ def test_the_report_counts_each_node_once_and_keeps_names_as_text(tmp_path):
 
 
 def test_an_empty_log_says_that_nothing_ran(tmp_path):
-    assert "no node reached our kernels" in placement(tmp_path / "missing").lines()[-1]
+    assert (
+        "no node reached our kernels" in NodeLog(str(tmp_path / "missing")).placement().lines()[-1]
+    )

@@ -16,7 +16,8 @@ from samebits.base.differences import differing
 from samebits.base.terms import CAUSES
 from samebits.ops import rules
 from samebits.ops.neighbours import NEIGHBOURS
-from samebits.tools.audit.findings import AuditReport, Finding, Node
+from samebits.tools.audit.parts import Finding, Node
+from samebits.tools.audit.report import AuditReport
 from tests.support.counts import reported
 from tests.support.programs import command, project_file, script
 from tests.support.screen import assert_one_screen, unwrapped

@@ -9,7 +9,8 @@ import pytest
 import samebits
 from samebits import Omission
 from samebits.base.terms import HIDDEN, SIGN_OF_ZERO, SUBNORMAL
-from samebits.tools.audit.findings import AuditReport, Finding, Node
+from samebits.tools.audit.parts import Finding, Node
+from samebits.tools.audit.report import AuditReport
 from tests.support.programs import command, project_file
 
 os.environ["SAMEBITS_BACKEND"] = "sim"

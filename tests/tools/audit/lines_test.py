@@ -201,6 +201,18 @@ def test_other_ops_are_tried_on_the_data_and_keep_their_results(op):
     assert audit.report.exit_status("training") == 0
 
 
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16", "float16"])
+def test_a_condition_is_tested_on_every_element_of_a_broadcast(dtype):
+    x, y = np.ones((3, 1, 70), "f"), np.ones((5, 70), "f")
+    x[2, 0, 66], y[3:, 66] = 2.0**-100, 2.0**-40  # In float16 both are 0.
+    x, y = tf.cast(x, dtype), tf.cast(y, dtype)
+    with samebits.auditing(other_ops=True) as audit:
+        tf.raw_ops.Mul(x=x, y=y)
+    (watched,) = audit.report.watched_ops
+    expected = (0, []) if dtype == "float16" else (2, ["[2, 3, 66]"])
+    assert (watched.elements_hit, [hit.index for hit in watched.hits]) == expected
+
+
 def test_other_ops_that_are_never_hit_are_counted():
     with samebits.auditing(other_ops=True) as audit:
         for _ in range(3):

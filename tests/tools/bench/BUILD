@@ -3,10 +3,15 @@ load("//tools/bazel:tests.bzl", "pytest")
 pytest(
     name = "model_test",
     data = ["//docs:reference/performance.md"],
+    tags = ["slow"],
     deps = ["//benchmarks"],
 )
 
 pytest(
     name = "bench_test",
     data = ["//tests/compatibility:stored"],
+    tools = [
+        "bench",
+        "run",
+    ],
 )

@@ -47,7 +47,7 @@ def test_the_comparison_with_the_baseline_is_as_documented():
 @pytest.mark.parametrize("mib", [44, 68, 100, 127, 128, 130, 200])
 @pytest.mark.parametrize("conditions", against_baseline.CONDITIONS, ids=str)
 def test_cache_hints_begin_at_the_size_that_the_vendor_timed_and_help_there(mib, conditions):
-    case = suite.Case("", "Relu6Grad", "float32", (mib << 18,), (mib << 18,))
+    case = suite.BenchCase("", "Relu6Grad", "float32", (mib << 18,), (mib << 18,))
     plain = model.predict(case, conditions._replace(cache_hints=False)).seconds
     hinted = model.predict(case, conditions).seconds
     assert hinted < plain if mib >= 128 else hinted == plain
@@ -55,7 +55,7 @@ def test_cache_hints_begin_at_the_size_that_the_vendor_timed_and_help_there(mib,
 
 def test_flat_shapes_fetch_little_tiling_data():
     def fetched(x, y):
-        case = suite.Case("", "MulNoNan", "float32", x, y)
+        case = suite.BenchCase("", "MulNoNan", "float32", x, y)
         return model.predict(case, model.Conditions()).tiling_bytes
 
     assert fetched((4, 5), (4, 5)) == fetched((), (9,)) == fetched((2, 9), (1, 1)) == 16
@@ -63,7 +63,7 @@ def test_flat_shapes_fetch_little_tiling_data():
 
 
 def test_the_model_follows_its_inputs():
-    case = suite.Case("", "Relu6Grad", "float32", (1 << 22,), (1 << 22,))
+    case = suite.BenchCase("", "Relu6Grad", "float32", (1 << 22,), (1 << 22,))
     cold = model.predict(case, model.Conditions()).seconds
     assert model.predict(case, model.Conditions(inputs_in_l2=True)).seconds < cold * 0.7
     assert model.predict(case, model.Conditions("950DT")).seconds < cold * 0.8

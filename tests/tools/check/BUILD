@@ -1,10 +1,19 @@
 load("//tools/bazel:tests.bzl", "pytest")
 
-pytest(name = "parity_test")
+pytest(
+    name = "parity_test",
+    tools = ["check"],
+)
 
-pytest(name = "command_test")
+pytest(
+    name = "command_test",
+    tags = ["slow"],
+    tools = [
+        "bench",
+        "run",
+    ],
+)
 
-# One process, for one import of TensorFlow.
 pytest(
     name = "files_test",
     srcs = [
@@ -14,4 +23,12 @@ pytest(
         "recordings_test.py",
     ],
     data = ["//tests/compatibility:stored"],
+    tools = ["check"],
+)
+
+pytest(
+    name = "exhaustive_test",
+    timeout = "eternal",
+    tags = ["manual"],
+    tools = ["check"],
 )

@@ -171,7 +171,7 @@ def test_bfloat16_as_tensorflows_numpy_type_saves_it(check):
 BAD_FILES = {
     "empty": (b"", "not a NumPy array"),
     "text": (b"1,2,3\n4,5,6\n", "not a NumPy array"),
-    "archive": (b"PK\x03\x04", ".npz archive"),
+    "archive": (b"PK\x03\x04", "not a NumPy array"),
     "truncated": (npy()[:-1], "truncated"),
     "half a header": (npy()[:30], "damaged"),
     "two arrays": (npy() + npy(), "more data"),

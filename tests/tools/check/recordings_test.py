@@ -18,7 +18,9 @@ from tests.support.programs import project_file
 KEPT = project_file("tests/compatibility/first_release/recording")
 SAMPLE = recordings.files(KEPT)[0]
 BITS = np.zeros(3, np.uint32)
-CALL = recordings.Origin("MulNoNan", "float32", "../<b>\n\udcff" + "x" * 999, 1, "sample", [3], [0])
+CALL = recordings.WholeCall(
+    "MulNoNan", "float32", "../<b>\n\udcff" + "x" * 999, 1, "sample", [3], [0]
+)
 
 
 def rewritten(path, meta=(), **changes):

@@ -1,4 +1,4 @@
-"""`samebits compare` on whole programs. The rarer kinds are in integration."""
+"""`samebits compare` on whole programs. The rarer kinds are in programs_test.py."""
 
 import os
 
@@ -36,7 +36,7 @@ same = Variable(["a", "b"]), Variable(1j), Variable(np.random.rand(3))
 print("done")
 """
     report = samebits.compare([script(tmp_path, EAGER + text)])
-    assert (bool(report), report.exit_status, report.repeats) == (False, 1, True)
+    assert (bool(report), report.status, report.repeats) == (False, 1, True)
     assert [run.semantics for run in report.runs] == ["tensorflow", "cann", "tensorflow"]
     assert [run.output for run in report.runs] == 3 * ["done\n"]
     found = changed(report.as_dict())

@@ -1,6 +1,5 @@
 """Which files a run touches, whatever program touches them. These need no TensorFlow."""
 
-import contextlib
 import io
 import os
 import pickle
@@ -11,17 +10,20 @@ import sys
 import numpy as np
 import pytest
 
+from samebits.base import settings
+from samebits.native.run_folder import RunFolder
 from samebits.tools.compare import files
 
 
 @pytest.fixture
 def watched(tmp_path):
     def run(*command):
-        folder = tmp_path / f"scratch {len(os.listdir(tmp_path))}"
-        folder.mkdir()
-        with contextlib.closing(files.FileWatch(folder, folder)) as watch:
-            subprocess.run(command, env={**os.environ, **watch.variables}, cwd=work, check=True)
-        return watch
+        (tmp_path / "scratch").mkdir(exist_ok=True)
+        folder = RunFolder.create(tmp_path / "scratch")
+        with files.watching(folder) as environment:
+            subprocess.run(command, env={**os.environ, **environment}, cwd=work, check=True)
+        files.keep_what_was_written(folder)
+        return folder
 
     work = run.folder = tmp_path / "work"
     work.mkdir()
@@ -29,7 +31,7 @@ def watched(tmp_path):
 
 
 def texts(watch):
-    return {os.path.basename(one.name): one.text for one in watch.contents(0)[0].values()}
+    return {os.path.basename(one.name): one.text for _, one in files.kept(watch)}
 
 
 def test_it_sees_what_other_programs_write_move_and_append(watched):
@@ -40,19 +42,20 @@ def test_it_sees_what_other_programs_write_move_and_append(watched):
     )
     watch = watched("sh", "-c", commands + "echo x >gone; rm gone; : 3<>opened; cat log >/dev/null")
     assert texts(watch) == {"plain": b"a\n", "copy": b"a\n", "inner": b"b\n", "log": b"new\n"}
-    assert not watch.elsewhere
+    assert not files.FileUse(watch).elsewhere
 
 
 def test_it_tells_reading_an_earlier_file_from_reading_ones_own(watched):
     (watched.folder / "earlier").write_text("1")
     watch = watched("sh", "-c", "echo 2 >own; cat earlier own >/dev/null")
-    assert {os.path.basename(path) for path in watch.read if str(watched.folder) in path} == {
-        "earlier"
-    }
+    assert {
+        os.path.basename(path) for path in files.FileUse(watch).read if str(watched.folder) in path
+    } == {"earlier"}
 
 
 def test_the_cache_may_have_a_space_in_its_path(watched, tmp_path, monkeypatch):
     monkeypatch.setenv("SAMEBITS_CACHE", str(tmp_path / "my cache"))
+    settings.read()
     assert texts(watched("sh", "-c", "echo a >plain")) == {"plain": b"a\n"}
 
 
@@ -61,14 +64,14 @@ def test_it_notes_a_connection(watched):
         server.bind(("127.0.0.1", 0))
         server.listen()
         code = f"import socket; socket.create_connection({server.getsockname()})"
-        assert watched(sys.executable, "-c", code).elsewhere == {"over the network"}
+        assert files.FileUse(watched(sys.executable, "-c", code)).elsewhere == {"over the network"}
 
 
 def test_the_members_of_an_archive_are_read_as_arrays(watched):
     code = "import numpy as np, sys; np.savez_compressed('a', w=np.float16(sys.argv[1:]))"
     digests = []
     for numbers in (["0", "nan"], ["-0", "-nan"], ["0", "0"]):
-        (content,) = watched(sys.executable, "-c", code, *numbers).contents(0)[0].values()
+        ((_, content),) = files.kept(watched(sys.executable, "-c", code, *numbers))
         assert (content.is_array, content.name.startswith("w.npy in ")) == (True, True)
         digests.append(content.digest_but_for_zeros)
     assert digests[0] == digests[1] != digests[2]

@@ -18,7 +18,7 @@ def variables_of(path, *arrays):
         )
         start += array.nbytes
     path.write_bytes(b"".join(array.tobytes() for array in arrays))
-    return variables.Variables({"w": values}, [], [])
+    return variables.LastValues({"w": values}, [], [])
 
 
 def differences(folder, ours, theirs):

@@ -1,15 +1,16 @@
 """`samebits run` against plain `python`. Most of these need no TensorFlow, and do not import it."""
 
 import os
+import select
 import signal
 import subprocess
 import sys
-import time
 
+import psutil
 import pytest
 
 from tests.support.counts import reported
-from tests.support.programs import command, environment, python, script
+from tests.support.programs import command, environment, python, script, state_of
 from tests.support.versions import IS_TF1
 
 ON_SIMULATOR = {"SAMEBITS_BACKEND": "sim"}
@@ -61,29 +62,60 @@ def test_an_existing_sitecustomize_still_runs(tmp_path):
     assert run(program, env={"PYTHONPATH": paths}).stdout == "theirs\n"
 
 
-@pytest.mark.parametrize("send", [os.kill, os.killpg])
-def test_a_signal_arrives_once(tmp_path, send):
-    program = script(
-        tmp_path,
-        """
+@pytest.fixture
+def counting(tmp_path):
+    """(the launcher, the program's number). The program prints a line for each SIGTERM."""
+    text = """
         import os, signal, sys
-        signal.signal(signal.SIGINT, lambda *_: os.write(1, b"interrupted\\n"))
-        os.write(1, b"ready\\n")
-        sys.stdin.read()
-        """,
-    )
+        signal.signal(signal.SIGTERM, lambda *_: os.write(1, b"got it\\n"))
+        signal.signal(signal.SIGUSR1, lambda *_: os.write(1, b"no more\\n"))
+        os.write(1, b"%d\\n" % os.getpid())
+        while True:
+            signal.pause()
+    """
     with subprocess.Popen(
-        [sys.executable, "-m", "samebits", "run", str(program)],
+        [sys.executable, "-m", "samebits", "run", str(script(tmp_path, text))],
         env=environment(**ON_SIMULATOR),
-        stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         start_new_session=True,
-    ) as process:
-        assert process.stdout.readline() == b"ready\n"
-        send(process.pid, signal.SIGINT)
-        time.sleep(0.2)
-        assert process.communicate()[0] == b"interrupted\n"
-    assert process.returncode == 0
+    ) as launcher:
+        yield launcher, int(launcher.stdout.readline())
+        launcher.kill()
+
+
+def arrivals(launcher):
+    """The launcher deals with one signal after another, so a last one shows that it is done."""
+    assert launcher.stdout.readline() == b"got it\n"
+    launcher.send_signal(signal.SIGUSR1)
+    return 1 + len(list(iter(launcher.stdout.readline, b"no more\n")))
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_signal_arrives_once(counting, send):
+    send(counting[0].pid, signal.SIGTERM)
+    assert arrivals(counting[0]) == 1
+
+
+def test_a_signal_to_the_launcher_and_then_to_the_program_arrives_once(counting):
+    launcher, program = counting
+    for _ in range(20):  # On a busy machine, this test may itself come too late.
+        launcher.terminate()
+        while state_of(program) != "stopped" and not select.select([launcher.stdout], [], [], 0)[0]:
+            pass
+        os.kill(program, signal.SIGTERM)
+        is_in_time, count = state_of(program) == "stopped", arrivals(launcher)
+        if is_in_time:
+            break
+    assert (is_in_time, count) == (True, 1)
+
+
+def test_a_signal_that_missed_the_launcher_hides_no_later_one(counting):
+    launcher, _ = counting
+    others = [str(child.pid) for child in psutil.Process(launcher.pid).children()]
+    subprocess.run(["sh", "-c", 'kill "$@"', "sh", *others], check=True)  # as `pkill python` may
+    assert arrivals(launcher) == 1
+    launcher.terminate()
+    assert arrivals(launcher) == 1
 
 
 def test_nothing_to_run():

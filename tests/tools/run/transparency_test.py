@@ -1,5 +1,5 @@
 """A program cannot tell `samebits run` from `python`. These need no TensorFlow, and so are quick;
-integration/tools/run has those that do."""
+programs_test.py has those that do."""
 
 import json
 import os
@@ -9,12 +9,11 @@ import signal
 import subprocess
 import sys
 import textwrap
-import time
 
 import psutil
 import pytest
 
-from tests.support.programs import command, environment, is_running, script, state_of
+from tests.support.programs import command, environment, is_running, script, state_of, wait_until
 from tests.support.same_as_python import assert_same_as_python, in_namespaces
 
 START = "import atexit, os, signal, subprocess, sys, threading, time\n"
@@ -77,13 +76,6 @@ def test_as_a_containers_first_process(tmp_path):
     assert "samebits: Verdict" in assert_same_as_python(
         tmp_path, START + WAITS_FOR_ALL, 0, prefix=prefix
     )
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def is_stopped(pid):
@@ -177,7 +169,9 @@ def test_a_signal_to_every_process_of_a_name_ends_the_program(waiting, word):
     launcher, _ = waiting
     ours = psutil.Process(launcher.pid)
     wait_until(lambda: len(ours.children()) == 2)
-    time.sleep(0.5)  # for the second to take its name
+    wait_until(
+        lambda: not any("samebits run" in " ".join(one.cmdline()) for one in ours.children())
+    )
     for process in (ours, *ours.children()):  # as pkill -f would, among these
         if word in " ".join(process.cmdline()):
             process.terminate()

@@ -6,4 +6,5 @@ pytest(
         "//docs:reference/other-ops.md",
         "//tests/compatibility:stored",
     ],
+    tools = ["scan"],
 )

@@ -176,7 +176,7 @@ def test_the_docs_show_the_table():
     table = screen.as_markdown(("Op", "TensorFlow", "Kind", "On the 950, CANN", "Read in"), rows)
     page = project_file("docs/reference/other-ops.md").read_text()
     assert table in page
-    rows = [(f"`{row.op}`", row.condition.words) for row in neighbours.NEIGHBOURS if row.condition]
+    rows = [(f"`{row.op}`", row.condition) for row in neighbours.NEIGHBOURS if row.condition]
     assert screen.as_markdown(("Op", "Differs where"), rows) in page
 
 
@@ -231,7 +231,7 @@ def test_other_files_of_a_model_are_named_for_what_they_are(tmp_path):
     for path, words in [
         (tmp_path / "values", "only values"),
         (tmp_path / "values/a", "only values"),
-        (next((tmp_path / "logs").iterdir()), "an events file.*Give a SavedModel"),
+        (next((tmp_path / "logs").iterdir()), "no TensorFlow model.*Give a SavedModel"),
         (tmp_path / "a.tflite", "TensorFlow Lite.*converted from"),
         (tmp_path / "a.onnx", "ONNX.*converted from"),
     ]:

@@ -24,8 +24,7 @@ from typing import Any, Callable
 
 from samebits.base import messages
 from samebits.base.errors import SamebitsError
-from samebits.base.settings import Settings, pass_on
-from samebits.base.settings import read as read_settings
+from samebits.base.settings import Settings, current, pass_on
 from samebits.routes.adapter import package, project
 from samebits.routes.adapter.node_log import NodeLog
 from samebits.routes.adapter.unported import in_eager_mode, in_sessions, rule
@@ -183,7 +182,7 @@ class Engine:
             return folder  # GE has an error for that.
         self.has_cache = True
         build = project.generate(self._settings).build_id
-        own = os.path.join(folder, f"samebits-{build}-{read_settings().semantics}")
+        own = os.path.join(folder, f"samebits-{build}-{current().semantics}")
         os.makedirs(own, exist_ok=True)
         return own
 

@@ -1,17 +1,9 @@
-"""Where the nodes of our ops went on the adapter route, which has no launches to count.
-
-The package's parser plugin and the glue each add a line "PLACE OP NODE" for every node they see.
-The plugin also adds "rules OP NAME", and its graph pass "kept OP NODE" for a float32 node that
-keeps a Cast of 16 bits. The glue adds "left NODE OWNER OP..." for one that stays on the
-host. samebits adds "note TEXT" and "why NODE TEXT" for what it keeps there itself, and "trains
-SIDE" for each side on which it has seen a training step.
-"""
+"""Where the nodes of our ops went on the adapter route, which has no launches to count."""
 
 from __future__ import annotations
 
 import atexit
 import collections
-import contextlib
 import os
 import shutil
 import tempfile
@@ -19,7 +11,7 @@ from pathlib import Path
 from typing import Collection, Iterable, NamedTuple
 
 from samebits import native
-from samebits.base import screen
+from samebits.base import events, screen
 from samebits.base.screen import counted
 from samebits.base.settings import Settings, pass_on
 from samebits.base.settings import read as read_settings
@@ -59,68 +51,76 @@ class Placement(NamedTuple):
         return lines
 
 
-class NodeLog:
-    def __init__(self, path: Path | None) -> None:
-        self.path = path
-        self._written: set[str] = set()
+class Placed(NamedTuple):
+    """An event of the adapter route.
 
-    @staticmethod
-    def in_folder(folder: str) -> NodeLog:
-        return NodeLog(Path(folder) / "nodes")
+    kind      detail                      text       from
+    ours, builtin, host: the op           the node   our plugin, or for the host the glue
+    rules     the op                      its rules  our plugin
+    kept      the op                      the node   our pass, for one that keeps a Cast of 16 bits
+    left      its owner, and host's ops   the node   the glue
+    why       the reason                  the node   samebits, for one that it keeps on the host
+    note, trains: nothing                 a reason for that, or the side that ran a training step
+    """
+
+    kind: str
+    detail: str
+    text: str
+
+
+class NodeLog:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._written: set[Placed] = set()
 
     @staticmethod
     def start(settings: Settings) -> NodeLog:
         """Has the plugin and the glue log from here on, in this process and its children."""
-        if os.path.isdir(settings.run_folder):
-            log = NodeLog.in_folder(settings.run_folder)
-        elif settings.node_log and os.path.isdir(os.path.dirname(settings.node_log)):
-            log = NodeLog(Path(settings.node_log))
-        else:
+        folder = next(filter(os.path.isdir, (settings.run_folder, settings.node_log)), None)
+        if folder is None:
             folder = tempfile.mkdtemp(prefix="samebits-nodes-")
             atexit.register(_remove, folder, os.getpid())
-            log = NodeLog.in_folder(folder)
-        pass_on(node_log=str(log.path))
-        return log
+            events.Log.create(Path(folder))
+        pass_on(node_log=folder)
+        return NodeLog(folder)
 
     def note(self, reason: str) -> None:
         """Keeps for the report why samebits left some work on the host."""
-        self._write(f"note {reason}")
+        self._write(Placed("note", "", reason))
 
     def note_node(self, name: str, reason: str) -> None:
-        self._write(f"why {name} {reason}")
+        self._write(Placed("why", reason, name))
 
     def note_training(self, on_npu: bool) -> None:
-        self._write(f"trains {'npu' if on_npu else 'host'}")
+        self._write(Placed("trains", "", "npu" if on_npu else "host"))
 
     def training_sides(self) -> list[str]:
-        return self._entries("trains")
+        return [side for _, side in self._entries("trains")]
 
-    def _write(self, line: str) -> None:
-        if self.path and line not in self._written:
-            self._written.add(line)
-            with contextlib.suppress(OSError), open(self.path, "a") as log:
-                log.write(f"{line}\n")
+    def _write(self, event: Placed) -> None:
+        if event not in self._written:
+            self._written.add(event)
+            events.append(self._folder, event)
 
     def placement(self) -> Placement:
         """For every op."""
         found = Placement({}, {}, {})
         for place, nodes in found._asdict().items():
             nodes.update((op, set()) for op in native.ops())
-            for op, _, node in (entry.partition(" ") for entry in self._entries(place)):
-                if node and op in nodes:  # A full disk may have cut the line short.
-                    nodes[op].add(node)
+            for op, node in self._entries(place):
+                nodes[op].add(node)
         return found
 
     def rules(self) -> set[str]:
         """The rule sets of the nodes that the plugin took."""
-        return {entry.split(" ")[-1] for entry in self._entries("rules")}
+        return {rules for _, rules in self._entries("rules")}
 
     def notes(self, supported_ops: Collection[str]) -> list[str]:
         """On why nodes stayed on the host, and on those that stayed in float32."""
-        left = (entry.split(" ") for entry in self._entries("left"))
-        reasons = {name: _why_left(facts, supported_ops) for name, *facts in left if facts}
-        ours = dict(entry.partition(" ")[::2] for entry in self._entries("why"))
-        notes = _why_on_host(self.placement(), reasons, ours, self._entries("note"))
+        reasons = {name: _why_left(facts, supported_ops) for facts, name in self._entries("left")}
+        ours = {name: reason for reason, name in self._entries("why")}
+        our_notes = [note for _, note in self._entries("note")]
+        notes = _why_on_host(self.placement(), reasons, ours, our_notes)
         kept = len(self._entries("kept"))
         if kept:
             notes.append(
@@ -130,19 +130,14 @@ class NodeLog:
             )
         return [f"note: {text}." for text in notes]
 
-    def _entries(self, kind: str) -> list[str]:
-        """The rest of each distinct line that begins with that word."""
-        if not (self.path and self.path.exists()):
-            return []
-        lines = (line.partition(" ") for line in self.path.read_text(errors="replace").split("\n"))
-        return sorted({rest for word, _, rest in lines if word == kind})
+    def _entries(self, kind: str) -> list[tuple[str, str]]:
+        """The detail and the text of each distinct event of that kind."""
+        placed = events.read(self._folder, Placed) if self._folder else []
+        return sorted({(one.detail, one.text) for one in placed if one.kind == kind})
 
 
-def placement(path: Path | None = None) -> Placement:
+def placement() -> Placement:
     """Says where an adapter has put the nodes of our ops so far in this program.
-
-    Args:
-        path: Another log to read instead.
 
     Returns:
         The names of nodes by op, as `.ours`, `.builtin` and `.host`. Empty without an adapter.
@@ -151,14 +146,14 @@ def placement(path: Path | None = None) -> Placement:
         SamebitsError: The kernel library cannot be built or loaded.
     """
     settings = read_settings()
-    name = path or settings.node_log
-    found = NodeLog(Path(name) if name else None).placement()
-    return found.worth_showing(counters.of_this_process(), settings)
+    return (
+        NodeLog(settings.node_log).placement().worth_showing(counters.of_this_process(), settings)
+    )
 
 
-def _why_left(facts: list[str], supported_ops: Collection[str]) -> str | None:
+def _why_left(facts: str, supported_ops: Collection[str]) -> str | None:
     """`facts` are the op that holds the node, and then the ops on the host in its graph."""
-    owner, *ops = facts
+    owner, *ops = facts.split()
     if "Dataset" in owner or "Iterator" in owner:
         return IN_A_DATASET
     if owner == "marked":

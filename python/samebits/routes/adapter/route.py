@@ -121,17 +121,17 @@ class AdapterRoute(Route):
     def rules_that_ran(self, counts: counters.Counters) -> list[str]:
         ran = {
             *super().rules_that_ran(counts),
-            *NodeLog.in_folder(self.settings.run_folder).rules(),
+            *NodeLog(self.settings.run_folder).rules(),
         }
         return [rules for rules in RULE_SETS if rules in ran]
 
     def exit_report(self, counts: counters.Counters) -> list[str]:
-        log = NodeLog.in_folder(self.settings.run_folder)
+        log = NodeLog(self.settings.run_folder)
         placement = log.placement().worth_showing(counts, self.settings)
         return placement.lines() + log.notes(package.supported_ops())
 
     def last_words(self) -> list[str]:
-        if NodeLog.in_folder(self.settings.run_folder).training_sides() != ["host"]:
+        if NodeLog(self.settings.run_folder).training_sides() != ["host"]:
             return []
         return [
             "warning: no training step reached the NPU. A step must run in a Session or a "

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Callable, Sequence
 
 from samebits import native
-from samebits.base import child, messages
+from samebits.base import child, events, messages
 from samebits.base.errors import SamebitsError
 from samebits.base.settings import Settings, pass_on
 from samebits.base.terms import RULE_SETS
@@ -46,22 +46,22 @@ def require(
     environment, as the program will.
     """
     messages.say(f"checking that our kernels run on device {device}")
-    variables: dict[str, str | None] = dict.fromkeys(_CLUSTER_VARIABLES)
+    environment: dict[str, str | None] = dict.fromkeys(_CLUSTER_VARIABLES)
     if is_the_programs_choice:
-        variables["ASCEND_DEVICE_ID"] = device
+        environment["ASCEND_DEVICE_ID"] = device
     with tempfile.TemporaryDirectory(prefix="samebits-witness-") as scratch:
-        log = NodeLog.in_folder(scratch)
+        events.Log.create(Path(scratch))
         answers = child.ask(
             f"A first graph through {adapter.name} on device {device}",
             _answers,
             start,
-            settings._replace(run_folder="", npu_owner=(), node_log=str(log.path)),
+            settings._replace(run_folder="", npu_owner=(), node_log=scratch),
             fix="Run `samebits doctor`, or set SAMEBITS_BACKEND=sim to go without the NPU. "
             f"{_SEE_DOCS}",
-            variables=variables,
+            environment=environment,
             cwd=scratch,  # GE leaves files where it runs.
         )
-        placement = log.placement()
+        placement = NodeLog(scratch).placement()
     signature = project.generate(settings).signature
     for op, semantics, words in answers:
         cause = _cause(op, semantics, words, signature, placement, adapter, package)

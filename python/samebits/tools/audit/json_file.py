@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from samebits.base.errors import SamebitsError
-from samebits.tools.audit.findings import FORMAT, VERSION, AuditReport
+from samebits.tools.audit.report import FORMAT, VERSION, AuditReport
 
 _START_OF_AN_AUDIT = b'{\n  "format": "samebits-audit"'
 

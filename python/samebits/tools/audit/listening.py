@@ -1,211 +1,121 @@
-"""Inside an audited program: notes where each node and each NaN comes from, and watches other ops.
+"""Inside an audited program: starts the audit, and gives the kernels' news the user's lines.
 
-The kernels call us back when something is new. Each note goes to the launcher, and to each
-`auditing()` block that is open.
+No kernel calls Python. It leaves its news (kernels/audit/news.h), and the thread that ran the op or
+the step takes it afterwards, while the program's own frames are still on its stack.
 """
 
 from __future__ import annotations
 
-import atexit
-import collections
 import contextlib
 import ctypes
 import functools
-from typing import Any, Callable, Iterator
+import os
+import threading
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from samebits import native
-from samebits.base import messages
-from samebits.base.terms import CAUSES, CREATED, DTYPES, HIDDEN
-from samebits.native import structs
+from samebits.base import events
+from samebits.base.terms import CAUSES, CREATED, HIDDEN
+from samebits.native.table import Table
 from samebits.ops import neighbours
 from samebits.tf import glue, installed, lines
-from samebits.tools.audit import advice, table
+from samebits.tools.audit import advice
+from samebits.tools.audit.origins import Origins, described
 
-_OnNode = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_int32, ctypes.c_int32)
-_OnOtherOp = ctypes.CFUNCTYPE(
-    None,
-    ctypes.c_char_p,
-    ctypes.c_char_p,
-    ctypes.c_int32,
-    ctypes.POINTER(structs.Input),
-    ctypes.c_int32,
-)
-_MAX_HITS = 1000  # nodes of other ops that get a note
+# As tf_ops/graph_watch.cc names them.
+CONVOLUTION, IS_FINITE = "float32 convolution", "IsFinite"
+FIRST_SEEN, _MADE_NAN = -1, -2
 
 
-class Listener:
-    """One audit's part in this process."""
-
-    def __init__(self, shared: table.Table, other_ops: bool) -> None:
-        self.table, self.other_ops = shared, other_ops
-        self.notes: list[dict[str, Any]] = []
-        self.hits: set[object] = set()
-
-
-_listeners: list[Listener] = []
-# The nodes that have made a NaN or an infinity out of numbers: in this step, by name, and the last
-# eager one.
-_makers: dict[str, str] = {}
-_eager_maker: list[tuple[str, lines.Place]] = []
+class News(NamedTuple):
+    thread: int
+    what: int  # one of the two above, or the index of a cause
+    key: int
+    op: str
+    node: str
 
 
-def start(
-    shared: table.Table, other_ops: bool, samples: str = "", limit_bytes: int = 0
-) -> Listener:
-    """From here on, this process's calls are audited, and sampled unless `samples` is empty."""
+class Located(NamedTuple):
+    """The user's line for some news."""
+
+    key: int
+    what: int
+    place: dict[str, Any]
+    fed_by: dict[str, Any] | None
+    node: str
+
+
+_folders: list[Path] = []
+_origins = Origins()
+_left_for: dict[int, list[News]] = {}  # a thread that was still in its eager op
+
+
+def prepare(table: Table, other_ops: bool, sample_limit: int = 0) -> None:
+    """Makes a new table that of an audit."""
+    table.watches_other_ops, table.sample_limit = other_ops, sample_limit
+    names = [*native.ops(), *(row.op for row in neighbours.NEIGHBOURS), CONVOLUTION, IS_FINITE]
+    for watched, op in zip(table.watched_types, names):
+        watched.name = op.encode()
+
+
+def start(folder: Path, table: Table) -> None:
+    """From here on, this process's calls are audited."""
     glue.watch_other_kernels()
     glue.watch_ops(advice.NAN_MAKERS, can_make_nan=True)
-    if other_ops:
-        glue.watch_ops(_conditions(), can_make_nan=False)
-    lines.watch_graphs(_forget_the_step)
+    if table.watches_other_ops:
+        rows = neighbours.among([row.op for row in neighbours.NEIGHBOURS], [installed.version()])
+        glue.watch_ops([row.op for row in rows if row.condition], can_make_nan=False)
+    lines.watch_graphs(_before_a_step, _catch_up)
+    lines.watch_eager_ops(_catch_up)
     lines.watch_layers()
-    _listeners.append(Listener(shared, other_ops))
-    _listen()
-    table.attach(shared, installed.version(), samples, limit_bytes)
-    return _listeners[-1]
+    table.tensorflow_version = installed.version().encode()[:31]
+    _folders.append(folder)
+    native.library().samebits_audit_start(ctypes.byref(table), os.fsencode(folder))
 
 
-def stop(listener: Listener) -> None:
-    _listeners.remove(listener)
-    _listen()
-    table.detach(listener.table)
+def stop(folder: Path, table: Table) -> bool:
+    """Returns False if another thread may still be writing to the table."""
+    is_free = native.library().samebits_audit_stop(ctypes.byref(table))
+    _catch_up()
+    _folders.remove(folder)
+    return bool(is_free)
 
 
-def _forget_the_step() -> None:
-    _makers.clear()
-
-
-def _listen() -> None:
-    on_node, on_other_op = _callbacks() if _listeners else (None, None)
-    native.library().samebits_audit_listen(on_node)
-    glue.load().library.samebits_tf_listen(on_other_op, any(one.other_ops for one in _listeners))
+def _before_a_step() -> None:
+    _catch_up()
+    _origins.forget_the_step()
 
 
 @functools.lru_cache(maxsize=None)
-def _callbacks() -> tuple[Any, Any]:
-    def stop_listening() -> None:  # A kernel must not call into a Python that is shutting down.
-        _listeners.clear()
-        _listen()
-
-    atexit.register(stop_listening)
-    return _OnNode(_on_node), _OnOtherOp(_on_other_op)
+def _news_flag() -> ctypes.c_void_p:
+    return ctypes.c_void_p.from_address(native.library().samebits_audit_news_flag())
 
 
-def _tell(note: dict[str, Any], listeners: list[Listener]) -> None:
-    messages.note(note)
-    for listener in listeners:
-        listener.notes.append(note)
-
-
-def _described(place: lines.Place) -> dict[str, Any]:
-    source = {"file": place.file, "line": place.line} if place.file else None
-    return {"source": source, "code": place.code(), "layer": place.layer}
-
-
-def _find(name: str) -> tuple[lines.Place, Any]:
-    """The place of the kernel that is running, and its op unless it is eager or unknown."""
-    eager = lines.of_eager_call()
-    op = None if eager is not None else lines.running_node(name)
-    return eager or (lines.Place() if op is None else lines.of_node(op)), op
-
-
-def _on_node(row: bytes, node: bytes, op_index: int, cause_index: int) -> None:
-    # If the line cannot be found, the finding is still reported without it.
-    with contextlib.suppress(Exception):
-        cause = CAUSES[cause_index] if cause_index >= 0 else None
-        place, op = _find(node.decode(errors="replace"))
-        names = {"node": row.decode(errors="replace"), "op": list(native.ops())[op_index]}
-        fed_by = _fed_by(place, op, cause in (HIDDEN, CREATED)) if cause else None
-        _tell({**names, "cause": cause, **_described(place), "fed_by": fed_by}, _listeners)
-
-
-def _fed_by(place: lines.Place, op: Any, is_about_a_nan: bool) -> dict[str, Any] | None:
-    """Where the NaN or the infinity began, if we saw that, or else what gave the first input."""
-
-    def feeder(name: str, op_type: str, there: lines.Place, made_it: bool) -> dict[str, Any]:
-        more = {"gradient_of": there.gradient_of, "made_it": made_it}
-        return {"name": name, "op": op_type, **_described(there), **more}
-
-    is_eager = lines.of_eager_call() is not None
-    for op_type, there in _eager_maker if is_eager and is_about_a_nan else ():
-        # Eager ops have no graph to follow. So the op that made the NaN is blamed only if it ran
-        # for the same line of the program, as within one tape.gradient().
-        if there[:2] == place[:2]:
-            return feeder(op_type, op_type, there, True)
-    if op is None:
-        return None
-    makers = [lines.running_node(name) for name in list(_makers)] if is_about_a_nan else []
-    makers = [maker for maker in makers if maker is not None]
-    nearest = (one for one in _upstream(op) if one in makers) if makers else iter(())
-    # A value cannot be followed into another function. There, an op that made a NaN in the same
-    # step is taken as the origin.
-    maker = next(nearest, None) or next((one for one in makers if one.graph is not op.graph), None)
-    found = maker or op.inputs[0].op
-    return feeder(found.name, found.type, lines.of_node(found), maker is not None)
-
-
-def _upstream(op: Any) -> Iterator[Any]:
-    """The nodes that it depends on, the nearest first."""
-    seen, waiting = {op}, collections.deque([op])
-    while waiting:
-        for before in (tensor.op for tensor in waiting.popleft().inputs):
-            if before not in seen:
-                seen.add(before)
-                waiting.append(before)
-                yield before
-
-
-@functools.lru_cache(maxsize=None)
-def _conditions() -> dict[str, Callable[..., Any]]:
-    rows = neighbours.among([row.op for row in neighbours.NEIGHBOURS], [installed.version()])
-    return {row.op: row.condition.test for row in rows if row.condition}
-
-
-def _on_other_op(op_type: bytes, node: bytes, dtype: int, inputs: Any, count: int) -> None:
-    op, name = op_type.decode(), node.decode(errors="replace")
-    try:
-        if count and op in _conditions():
-            _test_inputs(op, name, DTYPES[dtype], inputs[:count])
-        elif not count:
-            eager = lines.of_eager_call()
-            if eager is None:
-                _makers[name] = op
-            else:
-                _eager_maker[:] = [(op, eager)]
-    except Exception as error:
-        messages.note_gap(f"a call of {op} could not be examined ({type(error).__name__})")
-
-
-def _test_inputs(op: str, name: str, dtype: str, inputs: list[structs.Input]) -> None:
-    import numpy as np  # Here, because the hook is imported before the program's own NumPy.
-
-    from samebits.base.bits import FORMATS, element_count
-
-    form, arrays = FORMATS[dtype], []
-    for given in inputs:
-        shape = given.dims[: given.rank] if given.rank else []
-        data = ctypes.string_at(given.data, element_count(shape) * form.size) if given.data else b""
-        arrays.append(np.frombuffer(data, form.bits).reshape(shape))
-    with np.errstate(all="ignore"):
-        met = _conditions()[op](*(neighbours.Operand(bits, form) for bits in arrays))
-    met, *arrays = np.broadcast_arrays(met, *arrays)
-    elements, listeners = int(met.sum()), [one for one in _listeners if one.other_ops]
-    for listener in listeners:
-        table.count_other_op(listener.table, op, elements)
-    if not elements:
+def _catch_up(after_an_eager_op: bool = False) -> None:
+    if not (_news_flag().value or _left_for):
         return
-    place = _find(name)[0]
-    listeners = [
-        one for one in listeners if (name, place) not in one.hits and len(one.hits) < _MAX_HITS
-    ]
-    for listener in listeners:
-        listener.hits.add((name, place))
-    if listeners:
-        index = np.unravel_index(np.argmax(met), met.shape) if met.shape else ()
-        names = [argument.name for argument in installed.op_definition(op).input_arg]
-        # The inputs are kept as bits, because TensorFlow's threads would read a subnormal number as
-        # zero.
-        bits = {key: int(array[index]) for key, array in zip(names, arrays)}
-        example = {"dtype": dtype, "index": str(list(map(int, index))), "inputs": bits}
-        where = {**_described(place), "gradient_of": place.gradient_of}
-        _tell({"hit": name, "op": op, **where, **example}, listeners)
+    size, thread = ctypes.c_uint64(), threading.get_ident()
+    records = native.library().samebits_audit_take_news(ctypes.byref(size))
+    taken = events.decoded(News, ctypes.string_at(records, size.value))
+    for news in _left_for.pop(thread, []) + taken:
+        if news.thread != thread and news.thread in lines.threads_in_an_eager_op:
+            _left_for.setdefault(news.thread, []).append(news)
+            continue
+        # If the line cannot be found, the finding is still reported without it.
+        with contextlib.suppress(Exception):
+            is_eager = after_an_eager_op and news.thread == thread
+            _locate(news, lines.of_eager_call() if is_eager else None)
+
+
+def _locate(news: News, eager: lines.Place | None) -> None:
+    if news.what == _MADE_NAN:
+        _origins.add_maker(news.op, news.node, eager)
+        return
+    op = None if eager else lines.running_node(news.node)
+    place = eager or (lines.Place() if op is None else lines.of_node(op))
+    fed_by = None
+    if news.what != FIRST_SEEN:
+        fed_by = _origins.feeder_of(op, eager, CAUSES[news.what] in (HIDDEN, CREATED))
+    for folder in _folders:
+        events.append(folder, Located(news.key, news.what, described(place), fed_by, news.node))

@@ -2,29 +2,33 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 from samebits import native, routes
-from samebits.base import messages, settings
+from samebits.base import messages
 from samebits.base.errors import SamebitsError
+from samebits.base.settings import Settings
 from samebits.native import counters
+from samebits.native.run_folder import Ended, RunFolder, Started
 from samebits.ops.enabling import enable
 from samebits.tf import glue
 from samebits.tf.adapters import BRIDGE, DEVICE
-from samebits.tools.audit import listening, table
-from samebits.tools.audit.findings import PORTED_REASON, AuditReport
+from samebits.tools.audit import listening, reading
+from samebits.tools.audit.findings import PORTED_REASON
+from samebits.tools.audit.report import AuditReport
 
 
 class Audit:
     """A context manager. It sees the calls of all this process's threads."""
 
-    def __init__(self, ops: native.OpNames | None = None, other_ops: bool = False) -> None:
-        self._wanted, self._settings = ops, settings.read(other_ops=other_ops)
-        self._listener: listening.Listener | None = None
+    def __init__(self, settings: Settings, ops: native.OpNames | None) -> None:
+        self._settings, self._wanted = settings, ops
+        self._folder: RunFolder | None = None
         self._report: AuditReport | None = None
 
     def __enter__(self) -> Audit:
-        if self._listener is not None or self._report is not None:
+        if self._folder is not None or self._report is not None:
             raise SamebitsError(
                 "This audit has already run. For another, call samebits.auditing() again."
             )
@@ -38,25 +42,30 @@ class Audit:
             enable(glue.semantics(), ops=[*glue.taken_over(), *wanted])
         elif not glue.taken_over():
             enable(ops=wanted or None)
-        self._before = counters.of_this_process().launches_by_rules()
+        self._folder, self._process = RunFolder.create(), os.getpid()
         # The ops are noted now: one that is taken over within the block was not examined
         # throughout.
-        self._ops = glue.taken_over()
-        self._listener = listening.start(table.create(), self._settings.other_ops)
+        self._folder.add(Started(glue.taken_over(), glue.semantics(), str(routes.started().info)))
+        self._folder.counts.add_launches(counters.of_this_process(), -1)
+        listening.prepare(self._folder.table, self._settings.other_ops)
+        listening.start(self._folder.path, self._folder.table)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
-        assert self._listener is not None
-        listening.stop(self._listener)
-        after = counters.of_this_process().launches_by_rules()
-        rules = [semantics for semantics in after if after[semantics] > self._before[semantics]]
-        gaps = [f"the block ended with {kind.__name__}"] if kind else []
-        if BRIDGE in sys.modules or DEVICE in sys.modules:
-            gaps.append(PORTED_REASON)
-        gaps += [gap for gap in messages.gaps if gap not in gaps]
-        route = str(routes.started().info)
-        shared, notes, self._listener = self._listener.table, self._listener.notes, None
-        self._report = table.read(shared, route, self._ops, rules, gaps, notes, self._settings)
+        assert self._folder is not None
+        folder, self._folder = self._folder, None
+        is_free = listening.stop(folder.path, folder.table)
+        if os.getpid() != self._process:  # A forked child leaves the report to its parent.
+            return
+        folder.counts.add_launches(counters.of_this_process())
+        is_ported = BRIDGE in sys.modules or DEVICE in sys.modules
+        for reason in [PORTED_REASON] * is_ported + messages.gaps:
+            folder.add(messages.Gap(reason))
+        folder.add(Ended(0, f"the block ended with {kind.__name__}" if kind else ""))
+        self._report = reading.audit_of(folder)
+        folder.delete()
+        if is_free:
+            folder.close()
 
     @property
     def report(self) -> AuditReport:
@@ -65,8 +74,11 @@ class Audit:
             raise SamebitsError("The audit is still going. Read its report after the `with` block.")
         return self._report
 
+    def __bool__(self) -> bool:
+        return bool(self.report)
+
     def __repr__(self) -> str:
-        return repr(self._report) if self._report else "An audit that has not ended."
+        return "An audit that has not ended." if self._report is None else repr(self._report)
 
     def _repr_html_(self) -> str | None:
-        return self._report._repr_html_() if self._report else None
+        return None if self._report is None else self._report._repr_html_()

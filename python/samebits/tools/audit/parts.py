@@ -1,4 +1,4 @@
-"""The parts of an audit's report: nodes, findings and where they came from, and their lines."""
+"""The parts of an audit's report: nodes, findings and where they came from."""
 
 from __future__ import annotations
 
@@ -7,9 +7,7 @@ import os
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from samebits.base import screen
 from samebits.base.report import Omission
-from samebits.base.screen import counted
 from samebits.base.terms import CAUSES, CREATED, HIDDEN, VALUE
 
 GRAVE = (HIDDEN, CREATED, VALUE)
@@ -77,20 +75,6 @@ class Example:
     # Where its NaN or infinity began, or else what gave the node its first input.
     fed_by: Origin | None = None
 
-    def __str__(self) -> str:
-        inputs, results = (
-            ", ".join(f"{name} {number(shown)}" for name, shown in part.items())
-            for part in (self.inputs, self.results)
-        )
-        return f"call {self.call} at {self.index}: {inputs} -> {results}"
-
-    def lines(self, start: str, full: bool) -> list[str]:
-        line = f"{start}{self}"
-        if full or len(line) <= screen.WIDTH:
-            return [line]
-        inputs, _, results = line.rpartition(" -> ")
-        return [inputs, f"      -> {results}"]
-
 
 @dataclass
 class Finding:
@@ -152,52 +136,3 @@ _PARTS: dict[str, type] = {
 def maker_of(found: Finding) -> Origin | None:
     feeder = found.first.fed_by if found.first else None
     return feeder if feeder is not None and feeder.made_it else None
-
-
-def at(node: Node | Origin) -> str:
-    """Such as " at train.py:14 (layer conv1)", or nothing if the place is unknown."""
-    if node.source is None:
-        return f" in layer {node.layer}" if node.layer else ""
-    return f" at {node.source}{f' (layer {node.layer})' if node.layer else ''}"
-
-
-def with_code(line: str, node: Node | Origin, full: bool) -> list[str]:
-    """The user's own words come after the line, or below it if they do not fit."""
-    whole = f"{line}   {node.code}" if node.code else line
-    if full or len(whole) <= screen.WIDTH:
-        return [whole]
-    # The place may wrap once, because cutting it short would lose the number of the line.
-    place = fitted(line, full, width=screen.WIDTH * 3 // 2)
-    return [place, fitted(f"        {node.code}", full)] if node.code else [place]
-
-
-def fitted(line: str, full: bool, width: int = screen.WIDTH) -> str:
-    return line if full or len(line) <= width else f"{line[: width - 3]}..."
-
-
-def number(shown: str) -> str:
-    """The bits are left to the JSON, because the number after them is exact too."""
-    return shown.partition("(")[2][:-1]
-
-
-def lines_of(node: Node, found: Finding, full: bool, in_detail: bool) -> list[str]:
-    """Where a finding is, where it came from, and `in_detail` its node and its first example."""
-    counts = f"({node.op}, {node.dtype}): {counted(node.calls, 'call')}, "
-    counts += f"{found.elements:,} of {node.elements:,} elements differ"
-    name = f"{node.name} {counts}" if full else screen.shortened(node.name, screen.WIDTH - 9)
-    lines = with_code(f" {at(node)}", node, full) if at(node) else [f"  in node {name}"]
-    feeder = found.first.fed_by if found.first else None
-    if feeder is not None and feeder.op.endswith("PartitionedCall"):
-        feeder = None  # Naming a whole function as the source would not help the user.
-    if feeder is not None and (feeder.made_it or (at(feeder) and found.cause in GRAVE)):
-        start = "It came from" if feeder.made_it else "Its input came from"
-        where = at(feeder) or (f" in node {feeder.name}" if feeder.name != feeder.op else "")
-        lines += with_code(f"    {start} {feeder.what}{where and ','}{where}", feeder, full)
-        if feeder.gradient_of and feeder.name == feeder.op and feeder.source:  # an eager call
-            lines.append(
-                f"    To get the line of the {feeder.gradient_of} itself, use tf.function."
-            )
-    if in_detail:
-        lines += [f"    node {name}"] if at(node) else []
-        lines += found.first.lines("    first in ", full) if found.first else []
-    return lines

@@ -22,7 +22,7 @@ from samebits.native import counters
 from samebits.ops import calling
 from samebits.routes.runners import Runner
 from samebits.tf import installed
-from samebits.tools.bench.suite import Case, Shape
+from samebits.tools.bench.suite import BenchCase, Shape
 
 ROUNDS = 7
 # Short calls are repeated for this long, so that the clock and the first call do not matter.
@@ -94,7 +94,7 @@ def _prepared(tf: Any, function: Callable[..., Any], *arrays: Any) -> Callable[[
     return session.make_callable(target)
 
 
-def on_host(case: Case) -> HostTimes:
+def on_host(case: BenchCase) -> HostTimes:
     tf = installed.tensorflow()
     # NumPy's operands, TensorFlow's copies of them, and the copy that is the limit.
     needed = 3 * case.moved_bytes
@@ -106,7 +106,7 @@ def on_host(case: Case) -> HostTimes:
         raise SamebitsError(f"{case} failed: {error.message}") from error
 
 
-def _on_host(tf: Any, case: Case) -> HostTimes:
+def _on_host(tf: Any, case: BenchCase) -> HostTimes:
     # Looked up here, and not through installed.stock_op, so that only the op is timed.
     stock_op, (x_name, y_name) = getattr(tf.raw_ops, case.op), native.ops()[case.op].inputs
     hold = tf.convert_to_tensor if tf.executing_eagerly() else np.asarray
@@ -139,7 +139,7 @@ def _on_host(tf: Any, case: Case) -> HostTimes:
     return HostTimes(*interleaved(calls))
 
 
-def of_cann(settings: Settings, cases: list[Case]) -> list[float | None]:
+def of_cann(settings: Settings, cases: list[BenchCase]) -> list[float | None]:
     """Seconds for each case, or None if it cannot be timed, from a process without our package.
 
     The graph engine lends no device events, so this takes the difference between two chains of the
@@ -152,7 +152,7 @@ def of_cann(settings: Settings, cases: list[Case]) -> list[float | None]:
     return found
 
 
-def _times_in_child(settings: Settings, cases: list[Case]) -> list[float | None]:
+def _times_in_child(settings: Settings, cases: list[BenchCase]) -> list[float | None]:
     route, found = routes.choose(settings), []
     with contextlib.closing(route.start_built_in()) as runner:
         for case in cases:
@@ -161,7 +161,7 @@ def _times_in_child(settings: Settings, cases: list[Case]) -> list[float | None]
     return found
 
 
-def _time_chains(runner: Runner, case: Case) -> float | None:
+def _time_chains(runner: Runner, case: BenchCase) -> float | None:
     op, shapes = native.ops()[case.op], [tuple(case.x), tuple(case.y)]
     output = native.output_shape(case.op, *shapes)
     if output not in shapes:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from samebits import native
 from samebits.base.errors import SamebitsError
 from samebits.native import structs
-from samebits.tools.bench.suite import Case
+from samebits.tools.bench.suite import BenchCase
 
 CHIPS = ("950PR", "950DT")
 # The seconds that a byte of tiling data may cost. The vendor says only that the copy of a struct is
@@ -36,11 +36,11 @@ class Prediction(NamedTuple):
         return self.seconds + seconds_per_byte * self.tiling_bytes
 
 
-def predict(case: Case, conditions: Conditions) -> Prediction:
+def predict(case: BenchCase, conditions: Conditions) -> Prediction:
     return _predict(native.library().samebits_predict, case, conditions)
 
 
-def predict_baseline(case: Case, conditions: Conditions) -> Prediction | None:
+def predict_baseline(case: BenchCase, conditions: Conditions) -> Prediction | None:
     """For the vendor's design. None for an op or a shape that kernels/baseline does not cover."""
     try:
         return _predict(native.library().samebits_predict_baseline, case, conditions)
@@ -48,7 +48,7 @@ def predict_baseline(case: Case, conditions: Conditions) -> Prediction | None:
         return None
 
 
-def _predict(function: Any, case: Case, conditions: Conditions) -> Prediction:
+def _predict(function: Any, case: BenchCase, conditions: Conditions) -> Prediction:
     call = native.describe_call(case.op, case.dtype, case.semantics, case.x, case.y)
     if conditions.part is not None:
         call.chip = conditions.part

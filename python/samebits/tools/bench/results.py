@@ -11,7 +11,7 @@ from samebits.base.errors import SamebitsError
 from samebits.base.report import Description
 from samebits.base.terms import RULE_SETS
 from samebits.routes.route import RouteInfo
-from samebits.tools.bench.suite import Case, Workload, geometric_mean
+from samebits.tools.bench.suite import BenchCase, Workload, geometric_mean
 
 LARGE_BYTES = 1 << 20
 _STYLES = {
@@ -29,7 +29,7 @@ _STYLES = {
 class Result(NamedTuple):
     """Times are seconds for one call, or None where there is nothing to time."""
 
-    case: Case
+    case: BenchCase
     ours: float
     theirs: float | None  # TensorFlow's CPU kernel on the host, CANN's on the NPU
     limit: float  # a measured copy of the output on the host, the modelled limit on the NPU

@@ -16,29 +16,29 @@ from samebits.routes.route import Route
 from samebits.tf import installed
 from samebits.tools.bench import measure, model
 from samebits.tools.bench.results import BenchReport, Result
-from samebits.tools.bench.suite import Case
+from samebits.tools.bench.suite import BenchCase
 
 DEVICE_REPEATS = 21
 _MODELLED = {"modelled": "950 (modelled)", "modelled_vendor": "vendor's (modelled)"}
 
 
-def bench(settings: Settings, cases: list[Case], modelled: bool) -> BenchReport:
+def bench(settings: Settings, cases: list[BenchCase], modelled: bool) -> BenchReport:
     """A 950 always gets the modelled times too, since it can confirm or refute them."""
     route = routes.choose(settings)
     return _on_npu(route, cases) if route.uses_npu else _on_host(settings, cases, modelled)
 
 
-def _modelled(case: Case, conditions: model.Conditions) -> tuple[float, float | None]:
+def _modelled(case: BenchCase, conditions: model.Conditions) -> tuple[float, float | None]:
     """Ours and the vendor's. Tiling data is free: that end of its range suits us less."""
     vendors = model.predict_baseline(case, conditions)
     return model.predict(case, conditions).seconds, vendors.seconds if vendors else None
 
 
-def _with_progress(cases: list[Case]) -> Iterable[Case]:
+def _with_progress(cases: list[BenchCase]) -> Iterable[BenchCase]:
     return tqdm(cases, unit="case", disable=None, leave=False)
 
 
-def _on_host(settings: Settings, cases: list[Case], modelled: bool) -> BenchReport:
+def _on_host(settings: Settings, cases: list[BenchCase], modelled: bool) -> BenchReport:
     measure.keep_freed_memory()
     route, tf = routes.started(settings), installed.tensorflow()
     results = []
@@ -60,12 +60,12 @@ def _on_host(settings: Settings, cases: list[Case], modelled: bool) -> BenchRepo
     return BenchReport(route.info, setting, state, {**names, **_MODELLED}, results)
 
 
-def _on_device(case: Case, cache_hints: bool | None) -> float:
+def _on_device(case: BenchCase, cache_hints: bool | None) -> float:
     call = case.op, case.dtype, case.semantics, case.x, case.y
     return statistics.median(direct.time_on_device(*call, DEVICE_REPEATS, cache_hints))
 
 
-def _on_npu(route: Route, cases: list[Case]) -> BenchReport:
+def _on_npu(route: Route, cases: list[BenchCase]) -> BenchReport:
     # CANN's kernels are timed first, in a child process, because GE wants the device to itself.
     theirs = (
         measure.of_cann(route.settings, cases) if route.has_built_in_ops else [None] * len(cases)

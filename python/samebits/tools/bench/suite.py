@@ -18,7 +18,7 @@ from samebits.tools.check import recordings
 Shape = Sequence[int]
 
 
-class Case(NamedTuple):
+class BenchCase(NamedTuple):
     group: str
     op: str
     dtype: str
@@ -77,9 +77,9 @@ _SCALAR_PARTNERS = (1 << 12, 1 << 20, 1 << 24)
 _TENSOR_BYTES = (*(1 << power for power in range(10, 29, 2)), 512 << 20)
 
 
-def _cases_of(op: native.Op, dtype: str) -> Iterator[Case]:
-    def case(group: str, x: Shape, y: Shape) -> Case:
-        return Case(group, op.name, dtype, x, y)
+def _cases_of(op: native.Op, dtype: str) -> Iterator[BenchCase]:
+    def case(group: str, x: Shape, y: Shape) -> BenchCase:
+        return BenchCase(group, op.name, dtype, x, y)
 
     groups = {**ops.module_of(op.name).WORKLOADS, **(_BROADCASTS if op.broadcasts else {})}
     for group, pairs in groups.items():
@@ -91,24 +91,24 @@ def _cases_of(op: native.Op, dtype: str) -> Iterator[Case]:
         yield case("sizes", flat, flat)
 
 
-def cases() -> list[Case]:
+def cases() -> list[BenchCase]:
     return [c for op in native.ops().values() for dtype in op.dtypes for c in _cases_of(op, dtype)]
 
 
-def eager_calls() -> list[Case]:
+def eager_calls() -> list[BenchCase]:
     """So small that only the way from Python to the kernel is timed."""
-    return [Case("eager calls", op, "float32", (16,), (16,)) for op in native.ops()]
+    return [BenchCase("eager calls", op, "float32", (16,), (16,)) for op in native.ops()]
 
 
-def of_shapes(x: Shape, y: Shape, only_op: str | None) -> list[Case]:
+def of_shapes(x: Shape, y: Shape, only_op: str | None) -> list[BenchCase]:
     """Every op and type that takes these shapes. Raises SamebitsError if no op does."""
-    found: list[Case] = []
+    found: list[BenchCase] = []
     refusal = None
     for op in native.ops().values():
         try:
             if only_op in (None, op.name):
                 native.output_shape(op.name, x, y)
-                found += [Case("your own", op.name, dtype, x, y) for dtype in op.dtypes]
+                found += [BenchCase("your own", op.name, dtype, x, y) for dtype in op.dtypes]
         except SamebitsError as error:
             refusal = refusal or error
     if refusal is not None and not found:
@@ -122,22 +122,22 @@ def geometric_mean(values: Iterable[float]) -> float:
 
 
 class Workload(NamedTuple):
-    calls: Counter[Case]
+    calls: Counter[BenchCase]
     remarks: list[str]  # on what the counts miss
 
 
-def _case(op: str, dtype: str, shapes: Any) -> Case:
+def _case(op: str, dtype: str, shapes: Any) -> BenchCase:
     x, y = (tuple(int(dim) for dim in shape) for shape in shapes)
     if op not in native.ops() or dtype not in native.ops()[op].dtypes:
         raise SamebitsError(f"This samebits has no {dtype} kernel for {op}.")
     if min(x + y, default=0) < 0:
         raise ValueError("a shape is negative")
-    return Case("your run", op, dtype, x, y)
+    return BenchCase("your run", op, dtype, x, y)
 
 
 def _of_an_audit(path: Path) -> Workload:
     audit = json_file.load(path)
-    calls: Counter[Case] = Counter()
+    calls: Counter[BenchCase] = Counter()
     unshaped = varied = 0
     with errors_naming(path):
         for node in audit.nodes:
@@ -159,14 +159,14 @@ def _of_an_audit(path: Path) -> Workload:
 
 
 def _of_a_recording(path: Path) -> Workload:
-    last: dict[tuple[str, str, str], tuple[int, Case]] = {}
+    last: dict[tuple[str, str, str], tuple[int, BenchCase]] = {}
     for file in recordings.files(path):
-        call = recordings.origin(file)
+        call = recordings.whole_call(file)
         with errors_naming(file):
             found = (int(call.call), _case(call.op, call.dtype, call.input_shapes))
             key = (call.node, call.op, call.dtype)
             last[key] = max(found, last.get(key, found))
-    calls: Counter[Case] = Counter()
+    calls: Counter[BenchCase] = Counter()
     for number, case in last.values():
         calls[case] += number
     return Workload(calls, ["A recording is a sample: each node counts up to its last call in it."])
@@ -176,7 +176,7 @@ def workload_of(path: Path) -> Workload:
     return _of_a_recording(path) if path.is_dir() or path.suffix == ".npz" else _of_an_audit(path)
 
 
-def of_group(group: str | None, max_mib: float) -> list[Case]:
+def of_group(group: str | None, max_mib: float) -> list[BenchCase]:
     """Those of the suite whose output is no larger than that. None takes every group."""
     found = [*eager_calls(), *cases()]
     groups = {case.group.lower(): case.group for case in found}

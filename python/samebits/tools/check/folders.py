@@ -23,14 +23,12 @@ _HASHED = re.compile(r"(\d{10,20})(|\.(?:in|out)put\..*)|[0-9a-f]{32}\.(?:npy|bi
 _NAME = re.compile(r"(?P<stem>(?P<type>\w+)\.(?P<node>[^.]*)(?:\.\d+){2,})(?P<rest>\..*)?")
 _TENSOR = re.compile(r"\.(?P<role>(?:in|out)put\.\d+)(?P<notes>\..*)?\.(?P<kind>npy|bin)")
 _NO_TENSOR = re.compile(r"\.(\w*buffer|space)\.\d+\.bin|\.\d+\.log")
-# How an archive or a compressed file begins: zip, gzip, xz, bzip2, zstd, lz4, 7z, rar and tar.
-_PACKED = re.compile(
-    rb"PK\x03\x04|\x1f\x8b|\xfd7zXZ|BZh\d|\x28\xb5\x2f\xfd|\x04\x22\x4d\x18|7z\xbc\xaf|Rar!|.{257}ustar",
-    re.DOTALL,
+# Notes, pictures, and what a desktop leaves in a folder.
+_HARMLESS = re.compile(
+    r".*\.(txt|md|log|csv|json|ya?ml|ini|cfg|py|sh|html|png|jpe?g|svg|pdf)"
+    r"|readme|notes|\._.*|\.ds_store|thumbs\.db|\.git(ignore|keep|attributes)",
+    re.IGNORECASE,
 )
-# How a file of a tensor begins: as .npy, or with a dump's length and then its version, such as
-# "2.0".
-_UNNAMED_TENSOR = re.compile(rb"\x93NUMPY|...\0{5}\n\x03\d\.\d", re.DOTALL)
 _STATISTICS = "It holds statistics, and no tensors. Dump again, with dump_data set to tensor."
 
 
@@ -93,8 +91,9 @@ def _failure(path: Path, error: SamebitsError) -> Unreadable:
 
 def _oddly_named(path: Path, name: str) -> Found:
     """For a file whose name is not a dump's."""
-    is_npz = name.lower().endswith(".npz")
-    if is_npz and not name.startswith("."):
+    if _HARMLESS.fullmatch(name):
+        return Skipped(None)
+    if name.lower().endswith(".npz"):
         return Recorded(path)
     if _HASHED.fullmatch(name):
         return Unreadable(
@@ -106,20 +105,9 @@ def _oddly_named(path: Path, name: str) -> Found:
         return Skipped(None)  # what a killed recorder had begun to write, or a pipe or a socket
     if path.is_symlink() and not path.exists():
         return Unreadable(path, f"It is a link to {os.readlink(path)}, which cannot be reached.")
-    try:
-        with reading(path) as file:
-            start = file.read(512)
-    except SamebitsError as error:
-        return _failure(path, error)
-    if _PACKED.match(start):
-        return (
-            Recorded(path)
-            if is_npz
-            else Unreadable(path, "It is an archive. Unpack it, or move it away.")
-        )
-    if _UNNAMED_TENSOR.match(start):
-        return Unreadable(path, "It holds a tensor, and its name does not say of which op.")
-    return Skipped(None)
+    return Unreadable(
+        path, "Its name is no dump's, and it could hold one. Unpack it, or move it away."
+    )
 
 
 def _in_folder(folder: Path, names: list[str]) -> Iterator[Found]:

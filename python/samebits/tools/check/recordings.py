@@ -32,7 +32,7 @@ _STOCK, _STATEMENT = "TensorFlow CPU", "NumPy statement"
 _NAME_LENGTH = 60
 
 
-class Origin(NamedTuple):
+class WholeCall(NamedTuple):
     """The call of a program that a file holds a part of."""
 
     op: str
@@ -46,7 +46,7 @@ class Origin(NamedTuple):
     input_shapes: list[list[int]] | None = None  # of the whole call
 
 
-def write(folder: Path, rank: int, call: Origin, x: Array, y: Array, expected: Expected) -> Path:
+def write(folder: Path, rank: int, call: WholeCall, x: Array, y: Array, expected: Expected) -> Path:
     """The file appears whole or not at all. Names sort by `rank`."""
     is_stock = expected.from_tensorflow and not expected.departures
     meta = {
@@ -142,7 +142,7 @@ def read(path: Path) -> Call:
     return Call(op, form, case, {TENSORFLOW: result})
 
 
-def origin(path: Path) -> Origin:
+def whole_call(path: Path) -> WholeCall:
     call = read(path)
     with errors_naming(path):
         meta = _meta(read_npz(path, MAX_FILE_BYTES))
@@ -154,7 +154,9 @@ def origin(path: Path) -> Origin:
             return [1 if piece.size == 1 or own != cut else size for own, cut, size in axes][::-1]
 
         shapes = meta.get("input_shapes") or [guessed(call.case.x), guessed(call.case.y)]
-        return Origin(*(meta[key] for key in Origin._fields[:-1]))._replace(input_shapes=shapes)
+        return WholeCall(*(meta[key] for key in WholeCall._fields[:-1]))._replace(
+            input_shapes=shapes
+        )
 
 
 def calls(path: Path) -> tuple[Iterator[Call], list[Omission]]:

@@ -55,7 +55,7 @@ class Reference(Child):
         # These switch on eager mode, XLA, oneDNN and the like, any of which can change a result.
         switches = [name for name in os.environ if re.match("TF(?!_CPP_)|XLA_|ONEDNN_|DNNL_", name)]
         super().__init__(
-            "The process that computes the references", variables=dict.fromkeys(switches)
+            "The process that computes the references", environment=dict.fromkeys(switches)
         )
         self.submit(_import_stock_tensorflow)
 

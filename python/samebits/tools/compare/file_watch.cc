@@ -1,8 +1,7 @@
 // `samebits compare` preloads this into every process of a run, to learn which files it touches.
 // It sits at the C library, so it sees Python, TensorFlow's C++ and other programs alike.
 //
-// Each event goes into a pipe as "KIND SIZE CHANGED PATH", ended by a zero byte; files.py reads it.
-// KIND is w for a write, a for an append, r for a read of a recent file, and c for a connection.
+// It adds the event Touched to the run's log, which files.py reads.
 // It uses nothing of the C++ library, because a program may need another version of that.
 #undef _FORTIFY_SOURCE  // which would define some of the functions below in the headers
 #include <dlfcn.h>
@@ -19,9 +18,11 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "kernels/events/log.h"
+
 namespace {
 
-char pipe_path[PATH_MAX];
+char run_folder[PATH_MAX];
 long long recent_since;  // in seconds
 constexpr struct stat kNew = {};
 
@@ -30,29 +31,22 @@ __attribute__((constructor)) void Start() {
   if (const char* setting = getenv("WATCH_FILES_FOR_SAMEBITS")) {
     char* path = nullptr;
     recent_since = strtoll(setting, &path, 10);
-    snprintf(pipe_path, sizeof(pipe_path), "%s", *path == ' ' ? path + 1 : "");
+    snprintf(run_folder, sizeof(run_folder), "%s", *path == ' ' ? path + 1 : "");
   }
 }
 
 void Tell(char kind, const struct stat& status, const char* path) {
-  char event[PATH_MAX + 64];
-  const int length = snprintf(event, sizeof(event), "%c %lld %lld %s", kind,
-                              static_cast<long long>(status.st_size),
-                              status.st_ctim.tv_sec * 1000000000LL + status.st_ctim.tv_nsec, path);
-  // The pipe is opened for reading too. Otherwise the open would wait for ever once compare has
-  // ended.
-  const int pipe = static_cast<int>(syscall(SYS_openat, AT_FDCWD, pipe_path, O_RDWR | O_CLOEXEC));
-  if (pipe >= 0) {
-    while (write(pipe, event, length + 1) < 0 && errno == EINTR) {
-    }
-    close(pipe);
-  }
+  char fields[64];
+  snprintf(fields, sizeof(fields), "\"%c\", %lld, %lld", kind,
+           static_cast<long long>(status.st_size),
+           status.st_ctim.tv_sec * 1000000000LL + status.st_ctim.tv_nsec);
+  samebits::events::Append(run_folder, "Touched", fields, path);
 }
 
 void Note(int descriptor, bool was_moved_here = false) {
   const int error = errno;
   struct stat status;
-  if (descriptor >= 0 && pipe_path[0] != '\0' && fstat(descriptor, &status) == 0) {
+  if (descriptor >= 0 && run_folder[0] != '\0' && fstat(descriptor, &status) == 0) {
     const int flags = fcntl(descriptor, F_GETFL);
     const bool writes = was_moved_here || (flags & O_ACCMODE) != O_RDONLY;
     const bool reads = !was_moved_here && (flags & O_ACCMODE) != O_WRONLY && status.st_size > 0 &&

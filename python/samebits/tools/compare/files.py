@@ -5,13 +5,11 @@ The next run may overwrite them, and we never move, delete or restore a file of 
 
 from __future__ import annotations
 
-import codecs
 import contextlib
 import hashlib
-import io
 import os
 import re
-import threading
+import tempfile
 import time
 import zipfile
 from pathlib import Path
@@ -20,6 +18,7 @@ from typing import IO, Iterator, NamedTuple
 from samebits.base import files
 from samebits.base.errors import SamebitsError
 from samebits.native import cache, toolchain
+from samebits.native.run_folder import RunFolder
 from samebits.tools.compare import text, variables
 
 _SOURCE = Path(__file__).with_name("file_watch.cc")
@@ -49,115 +48,128 @@ class Content(NamedTuple):
         return self.early_bytes == float("inf")
 
 
+class Touched(NamedTuple):
+    """From file_watch.cc."""
+
+    kind: str  # w for a write, a for an append, r for a read of a recent file, c for a connection
+    size: int
+    changed: int
+    path: str
+
+
+class Kept(NamedTuple):
+    """A Content, with its digests in hex and its text in a payload."""
+
+    path: str  # of its file, or nothing for a stream
+    digests: list[str]
+    payload: str | None
+    is_array: bool
+    early_bytes: float
+    name: str
+
+
+class Unreadable(NamedTuple):
+    error: str
+
+
 class _Written(NamedTuple):
     start: int  # of what this run added
     untouched: int | None  # the time of change that the file still has if nothing was written
 
 
-class FileWatch:
-    """Listens to file_watch.cc during one run."""
+@contextlib.contextmanager
+def watching(folder: RunFolder) -> Iterator[dict[str, str]]:
+    """Gives what to add to the environment of the run."""
+    library = str(_library())
+    with open(library, "rb") as file:
+        if re.search(r"[\s:]", library):  # LD_PRELOAD would split the path there.
+            library = f"/proc/{os.getpid()}/fd/{file.fileno()}"
+        yield {
+            "LD_PRELOAD": f"{library} {os.environ.get('LD_PRELOAD', '')}".strip(),
+            "WATCH_FILES_FOR_SAMEBITS": f"{int(time.time()) - _RECENT_SECONDS} {folder.path}",
+        }
 
-    def __init__(self, scratch: Path, folder: Path) -> None:
-        self._ignored = tuple(f"{os.path.realpath(path)}/" for path in (scratch, cache.root()))
-        self._ignored += ("/proc/", "/sys/")
+
+class FileUse:
+    """What the log of a run says of its files."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        ours = (f"{os.path.realpath(path)}/" for path in (folder.path.parent, cache.root()))
+        self._ignored = (*ours, "/proc/", "/sys/")
         self.written: dict[str, _Written] = {}
         self.read: set[str] = set()  # recent files that it read before it wrote them, if it did
-        self.elsewhere: set[str] = set()  # where else results may have gone
-        pipe, library = folder / "files", str(_library())
-        os.mkfifo(pipe)
-        self._library = os.open(library, os.O_RDONLY)
-        if re.search(r"[\s:]", library):  # LD_PRELOAD would split the path there.
-            library = f"/proc/{os.getpid()}/fd/{self._library}"
-        self.variables = {
-            "LD_PRELOAD": f"{library} {os.environ.get('LD_PRELOAD', '')}".strip(),
-            "WATCH_FILES_FOR_SAMEBITS": f"{int(time.time()) - _RECENT_SECONDS} {pipe}",
-        }
-        self._pipe = os.open(pipe, os.O_RDWR)
-        self._thread = threading.Thread(target=self._listen, daemon=True)
-        self._thread.start()
+        # Where else results may have gone.
+        self.elsewhere = {f"into {one.error}" for one in folder.log.of(Unreadable)}
+        for touch in folder.log.of(Touched):
+            self._note(*touch)
 
-    def close(self) -> None:
-        os.write(self._pipe, b"end\0")
-        self._thread.join()
-        os.close(self._pipe)
-        os.close(self._library)
-
-    def _listen(self) -> None:
-        rest = b""
-        while True:
-            *events, rest = (rest + os.read(self._pipe, 1 << 16)).split(b"\0")
-            for event in events:
-                if event == b"end":
-                    return
-                with contextlib.suppress(ValueError):  # A very long path may come in two parts.
-                    kind, size, changed, path = event.split(b" ", 3)
-                    self._note(kind, int(size), int(changed), os.fsdecode(path))
-
-    def _note(self, kind: bytes, size: int, changed: int, path: str) -> None:
-        if kind == b"c":
+    def _note(self, kind: str, size: int, changed: int, path: str) -> None:
+        if kind == "c":
             self.elsewhere.add("over the network")
         elif path.startswith(self._ignored) or "/__pycache__/" in path or path[0] != "/":
             return
-        elif kind == b"r" and path not in self.written:
+        elif kind == "r" and path not in self.written:
             self.read.add(path)
-        elif kind == b"w" and size == 0:
+        elif kind == "w" and size == 0:
             self.written[path] = _Written(0, None)
-        elif kind != b"r":
+        elif kind != "r":
             self.written.setdefault(
-                path, _Written(size if kind == b"a" else 0, changed if size else None)
+                path, _Written(size if kind == "a" else 0, changed if size else None)
             )
 
-    def contents(self, first_difference: int) -> tuple[dict[bytes, Content], set[str]]:
-        """Of the files that are still there, by a key that is the same in every run, and the paths
-        of those that changed after that time."""
-        found: dict[bytes, Content] = {}
-        late, room = set(), _MAX_ALL_TEXT_BYTES
-        for path, written in sorted(
-            self._files().items(), key=lambda item: (len(item[0]), item[0])
-        ):
-            try:
-                changed = os.stat(path).st_ctime_ns
-                contents = (
-                    [] if changed == written.untouched else list(_contents(path, written.start))
-                )
-            except (OSError, SamebitsError) as error:
-                self.elsewhere.add(f"into a file that cannot be read ({error})")
-                continue
-            # Some file systems keep only whole seconds.
-            is_early = changed + 2 * 10**9 * (changed % 10**9 == 0) < first_difference
-            late.update([path] if contents and not is_early else [])
-            for content in contents:
-                room -= len(content.text or b"")
-                # The key leaves numbers out, so that one run's "exp1/result" is compared with the
-                # next one's "exp2/result".
-                key = re.sub(rb"\d+", b"*", os.fsencode(steady_name(content.name)))
-                while key in found:
-                    key += b"+"
-                kept = content.text if room > 0 else None
-                found[key] = content._replace(
-                    text=kept, early_bytes=float("inf") if is_early else 0
-                )
-        return found, late
 
-    def _files(self) -> dict[str, _Written]:
-        found: dict[str, _Written] = {}
-        for path, written in self.written.items():
-            # The program renamed a whole folder to this path, so every file in it counts as
-            # written.
-            if os.path.isdir(path):
-                inside = sorted(file for file in Path(path).rglob("*") if file.is_file())
-                found.update((str(file), _Written(0, None)) for file in inside)
-            elif os.path.isfile(path):
-                found[path] = written
-            elif Path(path).is_fifo():
-                self.elsewhere.add(f"into the pipe {path}")
-        # A checkpoint's index holds checksums of its data, which is compared itself.
-        indexes = {
-            re.sub(r"\.data-\d+-of-\d+$", ".index", path) for path in found if ".data-" in path
-        }
-        return {
-            path: found[path] for path in found if not (path.endswith(".index") and path in indexes)
-        }
+def keep_what_was_written(folder: RunFolder) -> None:
+    """Of the files that are still there."""
+    room, first_difference = _MAX_ALL_TEXT_BYTES, folder.table.first_difference_time
+    for path, written in sorted(_files(folder).items(), key=lambda item: (len(item[0]), item[0])):
+        try:
+            changed = os.stat(path).st_ctime_ns
+            contents = [] if changed == written.untouched else list(_contents(path, written.start))
+        except (OSError, SamebitsError) as error:
+            folder.add(Unreadable(f"a file that cannot be read ({error})"))
+            continue
+        # Some file systems keep only whole seconds.
+        is_early = changed + 2 * 10**9 * (changed % 10**9 == 0) < first_difference
+        for content in contents:
+            room -= len(content.text or b"")
+            kept, early_bytes = content.text if room > 0 else None, float("inf") if is_early else 0
+            keep(folder, path, content._replace(text=kept, early_bytes=early_bytes))
+
+
+def keep(folder: RunFolder, path: str, content: Content) -> None:
+    payload = None
+    if content.text is not None:
+        with tempfile.NamedTemporaryFile(dir=folder.path, prefix="text-", delete=False) as file:
+            file.write(content.text)
+        payload = os.path.basename(file.name)
+    digests = [content.digest.hex(), content.digest_but_for_zeros.hex()]
+    folder.add(Kept(path, digests, payload, content.is_array, content.early_bytes, content.name))
+
+
+def kept(folder: RunFolder) -> Iterator[tuple[str, Content]]:
+    """Each with the path of its file."""
+    for one in folder.log.of(Kept):
+        data = None if one.payload is None else (folder.path / one.payload).read_bytes()
+        exact, loose = map(bytes.fromhex, one.digests)
+        yield one.path, Content(one.name, exact, loose, data, one.is_array, one.early_bytes)
+
+
+def _files(folder: RunFolder) -> dict[str, _Written]:
+    found: dict[str, _Written] = {}
+    for path, written in FileUse(folder).written.items():
+        # The program renamed a whole folder to this path, so every file in it counts as written.
+        if os.path.isdir(path):
+            inside = sorted(file for file in Path(path).rglob("*") if file.is_file())
+            found.update((str(file), _Written(0, None)) for file in inside)
+        elif os.path.isfile(path):
+            found[path] = written
+        elif Path(path).is_fifo():
+            folder.add(Unreadable(f"the pipe {path}"))
+    # A checkpoint's index holds checksums of its data, which is compared itself.
+    data = re.compile(r"\.data-\d+-of-\d+$")
+    for index in [data.sub(".index", path) for path in found if data.search(path)]:
+        found.pop(index, None)
+    return found
 
 
 def steady_name(name: str) -> str:
@@ -168,10 +180,11 @@ def steady_name(name: str) -> str:
 def _library() -> Path:
     def build(folder: Path) -> None:
         flags = ["-shared", "-fPIC", "-O1", "-w", "-fno-exceptions", "-Wl,--as-needed"]
-        output = ["-o", folder / "file_watch.so", "-ldl"]
+        output = [f"-I{toolchain.source_root()}", "-o", folder / "file_watch.so", "-ldl"]
         toolchain.run([*toolchain.compiler(), *flags, _SOURCE, *output], "the watcher of files")
 
-    key = _SOURCE.read_text() + os.uname().machine
+    key = _SOURCE.read_text() + toolchain.fingerprint(toolchain.source_files("kernels/events/*"))
+    key += os.uname().machine
     return cache.built("file-watch", key, "the watcher of files", build) / "file_watch.so"
 
 
@@ -189,29 +202,23 @@ def _contents(path: str, start: int) -> Iterator[Content]:
 
 
 def content_of(name: str, file: IO[bytes]) -> Content:
-    exact, loose, kept = hashlib.sha256(), hashlib.sha256(), io.BytesIO()
-    limit, size = MAX_TEXT_BYTES, 0
-    for piece in iter(lambda: file.read(_PIECE_BYTES), b""):
-        if size == 0 and piece.startswith(b"\x93NUMPY"):
-            limit = _MAX_ARRAY_BYTES
-        size += len(piece)
-        exact.update(piece)
-        loose.update(piece.translate(_SIGN_BYTE_AS_ZERO))
-        kept.write(piece if size <= limit else b"")
-    content = Content(name, exact.digest(), loose.digest())
-    if size > limit:
-        return content
-    kept.seek(0)
-    # A file that NumPy cannot read is compared as bytes instead.
+    start = file.tell()
+    # What NumPy cannot read is compared as text, or else as bytes.
     with contextlib.suppress(Exception):
-        array = files.read_array(kept, limit)
+        array = files.read_array(file, _MAX_ARRAY_BYTES)
         dtype = "bfloat16" if array.dtype.str[1:] == "V2" else array.dtype.name
         digest = variables.digest_but_for_zeros([array.tobytes()], dtype)
-        return content._replace(
-            digest_but_for_zeros=f"{dtype}{array.shape}".encode() + digest, is_array=True
-        )
+        digest += f"{array.dtype.str}{array.shape}".encode()
+        return Content(name, digest, digest, is_array=True)
+    file.seek(start)
+    exact, loose, data = hashlib.sha256(), hashlib.sha256(), bytearray()
+    for piece in iter(lambda: file.read(_PIECE_BYTES), b""):
+        exact.update(piece)
+        loose.update(piece.translate(_SIGN_BYTE_AS_ZERO))
+        data += piece if len(data) <= MAX_TEXT_BYTES else b""
+    content = Content(name, exact.digest(), loose.digest())
     with contextlib.suppress(UnicodeError):
-        if not re.search("[\0-\7]", codecs.decode(kept.getvalue())):
+        if len(data) <= MAX_TEXT_BYTES and not re.search("[\0-\7]", data.decode()):
             # Unlike on a terminal, what comes before a carriage return is still there.
-            return content._replace(text=re.sub(rb"\r\n?", b"\n", kept.getvalue()))
+            return content._replace(text=re.sub(rb"\r\n?", b"\n", bytes(data)))
     return content

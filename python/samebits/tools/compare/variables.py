@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import itertools
-import json
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ import numpy as np
 
 from samebits.base.bits import FORMATS, Array, Format, element_count
 from samebits.base.differences import differing
+from samebits.native.run_folder import RunFolder
 from samebits.tools.run import last_values
 
 _PIECE_BYTES = 1 << 22
@@ -38,7 +38,7 @@ class Value(NamedTuple):
                 yield file.read(min(_PIECE_BYTES, self.size - done))
 
 
-class Variables(NamedTuple):
+class LastValues(NamedTuple):
     # By name. The main thread's second variable of one name is "name #2". Other threads, and other
     # processes, may have more of the same name.
     values: dict[str, list[Value]]
@@ -63,21 +63,17 @@ class VariableDifference:
     remark: str = ""  # if the two cannot be laid side by side
 
 
-def read(folder: Path) -> Variables:
-    found = Variables(defaultdict(list), [], [])
-    values = []
-    for index in sorted(folder.glob(f"*{last_values.INDEX_SUFFIX}")):
-        # What follows the last newline was cut short.
-        entries = [json.loads(line) for line in index.read_text().split("\n")[:-1]]
-        if entries[-1:] != [last_values.END]:
-            found.unread.append("a process was killed before it could save its variables")
-        for entry in (entry for entry in entries if entry != last_values.END):
-            if "unread" in entry:
-                found.unread.append(f"{entry['unread']} could not be read: {entry['why']}")
-            elif "other_state" in entry:
-                found.other_state.append(entry["other_state"])
-            else:
-                values.append(Value(**entry, file=index.with_suffix(last_values.VALUES_SUFFIX)))
+def read(folder: RunFolder) -> LastValues:
+    notes = defaultdict(list)
+    for kind, text in folder.log.of(last_values.Saving):
+        notes[kind].append(text)
+    found = LastValues(defaultdict(list), notes[last_values.UNREAD], notes[last_values.OTHER_STATE])
+    if len(notes[last_values.BEGAN]) > len(notes[last_values.FINISHED]):
+        found.unread.append("a process was killed before it could save its variables")
+    values = [
+        Value(one.name, *one[1:-2], folder.path / one.payload, one.is_a_copy)
+        for one in sorted(folder.log.of(last_values.Saved), key=lambda one: one.payload)
+    ]
     for value in sorted(values, key=lambda value: value.is_a_copy):
         # A forked worker's copy is kept only if it differs from the values so far, because the
         # number of workers that save one varies by chance.
@@ -153,7 +149,7 @@ def _pairs(ours: list[Value], theirs: list[Value]) -> Iterator[tuple[Value | Non
     )
 
 
-def differences(a: Variables, b: Variables) -> list[VariableDifference]:
+def differences(a: LastValues, b: LastValues) -> list[VariableDifference]:
     """Gravest first."""
     found = []
     for name in {**a.values, **b.values}:

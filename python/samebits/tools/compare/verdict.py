@@ -10,8 +10,9 @@ from samebits.base.child import ending
 from samebits.base.report import CANNOT_TELL, DIFFERENT, Omission, Report
 from samebits.base.screen import counted
 from samebits.base.terms import OWNERS
+from samebits.tools.audit import text as audit_text
+from samebits.tools.compare.outcome import Run
 from samebits.tools.compare.text import LineDifference
-from samebits.tools.compare.trial import Run
 from samebits.tools.compare.variables import VariableDifference
 
 _VARIABLES_SHOWN, _GAPS_SHOWN, _ERROR_LINES, _ERROR_LENGTH = 2, 3, 5, 350
@@ -139,11 +140,6 @@ class CompareReport(Report):
         return None if self.control is None else not self.control.count
 
     @property
-    def exit_status(self) -> int:
-        """Another name for `status`."""
-        return self.status
-
-    @property
     def examined(self) -> int:
         return self.runs[0].audit.calls
 
@@ -159,9 +155,9 @@ class CompareReport(Report):
 
     def _verdicts(self) -> tuple[str, str, str]:
         audit = self.runs[0].audit
-        start = f"Verdict: for {audit.coverage},"
+        start = f"Verdict: for {audit_text.coverage(audit)},"
         return (
-            f"{start} the outcome is the same under both rule sets{audit.proviso}.",
+            f"{start} the outcome is the same under both rule sets{audit_text.proviso(audit)}.",
             f"{start} CANN's rules CHANGE the outcome. A control run confirms it. Fix "
             "the model, or keep the CPU's behaviour on the 950 with `samebits run`.",
             "Verdict: cannot tell, because the program does not repeat itself. Remove the cause, "
@@ -178,7 +174,7 @@ class CompareReport(Report):
             "repeats": self.repeats,
             "not_examined": self.not_examined,
             "set_aside": self.set_aside,
-            "coverage": audit.coverage,
+            "coverage": audit_text.coverage(audit),
             "route": audit.route,
             **{key: getattr(audit, key) for key in ("ops", "not_chosen", "caveats")},
             "runs": [{"semantics": run.semantics, "status": run.status} for run in self.runs],
@@ -194,7 +190,7 @@ class CompareReport(Report):
         if node is None or found is None:
             return []
         name = node.name if full else screen.shortened(node.name, screen.WIDTH - 2)
-        lines = audit.how_it_began(full) or [f"  {name}"]
+        lines = audit_text.how_it_began(audit, full) or [f"  {name}"]
         return [f"Where the audit first saw it ({next(iter(audit.causes))}):", *lines]
 
     def _of_the_rest(self, differences: Differences, full: bool) -> list[str]:
@@ -211,7 +207,7 @@ class CompareReport(Report):
 
     def _failure(self, full: bool) -> list[str]:
         run = next((run for run in self.runs if run.status), None)
-        lines = run.errors.rpartition("samebits: route ")[0].splitlines() if run else []
+        lines = run.errors.splitlines() if run else []
         if not run or not lines:
             return []
         shown = lines if full else [line[:_ERROR_LENGTH] for line in lines[-_ERROR_LINES:]]
@@ -244,4 +240,4 @@ class CompareReport(Report):
         if self.not_examined and self.status != DIFFERENT:
             shown, more = screen.first(self.not_examined, _GAPS_SHOWN, full)
             blocks += ["Not examined:", *(f"  {gap}" for gap in shown), *more]
-        return [*blocks, *audit.remarks(), self.verdict]
+        return [*blocks, *audit_text.remarks(audit), self.verdict]

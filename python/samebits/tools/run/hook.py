@@ -4,27 +4,25 @@ from __future__ import annotations
 
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from samebits.base import messages, settings
 from samebits.base.errors import SamebitsError
-from samebits.native import counters
+from samebits.native import table
 from samebits.ops.enabling import enable
 from samebits.tf import lines, repeatable
-from samebits.tools.audit import listening, table
+from samebits.tools.audit import listening
 from samebits.tools.audit.findings import PORTED_REASON
-from samebits.tools.run import last_values
+from samebits.tools.run import last_values, stalls
 
-# The tables of the audits that this process is part of, each as listening.start() takes it.
-_tables: list[tuple[Any, ...]] = []
+_tables: dict[Path, table.Table] = {}  # by folder, of the audits that this process is part of
 
 
 def before_tensorflow(module: ModuleType) -> None:
     """A process that has TensorFlow but not an audit's table is one that the audit has missed."""
     with messages.stopping_the_program():
-        for path, *flags in [] if _tables else settings.read().audits:
+        for folder in [] if _tables else map(Path, settings.read().audits):
             try:
-                _tables.append((counters.mapped(table.Table, Path(path)), *flags))
+                _tables[folder] = table.mapped(folder)
             except FileNotFoundError:  # That run's launcher will see that its folder has gone.
                 continue
             except OSError as error:
@@ -45,8 +43,9 @@ def after_import(module: ModuleType) -> None:
 def _take_over(chosen: settings.Settings) -> None:
     with messages.stopping_the_program():
         enable(chosen.semantics)
-        for audit in _tables:
+        for audit in _tables.items():
             listening.start(*audit)
     if chosen.outcome_folder:
         repeatable.seed_tensorflow()
         last_values.keep_in(Path(chosen.outcome_folder))
+        repeatable.watch_callbacks(stalls.StallWatch(chosen.outcome_folder).around)

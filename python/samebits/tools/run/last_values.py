@@ -1,8 +1,7 @@
 """Under `samebits compare`, saves the last value of each of the program's variables.
 
 An eager variable is saved once it has been dropped, or at exit, and a Session's when that closes.
-Each process that has any writes two files: the values, and an index with a line of JSON for each.
-The index ends with END only if the process got to save them all. compare/variables.py reads both.
+compare/variables.py reads them.
 """
 
 from __future__ import annotations
@@ -11,7 +10,6 @@ import atexit
 import contextlib
 import ctypes
 import hashlib
-import json
 import os
 import threading
 import time
@@ -20,15 +18,29 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, Callable, Iterator, NamedTuple
 
-from samebits.base import messages
+from samebits.base import events, messages
 from samebits.tf import glue, installed, patches, repeatable, sessions
 
-END = "end"
-INDEX_SUFFIX, VALUES_SUFFIX = ".index", ".values"
-# Two more files in the same folder: when the rule sets first differed, and that the program hangs.
-FIRST_DIFFERENCE, STALLED = "first-difference", "stalled"
-_STALL_SECONDS = 5
+BEGAN, FINISHED, UNREAD, OTHER_STATE = "began", "finished", "unread", "other state"
 _STATEFUL_OPS = {"LookupTableInsert": "a lookup table", "QueueEnqueue": "a queue"}
+
+
+class Saved(NamedTuple):
+    payload: str  # Each process has one, and their names sort by time.
+    dtype: str
+    shape: list[int]
+    start: int  # in bytes, as is `size`
+    size: int
+    digest: str
+    is_a_copy: bool  # that a forked worker had of its parent's variable
+    name: str
+
+
+class Saving(NamedTuple):
+    """A process that `BEGAN` and has not `FINISHED` was killed."""
+
+    kind: str
+    text: str
 
 
 class _Eager(NamedTuple):
@@ -49,7 +61,7 @@ class _Keeper:
     def start_afresh(self) -> None:
         """In a forked child too."""
         self._lock = threading.RLock()
-        self._stem = self._folder / f"{time.monotonic_ns():020}-{os.getpid()}"
+        self._payload = f"values-{time.monotonic_ns():020}-{os.getpid()}"
         self._inherited += [one for one in self._eager.values() if one.watcher() is not None]
         self._eager, self._dropped = {}, []
         self._sessions: dict[int, weakref.ref[Any]] = {}
@@ -75,7 +87,7 @@ class _Keeper:
     def add_other_state(self, what: str) -> None:
         with self._lock:
             self._begin()
-            self._note({"other_state": what})
+            self._note(OTHER_STATE, what)
 
     def save_session(self, session: Any) -> None:
         with self._lock:
@@ -86,7 +98,7 @@ class _Keeper:
                 for op in (op for op in ops if op.type in sessions.VARIABLE_OPS):
                     read = sessions.read_of(op)
                     if read is None:
-                        self._note({"unread": op.name, "why": "its graph has no op that reads it"})
+                        self._note_unread(op.name, "its graph has no op that reads it")
                     else:
                         reads.append((self._numbered(op.name), read))
                 for name, value in _fetched(session, reads):
@@ -110,7 +122,8 @@ class _Keeper:
                     self._save_eager(variable, is_a_copy=True)
             self._eager, self._inherited, self._dropped = {}, [], []
             if self._has_begun:
-                self._note(END)
+                self._has_begun = False
+                self._note(FINISHED, self._payload)
 
     def _numbered(self, name: str) -> str:
         """Only the main thread makes variables in the same order in every run."""
@@ -122,7 +135,7 @@ class _Keeper:
     def _begin(self) -> None:
         if not self._has_begun:
             self._has_begun = True
-            self._note(None)
+            self._note(BEGAN, self._payload)
 
     def _save_eager(self, variable: _Eager, is_a_copy: bool = False) -> None:
         with self._noting_failure(variable.name):
@@ -135,12 +148,13 @@ class _Keeper:
 
         array = np.asarray(value, object if isinstance(value, bytes) else None)
         data = repr(array.tolist()).encode() if array.dtype.hasobject else array.tobytes()
-        with open(self._stem.with_suffix(VALUES_SUFFIX), "ab") as file:
+        with open(self._folder / self._payload, "ab") as file:
             start = file.tell()
             file.write(data)
-        entry = {"name": name, "dtype": array.dtype.name, "shape": array.shape, "start": start}
-        digest = hashlib.sha256(data).hexdigest()
-        self._note({**entry, "size": len(data), "digest": digest, "is_a_copy": is_a_copy})
+        where = self._payload, array.dtype.name, list(array.shape), start, len(data)
+        events.append(
+            self._folder, Saved(*where, hashlib.sha256(data).hexdigest(), is_a_copy, name)
+        )
 
     @contextlib.contextmanager
     def _noting_failure(self, name: str) -> Iterator[None]:
@@ -148,14 +162,13 @@ class _Keeper:
         try:
             yield
         except Exception as error:
-            self._note({"unread": name, "why": str(error).partition("\n")[0]})
+            self._note_unread(name, str(error).partition("\n")[0])
 
-    def _note(self, entry: object) -> None:
-        try:
-            with open(self._stem.with_suffix(INDEX_SUFFIX), "a") as file:
-                file.write("" if entry is None else json.dumps(entry) + "\n")
-        except OSError as error:
-            messages.note_gap(f"its variables could not be saved ({error.strerror}); set TMPDIR")
+    def _note_unread(self, name: str, why: str) -> None:
+        self._note(UNREAD, f"{name} could not be read: {why}")
+
+    def _note(self, kind: str, text: str) -> None:
+        events.append(self._folder, Saving(kind, text))
 
 
 def _own_counts() -> int:
@@ -175,42 +188,11 @@ def _fetched(session: Any, reads: list[tuple[str, Any]]) -> Iterator[tuple[str, 
             yield from _fetched(session, half)
 
 
-class _StallWatch:
-    """Python code that TensorFlow calls holds one of its threads. If that is the only one, and the
-    code waits for more of TensorFlow's work, the program hangs. This leaves word of that."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._running: set[object] = set()
-        self._thread: threading.Thread | None = None
-
-    def around(self, callback: Callable[..., Any], *arguments: Any) -> Any:
-        if self._thread is None or not self._thread.is_alive():
-            self._thread = threading.Thread(target=self._watch, daemon=True)
-            self._thread.start()
-        token = object()
-        self._running.add(token)
-        try:
-            return callback(*arguments)
-        finally:
-            self._running.discard(token)
-
-    def _watch(self) -> None:
-        while True:
-            running, start = set(self._running), time.process_time()
-            time.sleep(_STALL_SECONDS)
-            is_idle = time.process_time() - start < 0.05 * _STALL_SECONDS
-            if is_idle and running & self._running:
-                with contextlib.suppress(OSError):
-                    (self._folder / STALLED).touch()
-
-
 def keep_in(folder: Path) -> None:
     """Call it once TensorFlow is imported, so that this runs before its exit handlers."""
     keeper = _Keeper(folder)
     repeatable.watch_variables(keeper.add_variable, keeper.add_session, keeper.save_session)
     repeatable.watch_other_state(keeper.add_other_state)
-    repeatable.watch_callbacks(_StallWatch(folder).around)
     if not hasattr(ctypes.CDLL(None), "samebits_watches_files"):
         messages.note_gap("a process dropped LD_PRELOAD, so the files that it wrote were not seen")
 

@@ -1,38 +1,36 @@
-"""Starts the real interpreter with our hook, waits for it, and reports."""
+"""Starts the real interpreter with our hook, and has the run collected in its folder."""
 
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import os
 import shlex
-import shutil
 import signal
 import sys
 import tempfile
 from pathlib import Path
 from typing import NoReturn
 
-from samebits import native, ops, routes
-from samebits.base import child, messages, screen
+from samebits import native, routes
+from samebits.base import child, screen
 from samebits.base.errors import SamebitsError
+from samebits.base.messages import Gap
 from samebits.base.report import CANNOT_TELL
-from samebits.base.settings import PACKAGE, Settings, for_the_program
-from samebits.base.terms import CANN
+from samebits.base.settings import Settings, for_the_program
 from samebits.native import counters
+from samebits.native.run_folder import Ended, RunFolder, Started
 from samebits.routes.route import RouteInfo
-from samebits.tf import graphs, installed
-from samebits.tools.audit import table
+from samebits.tf import installed
+from samebits.tools.audit import listening
 from samebits.tools.audit.json_file import JsonFile
-from samebits.tools.run import last_values, lookout, supervisor
-
-_TABLE = "audit"
+from samebits.tools.run import lookout, process, speaker, summary
 
 
 def run(settings: Settings, program: list[str]) -> NoReturn:
     """`program` is what would follow `python`. What cannot work is refused before it starts."""
-    supervisor.reserve_standard_descriptors()
-    route = routes.choose(settings)
-    if not route.sees_tensors and (settings.audit or settings.record):
+    process.reserve_standard_descriptors()
+    if not routes.choose(settings).sees_tensors and (settings.audit or settings.record):
         raise SamebitsError(
             "--audit and --record need the tensors, and on the adapter route they never reach "
             "this process. Use the simulator, on a program that imports no adapter:\n"
@@ -41,137 +39,78 @@ def run(settings: Settings, program: list[str]) -> NoReturn:
     if settings.record:
         _prepare_for_recording(Path(settings.record))
     json_file = JsonFile(Path(settings.audit_json)) if settings.audit_json else None
+    info, folder, recorder = _prepared(settings), RunFolder.create(), None
+    running = _start(settings, info, folder, program, folder.path)
+    if settings.record:
+        from samebits.tools.run.recorder import Recorder  # and with it NumPy and its threads
+
+        recorder = Recorder(settings, folder)
+    status = _wait(settings, folder, running, [recorder.helper] if recorder else [])
+
+    route = routes.choose(settings._replace(run_folder=str(folder.path)))
+    lines = summary.what_ran(settings, route, info, folder)
+    # The audit's JSON is written first, because the user may interrupt the recorder as it finishes.
+    audit, gate = summary.of_the_audit(settings, folder, json_file) if settings.audit else ([], 0)
+    lines += recorder.finish(running.is_interrupted) if recorder else []
+    speaker.show("\nsamebits: ".join(map(screen.printable, lines + audit + route.last_words())))
+    folder.delete()
+    running.exit(status or gate)
+
+
+def run_for_compare(settings: Settings, program: list[str], parent: int) -> NoReturn:
+    """An audited run into `settings.outcome_folder`, with no report. If `parent` is killed, the
+    run is too, and the folder round that one goes."""
+    ctypes.CDLL(None).prctl(process.PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+    if os.getppid() != parent:
+        sys.exit(CANNOT_TELL)
+    settings, folder = settings._replace(audit=True), RunFolder(Path(settings.outcome_folder))
+    running = _start(settings, _prepared(settings), folder, program, folder.path.parent)
+    _wait(settings, folder, running, [])
+    running.exit(0)
+
+
+def _prepared(settings: Settings) -> RouteInfo:
     installed.require_tensorflow()
     native.chosen_ops(settings)  # refuses a bad name now, and builds the kernels if need be
-    _Run(settings, route.prepare(), json_file).of(program)
+    return routes.choose(settings).prepare()
 
 
-class _Run:
-    """Its processes share a private folder, with the tables that they count in."""
+def _start(
+    settings: Settings, info: RouteInfo, folder: RunFolder, program: list[str], temporary: Path
+) -> process.Program:
+    folder.add(Started(native.chosen_ops(settings), settings.semantics, str(info)))
+    # This run may be a part of another one, whose audit must then see its calls too.
+    audits = tuple(settings.audits)
+    if settings.audit or settings.record:
+        sample_limit = int(settings.record_limit * 1e6) if settings.record else 0
+        listening.prepare(folder.table, settings.other_ops, sample_limit)
+        audits = (str(folder.path), *audits)
+    environment = for_the_program(settings._replace(run_folder=str(folder.path), audits=audits))
+    return process.Program([sys.executable, *program], environment, str(temporary))
 
-    def __init__(self, settings: Settings, info: RouteInfo, json_file: JsonFile | None) -> None:
-        self._info, self._json_file, self._folder = info, json_file, ""
-        # This run may be a part of another one, whose counts and audit must then see its calls.
-        self._outer_folder = settings.run_folder
-        if settings.run_folder and settings.launcher_package != str(PACKAGE):
-            # The outer run is of another install, whose tables may have another layout, so we leave
-            # them alone. Its audit will report this program as a child that it missed.
-            self._outer_folder, settings = "", settings._replace(audits=())
-        try:
-            self._folder = os.path.abspath(tempfile.mkdtemp(prefix="samebits-run-"))
-            folder, audits = Path(self._folder), list(settings.audits)
-            self._counts = counters.Counters(folder, create=True)
-            self._inbox = messages.Inbox(folder)
-            if settings.audit or settings.record:
-                self._table, self._samples = table.create(folder / _TABLE), folder / "samples"
-                self._samples.mkdir()
-                samples = str(self._samples) if settings.record else ""
-                limit_bytes = int(settings.record_limit * 1e6)
-                audits.insert(0, [str(folder / _TABLE), settings.other_ops, samples, limit_bytes])
-        except OSError as error:
-            self._clean_up()
-            raise SamebitsError(f"Cannot make a temporary folder: {error}. Set TMPDIR.") from error
-        self._settings = settings._replace(
-            run_folder=self._folder, launcher_package=str(PACKAGE), audits=audits
-        )
-        self._route = routes.choose(self._settings)
 
-    def of(self, program: list[str]) -> NoReturn:
-        settings, recorder = self._settings, None
-        command = [sys.executable, *program]
-        running = supervisor.Supervisor(command, for_the_program(settings), self._folder)
-        self._inbox.start(running.kill_soon)
-        if settings.audit:
-            lookout.start(Path(self._folder) / _TABLE)
-        if settings.record:
-            from samebits.tools.run.recorder import Recorder  # and with it NumPy and its threads
-
-            recorder = Recorder(settings, self._samples)
-        helpers = [recorder.helper] if recorder else []
-
-        status = running.wait()
-        left_running = running.left_running(helpers) if settings.audit else {}
-        self._inbox.close()
-        if self._inbox.must_stop:
-            status = CANNOT_TELL
-            for process in running.left_running(helpers):
-                with contextlib.suppress(OSError):
-                    os.kill(process, signal.SIGKILL)
-
-        lines = self._what_ran()
-        # The audit's JSON is written first, because the user may interrupt the recorder as it
-        # finishes.
-        audit_lines, gate = self._audit(status, left_running) if settings.audit else ([], 0)
-        lines += recorder.finish(self._table, running.is_interrupted) if recorder else []
-        lines += audit_lines + self._route.last_words()
-        messages.show("\nsamebits: ".join(map(screen.printable, lines)))
-        if self._outer_folder:
+def _wait(
+    settings: Settings, folder: RunFolder, running: process.Program, helpers: list[int]
+) -> int:
+    """Returns the status, once the folder is complete."""
+    speaking = speaker.Speaker(folder.log, running.kill_soon)
+    if settings.audit:
+        lookout.start(folder)
+    status = running.wait()
+    left_running = running.left_running(helpers) if settings.audit else {}
+    if left_running:
+        names = ", ".join(sorted(set(left_running.values())))
+        folder.add(Gap(f"the program left processes running ({names})"))
+    speaking.close()
+    if speaking.must_stop:
+        status = CANNOT_TELL
+        for number in running.left_running(helpers):
             with contextlib.suppress(OSError):
-                counters.Counters(Path(self._outer_folder)).add_all(self._counts)
-        self._clean_up()
-        running.exit(status or gate)
-
-    def _clean_up(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
-
-    def _what_ran(self) -> list[str]:
-        counts, settings = self._counts, self._settings
-        # The rules that ran may not be those of the flag: the program can call enable(), or pass
-        # `semantics` to our ops.
-        rules = self._route.rules_that_ran(counts)
-        totals, *remarks = self._route.exit_report(counts)
-        compiled = counts.read(counters.COMPILED_BY_XLA)
-        if not settings.audit:  # An audit's report has this already.
-            remarks += [f"warning: {graphs.xla_warning(op)}" for op in compiled if compiled[op]]
-        if not self._inbox.path.exists():
-            remarks = [
-                "warning: something deleted this run's folder, so these counts may be too low."
-            ]
-        elif not any(counts.read(counters.TAKEOVERS).values()):
-            remarks = [
-                "no kernel was launched: samebits never took over a TensorFlow in this program. "
-                "Check that it imports TensorFlow."
-            ]
-        if CANN in rules and not settings.audit:  # An audit's report has this already.
-            remarks += ops.caveats(counts.taken_over(settings))
-        return [
-            f"{self._info}, {' and '.join(rules or [settings.semantics])} rules",
-            totals,
-            *remarks,
-        ]
-
-    def _audit(self, status: int, left_running: dict[int, str]) -> tuple[list[str], int]:
-        """The lines of its report, and the gate's status."""
-        settings, gaps = self._settings, []
-        if status != 0:
-            gaps.append(f"the program ended with {child.ending(status)}")
-        if left_running:
-            names = ", ".join(sorted(set(left_running.values())))
-            gaps.append(f"the program left processes running ({names})")
-        if not self._inbox.path.exists():
-            gaps.append("something deleted the run's folder, so later processes were missed")
-        report = table.read(
-            self._table,
-            str(self._info),
-            self._counts.taken_over(settings),
-            self._route.rules_that_ran(self._counts),
-            gaps + messages.gaps,
-            self._inbox.notes,
-            settings,
-        )
-        if settings.outcome_folder:
-            with contextlib.suppress(OSError):
-                path = Path(settings.outcome_folder) / last_values.FIRST_DIFFERENCE
-                path.write_text(str(self._table.first_difference_time))
-        lines = report.text(settings.full).split("\n")
-        gate = report.exit_status(settings.fail_on) if settings.fail_on else 0
-        try:
-            if self._json_file is not None:
-                self._json_file.write(report.as_dict())
-        except OSError as error:
-            lines.insert(0, f"warning: cannot write {settings.audit_json}: {error.strerror}")
-            gate = gate or (CANNOT_TELL if settings.fail_on else 0)
-        return lines, gate
+                os.kill(number, signal.SIGKILL)
+    folder.add(Ended(status, f"the program ended with {child.ending(status)}" if status else ""))
+    if settings.run_folder:
+        counters.of_this_process().add_all(folder.counts)
+    return status
 
 
 def _prepare_for_recording(destination: Path) -> None:

@@ -15,45 +15,51 @@ from pathlib import Path
 
 import psutil
 
-from samebits.base import child, messages, screen
-from samebits.tools.run.supervisor import launcher_process
+from samebits.base import child, screen
+from samebits.base.messages import Gap
+from samebits.native import table
+from samebits.native.run_folder import RunFolder
+from samebits.tools.run.process import launcher_process
 
 _TENSORFLOW = b"libtensorflow_framework"
 # The least and the most time between two looks. The most is for a machine on which a look is slow.
 _SECONDS_BETWEEN = (0.1, 0.5)
 
 
-def start(table: Path) -> None:
-    """The hook maps this file before TensorFlow loads. A fork keeps it, and an exec does not."""
-    name = os.fsencode(f"{table.parent.name}/{table.name}")
-    threading.Thread(target=_keep_looking, args=[name], daemon=True).start()
+def start(folder: RunFolder) -> None:
+    threading.Thread(target=_keep_looking, args=[folder], daemon=True).start()
 
 
-def _keep_looking(table: bytes) -> None:
+def _keep_looking(folder: RunFolder) -> None:
+    # The hook maps the table before TensorFlow loads. A fork keeps it, and an exec does not.
+    name, missed = os.fsencode(f"{folder.path.name}/{table.FILE}"), set()
     shortest, longest = _SECONDS_BETWEEN
     while True:
         begin = time.thread_time()
         for process in launcher_process().children(recursive=True):
             with contextlib.suppress(psutil.Error, OSError):  # The process has just ended.
-                _look_at(process, table)
+                words = process.cmdline()  # A process that has ended has none.
+                if (
+                    words
+                    and not child.is_asked(words)
+                    and process not in missed
+                    and _is_missed(process, name)
+                ):
+                    missed.add(process)
+                    command = screen.shortened(" ".join(words[1:]) or words[0], 40)
+                    folder.add(Gap(f"a child ({command}) may have run TensorFlow without samebits"))
         time.sleep(min(max(50 * (time.thread_time() - begin), shortest), longest))
 
 
-def _look_at(process: psutil.Process, table: bytes) -> None:
+def _is_missed(process: psutil.Process, table_name: bytes) -> bool:
     def lacks_the_table() -> bool:
         # psutil would read the statistics of each mapping too, which slows a large process down.
         mappings = Path(f"/proc/{process.pid}/maps").read_bytes()
-        return _TENSORFLOW in mappings and table not in mappings
+        return _TENSORFLOW in mappings and table_name not in mappings
 
-    words = process.cmdline()  # A process that has ended has an empty command line.
-    if not words or child.is_asked(words):
-        return
     try:
         # The mappings are read twice, because the list can be cut short if the process ends
         # meanwhile.
-        is_missed = lacks_the_table() and lacks_the_table()
+        return lacks_the_table() and lacks_the_table()
     except PermissionError:  # as under sudo
-        is_missed = process.name().startswith("python") and bool(process.cmdline())
-    if is_missed:
-        command = screen.shortened(" ".join(words[1:]) or words[0], 40)
-        messages.note_gap(f"a child ({command}) may have run TensorFlow without samebits")
+        return process.name().startswith("python") and bool(process.cmdline())

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import threading
 from pathlib import Path
-from typing import Callable
+from typing import Callable, NamedTuple
 
 import numpy as np
 
@@ -15,20 +14,36 @@ from samebits.base.bits import FORMATS, element_count
 from samebits.base.errors import SamebitsError
 from samebits.base.settings import Settings
 from samebits.base.terms import CAUSES, DTYPES, TENSORFLOW
-from samebits.tools.audit.table import Table
+from samebits.native.run_folder import RunFolder
 from samebits.tools.check import recordings
 from samebits.tools.check.reference import Reference
+from samebits.tools.run.speaker import POLL_SECONDS
 
-# It polls, because Python has no way to wait for a new file.
-POLL_SECONDS = 0.05
 _REASONS = (*CAUSES, "sample")
+
+
+class Sample(NamedTuple):
+    """A part of a call, from kernels/audit/sampler.cc. Its payload has the two inputs."""
+
+    reason: int
+    op: int
+    dtype: int
+    call: int
+    payload: str
+    shape: list[int]
+    start: list[int]
+    x_part: list[int]
+    y_part: list[int]
+    x_shape: list[int]
+    y_shape: list[int]
+    node: str
 
 
 class Recorder:
     """Works in a thread. `helper` is the number of the process that has the stock TensorFlow."""
 
-    def __init__(self, settings: Settings, samples: Path) -> None:
-        self._samples, self._destination = samples, Path(settings.record)
+    def __init__(self, settings: Settings, folder: RunFolder) -> None:
+        self._folder, self._destination = folder, Path(settings.record)
         self._sizes: list[int] = []
         self._failures: list[str] = []
         self._program_ended = threading.Event()
@@ -37,7 +52,7 @@ class Recorder:
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
-    def finish(self, counted: Table, is_interrupted: Callable[[], bool]) -> list[str]:
+    def finish(self, is_interrupted: Callable[[], bool]) -> list[str]:
         """Waits for the last files, and says what was recorded."""
         self._program_ended.set()
         why = None
@@ -47,6 +62,7 @@ class Recorder:
                 if is_interrupted():
                     why = "The recorder was interrupted."
                     self._reference.kill()
+        counted = self._folder.table
         total = f"{len(self._sizes)} ({sum(self._sizes):,} bytes)"
         lines = [f"calls recorded in {self._destination}: {total}"]
         if counted.samples_over_limit:
@@ -55,7 +71,7 @@ class Recorder:
         if counted.samples_lost:
             lines.append(
                 f"warning: calls not recorded: {counted.samples_lost}. Cannot write in "
-                f"{self._samples.parents[1]}; set TMPDIR to a folder with room."
+                f"{self._folder.path.parent}; set TMPDIR to a folder with room."
             )
         if self._failures:
             why = why or self._failures[0].partition("\n")[0]
@@ -63,37 +79,26 @@ class Recorder:
         return lines
 
     def _work(self) -> None:
-        has_ended = False
+        new_samples, has_ended = self._folder.log.follower(Sample), False
         while not has_ended:
             has_ended = self._program_ended.wait(POLL_SECONDS)
-            waiting = []
-            with contextlib.suppress(OSError):  # The launcher reports a folder that has gone.
-                waiting = sorted(self._samples.glob("*.sample"), key=_gravest_first)
-            for sample in waiting:
+            for sample in sorted(new_samples(), key=lambda sample: sample.reason):
                 try:
                     self._sizes.append(self._record(sample).stat().st_size)
                 except (OSError, SamebitsError) as error:
                     self._failures.append(str(error))
                 with contextlib.suppress(OSError):
-                    sample.unlink()
+                    (self._folder.path / sample.payload).unlink()
 
-    def _record(self, sample: Path) -> Path:
-        """kernels/audit/sampler.cc writes the sample."""
-        with open(sample, "rb") as file:
-            (op_index, dtype, number, rank), shape, start, *shapes = json.loads(file.readline())
-            op, form = list(native.ops().values())[op_index], FORMATS[DTYPES[dtype]]
-            x, y = (
-                np.frombuffer(file.read(element_count(dims) * form.size), form.bits).reshape(dims)
-                for dims in shapes[:2]
-            )
-            node = file.read().decode(errors="replace")
+    def _record(self, sample: Sample) -> Path:
+        op, form = list(native.ops().values())[sample.op], FORMATS[DTYPES[sample.dtype]]
+        bits = np.fromfile(self._folder.path / sample.payload, form.bits)
+        x, y = np.split(bits, [element_count(sample.x_part)])
+        x, y = x.reshape(sample.x_part), y.reshape(sample.y_part)
         self._reference.request(op, form, TENSORFLOW, x, y)
-        call = recordings.Origin(
-            op.name, form.name, node, number, _REASONS[rank], shape, start, shapes[2:]
+        names = op.name, form.name, sample.node, sample.call, _REASONS[sample.reason]
+        shapes = [sample.x_shape, sample.y_shape]
+        call = recordings.WholeCall(*names, sample.shape, sample.start, shapes)
+        return recordings.write(
+            self._destination, sample.reason, call, x, y, self._reference.result()
         )
-        return recordings.write(self._destination, rank, call, x, y, self._reference.result())
-
-
-def _gravest_first(sample: Path) -> tuple[int, int]:
-    with open(sample, "rb") as file:
-        return json.loads(file.readline())[0][3], int(sample.stem)

@@ -14,17 +14,15 @@ import select
 import shutil
 import signal
 import socket
+import struct
 import subprocess
-import time
 
 import psutil
 
 from samebits.base import child, settings
 
 _POLL_SECONDS = 0.1
-# A signal to a process group reaches its members one after another, so the sentinel gets this long
-# to receive it too.
-_DELIVERY_SECONDS = 0.02
+_QUESTION = struct.Struct("iid")  # a signal's number, its sender, and how long to wait for it
 _FOLLOWING = 0  # sent in place of a signal's number
 
 
@@ -46,15 +44,15 @@ class Sentinel:
             )
         self.pid = self._process.pid
 
-    def also_got(self, number: int) -> bool:
+    def also_got(self, number: int, sender: int, seconds: float) -> bool:
         with contextlib.suppress(OSError):
-            self._socket.sendall(bytes([number]))
+            self._socket.sendall(_QUESTION.pack(number, sender, seconds))
             return self._socket.recv(1) == b"\1"
         return False
 
     def expect_a_stop(self) -> None:
         """The launcher is about to stop because the program has, and must go on when that does."""
-        self.also_got(_FOLLOWING)
+        self.also_got(_FOLLOWING, 0, 0)
 
     def dismiss(self) -> None:
         self._process.kill()
@@ -72,21 +70,22 @@ def _answer(connection: socket.socket, launcher: int, program: int) -> None:
     is_following = False
     while True:
         if select.select([connection], [], [], _POLL_SECONDS)[0]:
-            question = connection.recv(1)
+            question = connection.recv(_QUESTION.size)
             if not question:
                 return
-            is_following = question[0] == _FOLLOWING
-            time.sleep(_DELIVERY_SECONDS)
-            got_it = not is_following and signal.sigtimedwait(question, 0)
-            connection.sendall(bytes([bool(got_it)]))
-        elif _is_stopped(launcher) and not _is_stopped(program):
+            number, sender, seconds = _QUESTION.unpack(question)
+            is_following = number == _FOLLOWING
+            got = None if is_following else signal.sigtimedwait([number], seconds)
+            # One from another sender is left over from a signal that never reached the launcher.
+            connection.sendall(bytes([got is not None and got.si_pid == sender]))
+        elif is_stopped(launcher) and not is_stopped(program):
             with contextlib.suppress(OSError):
                 os.kill(
                     *((launcher, signal.SIGCONT) if is_following else (program, signal.SIGSTOP))
                 )
 
 
-def _is_stopped(process: int) -> bool:
+def is_stopped(process: int) -> bool:
     try:
         return bool(psutil.Process(process).status() == psutil.STATUS_STOPPED)
     except psutil.Error:

@@ -25,7 +25,7 @@ _UNKNOWN = re.compile(
 
 def traced(path: Path) -> bytes:
     """The GraphDef of the model's forward and backward pass."""
-    options = {"fix": _EXPORT, "variables": {"KERAS_BACKEND": "tensorflow"}}
+    options = {"fix": _EXPORT, "environment": {"KERAS_BACKEND": "tensorflow"}}
     return child.ask("Building the model", _trace, path.absolute(), **options)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,19 +24,10 @@ _KERAS = (
     "from the file. Or scan what model.export(FOLDER) writes."
 )
 _KERAS_START = (b"PK\3\4", b"\x89HDF")
-_CONVERTED = "Give the SavedModel or the graph that it was converted from."
-# How files begin that people take for a model, and what to say of each.
-_OTHER_KINDS = {
-    rb"....TFL3": f"It is a TensorFlow Lite model, whose ops are not TensorFlow's. {_CONVERTED}",
-    rb".{12}\t.{8}.{2,12}brain\.Event": f"It is an events file, for TensorBoard. {_GIVE}",
-    rb"\xff\xfe|\xfe\xff": "It is text in UTF-16. Save it as UTF-8.",
-}
-_ONNX = f"It is an ONNX model, whose ops are not TensorFlow's. {_CONVERTED}"
-_ONNX_START = re.compile(rb"\x08[\x03-\x20][\x12\x1a\x22\x28\x32\x3a]")  # its version, and a field
-_NOT_IN_TEXT = re.compile(rb"[\x00-\x08\x0e-\x1f]")
-# The field that tells each kind in text. The pattern also passes over strings and comments.
-_FIELDS = {"meta_graphs": _SAVED_MODEL, "graph_def": _META_GRAPH, "node": _GRAPH}
-_FIELD = re.compile(rf'"[^"\\]*(?:\\.[^"\\]*)*"|#.*|\b({"|".join(_FIELDS)})\s*:?\s*[{{<]')
+_NO_MODEL = (
+    f"It is no TensorFlow model, or is damaged. {_GIVE} Text must be UTF-8. For TensorFlow Lite or "
+    "ONNX, give the model that it was converted from."
+)
 
 
 class Model(NamedTuple):
@@ -106,52 +98,39 @@ def _is_a_model(model: Model) -> bool:
     return bool(nodes) and all(node.name and _OP.fullmatch(node.op) for node in nodes)
 
 
-def _kinds_to_try(path: Path, data: bytes | str) -> list[str]:
-    """A file may have been renamed, so its name only says which to try first."""
-    # Text is too slow to parse once for each kind of message, so its field names decide the kind.
-    if isinstance(data, str):
-        field = next((found[1] for found in _FIELD.finditer(data) if found[1]), None)
-        return [_FIELDS[field]] if field else []
-    if path.stem == "saved_model":
-        return [_SAVED_MODEL, _META_GRAPH, _GRAPH]
-    if path.suffix == ".meta":
-        return [_META_GRAPH, _SAVED_MODEL, _GRAPH]
-    return [_GRAPH, _SAVED_MODEL, _META_GRAPH]
+def _first_model(data: bytes | str, path: Path) -> Model | None:
+    """TensorFlow writes each kind of message under any name."""
+    from google.protobuf.message import DecodeError
+    from google.protobuf.text_format import ParseError
+
+    for kind in (_GRAPH, _SAVED_MODEL, _META_GRAPH):
+        with contextlib.suppress(DecodeError, ParseError, UnicodeError):
+            model = _parsed(kind, data, path)
+            if _is_a_model(model):
+                return model
+    return None
 
 
 def read(given: Path, load: bool = False) -> Model:
     path = _file_for(given)
     with reading(path) as file:
-        start = file.read(4096)
-        if start.startswith(_KERAS_START):
+        if file.read(4) in _KERAS_START:
             if not load:
                 raise SamebitsError(_KERAS)
             installed.require_tensorflow()
-            return _parsed(_GRAPH, keras_files.traced(path), path)._replace(
-                kind="traced Keras model"
-            )
-        for pattern, message in _OTHER_KINDS.items():
-            if re.match(pattern, start, re.DOTALL):
-                raise SamebitsError(message)
-        if path.suffix.lower() == ".onnx" or _ONNX_START.match(start):
-            raise SamebitsError(_ONNX)
-        # TensorFlow writes text or binary under any name, so only the contents can tell.
-        is_text = not _NOT_IN_TEXT.search(start)
-        size, limit = size_of(file), MAX_TEXT_BYTES if is_text else MAX_BYTES
-        if size > limit:
-            fix = " Save it in binary form." if is_text else ""
-            raise SamebitsError(f"It is too large: {size:,} bytes, over {limit:,}.{fix}")
-        file.seek(0)
-        data: bytes | str = file.read().decode("utf-8-sig") if is_text else file.read()
+            traced = _parsed(_GRAPH, keras_files.traced(path), path)
+            return traced._replace(kind="traced Keras model")
+        if size_of(file) > MAX_BYTES:
+            raise SamebitsError(f"It is too large: {size_of(file):,} bytes, over {MAX_BYTES:,}.")
+        data = path.read_bytes()
     installed.facts()  # imports TensorFlow
-    from google.protobuf.message import DecodeError
-
     with errors_naming(path):
-        for kind in _kinds_to_try(path, data):
-            try:
-                model = _parsed(kind, data, path)
-            except (DecodeError, UnicodeError):
-                continue
-            if _is_a_model(model):
-                return model
-        raise SamebitsError(f"It is no TensorFlow model, or is damaged. {_GIVE}")
+        model = _first_model(data, path)
+        if model is None and len(data) > MAX_TEXT_BYTES:
+            raise SamebitsError(
+                f"It is no binary model, and too large for text: over {MAX_TEXT_BYTES:,} bytes."
+            )
+        model = model or _first_model(data.decode("utf-8-sig", "replace"), path)
+        if model is None:
+            raise SamebitsError(_NO_MODEL)
+        return model

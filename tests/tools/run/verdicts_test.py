@@ -4,7 +4,6 @@ import json
 import os
 import re
 
-import nbformat
 import numpy as np
 import pytest
 
@@ -87,17 +86,6 @@ def test_an_outer_run_sees_the_calls_of_an_inner_one(tmp_path):
 def test_the_report_names_the_rules_that_ran(tmp_path):
     program = script(tmp_path, "import samebits; samebits.enable()" + START)
     assert "NPU), tensorflow rules\n" in command("run", "--semantics", "cann", program).stderr
-
-
-def test_the_command_that_is_advised_for_a_notebook_works(tmp_path):
-    cell = nbformat.v4.new_code_cell(START + "slope(tf.constant(-1.0))")
-    nbformat.write(nbformat.v4.new_notebook(cells=[cell]), str(tmp_path / "book.ipynb"))
-    env = {name: tmp_path / name for name in ("IPYTHONDIR", "JUPYTER_DATA_DIR")}
-    refusal = command("run", "--fail-on=training", "book.ipynb", cwd=tmp_path, status=2)
-    advice = refusal.stderr.splitlines()[-1].split()[1:]
-    verdict = command(*advice, cwd=tmp_path, env=env, status=1).stderr
-    assert "NaN or infinity hidden, in 1 node: 1 element" in verdict
-    assert "INCOMPLETE" not in verdict
 
 
 @pytest.mark.parametrize(

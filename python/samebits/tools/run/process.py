@@ -17,12 +17,17 @@ from typing import Iterable, Mapping, NoReturn
 
 import psutil
 
-from samebits.tools.run.sentinel import Sentinel
+from samebits.tools.run.sentinel import Sentinel, is_stopped
 
 # How long to wait for processes that will end by themselves, such as multiprocessing's helpers.
 GRACE_SECONDS = 2.0
 _POLL_SECONDS = 0.1
-_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+# A signal to a process group reaches its members one after another, and a scheduler that signals
+# each process of a job by itself takes longer still.
+_GROUP_SECONDS, _SCHEDULER_SECONDS = 0.02, 0.25
+# A pause would cancel these, or they would end it.
+_JOB_CONTROL = (signal.SIGCONT, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 # All signals but those from 32 up to SIGRTMIN, which the C library keeps for itself.
 _SIGNALS = {*range(1, 32), *range(signal.SIGRTMIN, signal.NSIG)}
 
@@ -35,16 +40,16 @@ def reserve_standard_descriptors() -> None:
             return os.close(descriptor)
 
 
-class Supervisor:
+class Program:
     """Starts the program. From then on, the launcher gets signals only by asking for them.
 
     Args:
         command: The program's path and arguments.
-        variables: Its environment.
+        environment: Its environment.
         folder: Is deleted if the launcher is killed, which kills the program too.
     """
 
-    def __init__(self, command: list[str], variables: Mapping[str, str], folder: str) -> None:
+    def __init__(self, command: list[str], environment: Mapping[str, str], folder: str) -> None:
         prctl, launcher = ctypes.CDLL(None).prctl, os.getpid()
         prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)  # to see what the program leaves running
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
@@ -52,7 +57,7 @@ class Supervisor:
         self._program = os.fork()
         if self._program == 0:
             try:
-                prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+                prctl(PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
                 # Python ignores SIGPIPE and SIGXFSZ, and the program would inherit that through
                 # exec.
                 signal.signal(signal.SIGPIPE, signal.SIG_DFL)
@@ -60,7 +65,7 @@ class Supervisor:
                 signal.signal(signal.SIGCHLD, on_child)
                 signal.pthread_sigmask(signal.SIG_SETMASK, mask)
                 if os.getppid() == launcher:
-                    os.execve(command[0], command, variables)
+                    os.execve(command[0], command, environment)
             finally:
                 os._exit(127)
         _close_inherited_files()
@@ -121,18 +126,30 @@ class Supervisor:
         sys.exit(status if status >= 0 else 128 - status)
 
     def _pass_on(self, number: int, sender: int) -> None:
-        reached_the_job = self._sentinel.also_got(number)
-        # Under plain `python`, the program would lead the job's process group, so calling setpgid()
-        # would not take it out of the job. Here it does, so the job's signals must be passed on to
-        # it.
-        has_left = os.getpgrp() == os.getpid() != os.getpgid(self._program)
-        if sender in (os.getpid(), self._sentinel.pid) or (reached_the_job and not has_left):
+        """Unless the program has it already."""
+        is_ours = sender in (os.getpid(), self._sentinel.pid)
+        may_pause = not (is_ours or sender == self._program or number in _JOB_CONTROL)
+        reached_the_job = self._sentinel.also_got(
+            number, sender, 0 if may_pause else _GROUP_SECONDS
+        )
+        if is_ours:
             return
-        is_for_its_parent = sender == self._program and not reached_the_job
-        target = os.getppid() if is_for_its_parent else self._program
-        if target:  # A container's first process has no parent.
-            with contextlib.suppress(OSError):
-                os.kill(target, number)
+        if sender == self._program and not reached_the_job:
+            _send(os.getppid(), number)
+            return
+        # The sender may be about to signal the program too. While that is stopped, the kernel
+        # merges the two signals into one.
+        pauses = may_pause and not reached_the_job and not is_stopped(self._program)
+        if pauses:
+            _send(self._program, signal.SIGSTOP)
+            reached_the_job = self._sentinel.also_got(number, sender, _SCHEDULER_SECONDS)
+        # Under plain `python`, the program would lead the job's process group, so calling setpgid()
+        # would not take it out of the job. Here it does.
+        has_left = os.getpgrp() == os.getpid() != os.getpgid(self._program)
+        if has_left or not reached_the_job:
+            _send(self._program, number)
+        if pauses:
+            _send(self._program, signal.SIGCONT)
 
     def _reap(self) -> int | None:
         """Orphans come to the launcher too."""
@@ -153,6 +170,12 @@ class Supervisor:
 def launcher_process() -> psutil.Process:
     """By the number that /proc knows it by, which in a container may not be its own."""
     return psutil.Process(int(os.readlink("/proc/self")))
+
+
+def _send(process: int, number: int) -> None:
+    if process:  # A container's first process has no parent.
+        with contextlib.suppress(OSError):
+            os.kill(process, number)
 
 
 def _raise(number: int) -> None:

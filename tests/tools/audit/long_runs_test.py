@@ -98,7 +98,7 @@ def test_failed_writes_lose_only_those_calls(tmp_path):
     text = """
     relu6_grad([-1.0])
     wait_for_files(1)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, resource.RLIM_INFINITY))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10000, resource.RLIM_INFINITY))
     relu6_grad(np.ones(5000))
     os.rename("recording", "moved")
     relu6_grad([1.0, 2.0])

@@ -8,10 +8,13 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 
+from samebits.base.settings import Settings
+from samebits.tools.compare.trial import Trials
 from tests.support.comparing import EAGER, changed, compare
-from tests.support.programs import environment, is_running, script
+from tests.support.programs import environment, is_running, script, wait_until
 from tests.support.same_as_python import in_namespaces
 
 KERAS = """
@@ -58,31 +61,50 @@ def test_an_estimator_that_finds_its_work_done(tmp_path):
     assert report["repeats"] is False
 
 
-def test_a_cached_result_is_not_the_same_outcome(tmp_path):
-    text = """
-    masked()
-    if not os.path.exists("w.npy"):
-        np.save("w.npy", slope([-1.0]).numpy())
-    w = Variable(np.load("w.npy"))
-    """
-    assert compare(tmp_path, text, 2)["control"]["other_nodes_ran"]
-
-
 def test_output_is_judged_without_variables_and_each_run_reads_the_same_input(tmp_path):
     with open(script(tmp_path, "-1.0", "input")) as stdin:
         report = compare(tmp_path, "print(slope(float(input())).numpy())", 1, stdin=stdin)
     assert report["differences"]["line"] == {"number": 1, "texts": ["nan", "0.0"]}
 
 
-def test_the_exit_status_is_part_of_the_outcome(tmp_path):
-    report = compare(tmp_path, "sys.exit(3 * int(np.isnan(slope(-1.0))))", 1)
-    assert report["differences"]["statuses"] == [3, 0]
-
-
-def test_a_workers_variables_count_even_if_it_skips_the_exit_handlers(tmp_path):
-    script(tmp_path, EAGER + "w = Variable(slope(-1.0), name='w'); os._exit(0)", "child.py")
-    driver = "import subprocess, sys; subprocess.run([sys.executable, 'child.py'])"
-    assert list(changed(compare(tmp_path, driver, 1, ""))) == ["w"]
+def test_a_run_collects_whatever_a_nan_could_go_into(tmp_path, monkeypatch):
+    """conclusion_test.py has the verdict on each of these."""
+    script(tmp_path, EAGER + "w = Variable(1.0, name='at once'); os._exit(0)", "child.py")
+    text = """
+import multiprocessing, signal, subprocess, samebits
+subprocess.run([sys.executable, "child.py"])
+w = Variable([4.0, -1.0], name="forked")
+def killed():
+    Variable(1.0), os.kill(os.getpid(), signal.SIGKILL)
+for work in (lambda: w.assign_sub(slope([4.0, -1.0])), killed):
+    worker = multiprocessing.get_context("fork").Process(target=work)
+    worker.start(), worker.join()
+np.save("result", slope([4.0, -1.0]).numpy() + np.load("earlier.npy"))
+tf.print(slope([4.0, -1.0]))
+tf.io.write_file("g", tf.io.serialize_tensor(slope([-1.0])))
+table = tf.lookup.experimental.DenseHashTable(tf.int64, tf.float32, 0.0, -1, -2)
+tf.math.multiply_no_nan(np.ones(1), 1)
+samebits.relu6_grad(1.0, 1.0, semantics="cann")
+sys.exit(3)
+"""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", environment()["PYTHONPATH"])
+    np.save("earlier", 1)
+    (tmp_path / "scratch").mkdir()
+    trials = Trials(Settings("sim"), [str(script(tmp_path, EAGER + text))], tmp_path / "scratch")
+    run, variables, contents, _, read, _ = trials.run("tensorflow", "the only one")
+    assert (run.status, run.audit.rules) == (3, ["tensorflow", "cann"])
+    assert "float64" in str(run.audit.not_examined)
+    assert {name: len(values) for name, values in variables.values.items()} == {
+        "at once": 1,
+        "forked": 2,
+    }
+    assert variables.unread == ["a process was killed before it could save its variables"]
+    assert variables.other_state == ["a lookup table"]
+    by_name = {os.path.basename(one.name): one for one in contents.values()}
+    assert (by_name["result.npy"].is_array, by_name["g"].text) == (True, None)
+    assert b"nan]" in by_name["standard error"].text
+    assert str(tmp_path / "earlier.npy") in read
 
 
 def test_a_program_that_refuses_determinism_is_still_compared(tmp_path):
@@ -93,20 +115,7 @@ def test_a_program_that_refuses_determinism_is_still_compared(tmp_path):
     assert compare(tmp_path, text, 0)["differences"]["variable_count"] == 2
 
 
-@pytest.mark.parametrize(
-    ("text", "gap"),
-    [
-        ("import samebits; samebits.enable(); w = Variable(slope(-1.0))", "chooses its own rules"),
-        ("w = Variable(masked()); os.kill(os.getpid(), 9)", "before it could save its variables"),
-        ("w = Variable(masked()); tf.math.multiply_no_nan(np.ones(1), 1)", "float64"),
-        ("masked()", "no variables, and prints nothing"),
-    ],
-)
-def test_an_equal_outcome_is_no_pass_if_something_was_missed(tmp_path, text, gap):
-    assert any(gap in reason for reason in compare(tmp_path, text, 2)["not_examined"])
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_comparison_leaves_nothing(tmp_path, number):
     (tmp_path / "tmp").mkdir()
     code = "import os, time; os.symlink(str(os.getpid()), 'pid'); time.sleep(600)"
@@ -114,33 +123,25 @@ def test_an_interrupted_comparison_leaves_nothing(tmp_path, number):
         [sys.executable, "-m", "samebits", "compare", "-c", code],
         env=environment(TMPDIR=tmp_path / "tmp"),
         cwd=tmp_path,
-        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         while not (tmp_path / "pid").is_symlink():
             assert process.poll() is None
             time.sleep(0.05)
         process.send_signal(number)
-    assert process.returncode == 128 + number
-    assert not is_running(int((tmp_path / "pid").resolve().name))
-    assert not list((tmp_path / "tmp").iterdir())
+    program = int((tmp_path / "pid").resolve().name)
+
+    def is_all_gone():
+        return not (is_running(program) or os.listdir(tmp_path / "tmp"))
+
+    if number == signal.SIGKILL:
+        wait_until(is_all_gone)
+    else:
+        assert (process.returncode, is_all_gone()) == (128 + number, True)
 
 
-# What the rules change goes anywhere but into a variable of the main process.
-ELSEWHERE = {
-    "an array's file": ("np.save('result', slope([4.0, -1.0]).numpy()); print('done')", 1),
-    "standard error": ("tf.print(slope([4.0, -1.0])); print('done')", 1),
-    "a file of TensorFlow's": ("tf.io.write_file('g', tf.io.serialize_tensor(slope([-1.0]))); print(1)", 2),
-    "a lookup table": ("""
-        table = tf.lookup.experimental.DenseHashTable(tf.int64, tf.float32, 0.0, -1, -2)
-        table.insert(tf.constant([1], tf.int64), slope([-1.0]))
-        print("done")
-    """, 2),
-    "a forked worker's variable": ("""
-        import multiprocessing
-        w = Variable([4.0, -1.0], name="w")
-        worker = multiprocessing.get_context("fork").Process(target=lambda: w.assign_sub(slope([4.0, -1.0])))
-        worker.start(), worker.join()
-    """, 1),
+# What the rules change comes back in the next run.
+RESUMED = {
     "a checkpoint that the next run resumes from": ("""
         w, step = Variable([4.0, -1.0], name="w"), Variable(0, name="step")
         checkpoint = tf.train.Checkpoint(w=w, step=step)
@@ -160,9 +161,9 @@ ELSEWHERE = {
 }  # fmt: skip
 
 
-@pytest.mark.parametrize("place", ELSEWHERE)
-def test_a_hidden_nan_is_never_the_same_wherever_it_goes(tmp_path, place):
-    compare(tmp_path, *ELSEWHERE[place])
+@pytest.mark.parametrize("place", RESUMED)
+def test_a_hidden_nan_is_never_the_same_if_the_next_run_reads_it(tmp_path, place):
+    compare(tmp_path, *RESUMED[place])
 
 
 def test_every_run_gets_the_input_of_a_pipe_that_stays_open(tmp_path):
@@ -240,7 +241,7 @@ def test_a_terminal_shows_that_a_run_is_going(tmp_path):
 )
 def test_a_full_temporary_folder_is_named_as_the_cause(tmp_path, when):
     mount = f'mount -t tmpfs -o size=8m none "$TMPDIR" && ({when}; exec "$@")'
-    code = "import os; os.system('cat /dev/zero >$TMPDIR/full')"
+    code = "import os; os.system('cat /dev/zero >$TMPDIR/full'); print(1)"
     command = [sys.executable, "-m", "samebits", "compare", "-c", code]
     (tmp_path / "tmp").mkdir()
     result = subprocess.run(

@@ -1,0 +1,40 @@
+"""An audit as a gate: which of its findings and omissions count, and the status that they give."""
+
+from __future__ import annotations
+
+from fnmatch import fnmatchcase
+from typing import Any
+
+from samebits.base.report import status_of
+from samebits.base.terms import SIGN_OF_ZERO
+from samebits.tools.audit.findings import Findings
+
+
+def accepts(audit: Findings, name: str | None) -> bool:
+    # An eager call's name has brackets, which a glob would take for a set of characters.
+    return name is not None and any(name == p or fnmatchcase(name, p) for p in audit.accept)
+
+
+def unaccepted(audit: Findings, named: list[Any]) -> list[Any]:
+    return [one for one in named if not accepts(audit, one.name)]
+
+
+def accepted(audit: Findings) -> dict[str, int]:
+    findings = sum(len(node.findings) for node in audit.nodes if accepts(audit, node.name))
+    findings += sum(accepts(audit, hit.name) for hit in audit.hits)
+    omissions = sum(accepts(audit, omission.name) for omission in audit.not_examined)
+    return {"findings": findings, "not_examined": omissions}
+
+
+def is_complete(audit: Findings) -> bool:
+    return not status_of(audit.calls, unaccepted(audit, audit.omissions), ())
+
+
+def exit_status(audit: Findings, fail_on: str) -> int:
+    if fail_on not in ("training", "any"):
+        raise ValueError(f"Unknown level {fail_on!r}. Use 'training' or 'any'.")
+    causes = {found.cause for node in unaccepted(audit, audit.nodes) for found in node.findings}
+    if fail_on == "training":
+        causes.discard(SIGN_OF_ZERO)
+    findings = [*causes, *unaccepted(audit, audit.hits)]
+    return status_of(audit.calls, unaccepted(audit, audit.omissions), findings)

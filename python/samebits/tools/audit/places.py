@@ -1,0 +1,66 @@
+"""The lines of a report that say where one finding is, and where it came from."""
+
+from __future__ import annotations
+
+from samebits.base import screen
+from samebits.base.screen import counted
+from samebits.tools.audit.parts import GRAVE, Example, Finding, Node, Origin
+
+
+def at(node: Node | Origin) -> str:
+    """Such as " at train.py:14 (layer conv1)", or nothing if the place is unknown."""
+    if node.source is None:
+        return f" in layer {node.layer}" if node.layer else ""
+    return f" at {node.source}{f' (layer {node.layer})' if node.layer else ''}"
+
+
+def with_code(line: str, node: Node | Origin, full: bool) -> list[str]:
+    """The user's own words come after the line, or below it if they do not fit."""
+    whole = f"{line}   {node.code}" if node.code else line
+    if full or len(whole) <= screen.WIDTH:
+        return [whole]
+    # The place may wrap once, because cutting it short would lose the number of the line.
+    place = fitted(line, full, width=screen.WIDTH * 3 // 2)
+    return [place, fitted(f"        {node.code}", full)] if node.code else [place]
+
+
+def fitted(line: str, full: bool, width: int = screen.WIDTH) -> str:
+    return line if full or len(line) <= width else f"{line[: width - 3]}..."
+
+
+def number(shown: str) -> str:
+    """The bits are left to the JSON, because the number after them is exact too."""
+    return shown.partition("(")[2][:-1]
+
+
+def lines_of(node: Node, found: Finding, full: bool, in_detail: bool) -> list[str]:
+    """Where a finding is, where it came from, and `in_detail` its node and its first example."""
+    counts = f"({node.op}, {node.dtype}): {counted(node.calls, 'call')}, "
+    counts += f"{found.elements:,} of {node.elements:,} elements differ"
+    name = f"{node.name} {counts}" if full else screen.shortened(node.name, screen.WIDTH - 9)
+    lines = with_code(f" {at(node)}", node, full) if at(node) else [f"  in node {name}"]
+    feeder = found.first.fed_by if found.first else None
+    if feeder is not None and feeder.op.endswith("PartitionedCall"):
+        feeder = None  # Naming a whole function as the source would not help the user.
+    if feeder is not None and (feeder.made_it or (at(feeder) and found.cause in GRAVE)):
+        start = "It came from" if feeder.made_it else "Its input came from"
+        where = at(feeder) or (f" in node {feeder.name}" if feeder.name != feeder.op else "")
+        lines += with_code(f"    {start} {feeder.what}{where and ','}{where}", feeder, full)
+        if feeder.gradient_of and feeder.name == feeder.op and feeder.source:  # an eager call
+            lines.append(
+                f"    To get the line of the {feeder.gradient_of} itself, use tf.function."
+            )
+    if in_detail:
+        lines += [f"    node {name}"] if at(node) else []
+        lines += _of_example(found.first, full) if found.first else []
+    return lines
+
+
+def _of_example(first: Example, full: bool) -> list[str]:
+    inputs, results = (
+        ", ".join(f"{name} {number(shown)}" for name, shown in part.items())
+        for part in (first.inputs, first.results)
+    )
+    start = f"    first in call {first.call} at {first.index}: {inputs}"
+    line = f"{start} -> {results}"
+    return [line] if full or len(line) <= screen.WIDTH else [start, f"      -> {results}"]

@@ -1,0 +1,193 @@
+"""An audit's findings in words."""
+
+from __future__ import annotations
+
+from samebits.base import screen
+from samebits.base.screen import counted
+from samebits.base.terms import HIDDEN, SUBNORMAL
+from samebits.ops import neighbours
+from samebits.tf.graphs import XLA_ADVICE
+from samebits.tools.audit import advice, gate, places
+from samebits.tools.audit.findings import XLA_REASON, Findings
+from samebits.tools.audit.parts import GRAVE, Finding, Node, maker_of
+
+_NO_DIFFERENCE = "no difference"
+_OMISSIONS_SHOWN = 2
+_SCREEN_LINES = 22  # of 24, less the launcher's own two
+
+
+def coverage(audit: Findings) -> str:
+    """What a verdict speaks of, such as "MulNoNan and Relu6Grad (10 of 2,101 nodes)"."""
+    missed = sum(omission.name is not None for omission in audit.omissions)
+    total = len(audit.nodes) + missed + audit.other_nodes
+    nodes = f"{len(audit.nodes):,} of {counted(total, 'node')}"
+    if not audit.other_nodes:  # as when all calls were eager
+        nodes = f"{counted(len(audit.nodes), 'node')}; other ops were not counted"
+    return f"{screen.listed(audit.ops or ['no op'])} ({nodes})"
+
+
+def proviso(audit: Findings) -> str:
+    """Ends a sentence that says that nothing changes."""
+    return ", as far as that can be predicted" if audit.caveats else ""
+
+
+def remarks(audit: Findings) -> list[str]:
+    """On what the cann rules cannot know, and on ops that could have been examined too."""
+    return [*audit.caveats, *neighbours.not_chosen_lines(dict.fromkeys(audit.not_chosen))]
+
+
+def verdicts(audit: Findings) -> tuple[str, str, str]:
+    causes, pointer = audit.causes, "Run `samebits compare` to see if they do"
+    if any(cause in causes for cause in GRAVE):
+        different = f"CANN's rules can change training. {pointer}"
+    elif audit.hits:
+        hit = screen.listed(dict.fromkeys(hit.op for hit in audit.hits))
+        return "", f"Verdict: by its source, CANN's {hit} can change training on this data.", ""
+    elif SUBNORMAL in causes:
+        different = f"CANN's rules can change training, by tiny values. {pointer}"
+    elif audit.omissions:
+        different = "what was examined differs in the sign of zero"
+    else:
+        different = "CANN's rules change only the sign of zero, which seldom changes training"
+        different += proviso(audit)
+    start = f"Verdict: in {coverage(audit)},"
+    return (
+        f"{start} CANN's rules would give the same bits in this run{proviso(audit)}.",
+        f"{start} {different}.",
+        f"{start} cannot tell. Nothing differs in the part that was examined."
+        if audit.calls
+        else "Verdict: nothing to judge, because no call reached samebits. Check that the "
+        "program runs these ops, and not under XLA.",
+    )
+
+
+def limits(audit: Findings) -> list[str]:
+    """The sentences that say how far the verdict reaches."""
+    sentences = []
+    if not gate.is_complete(audit):
+        missed = gate.unaccepted(audit, audit.omissions)
+        reasons = [omission.reason for omission in missed if omission.name is None]
+        nodes = len(missed) - len(reasons)
+        reasons += [f"{counted(nodes, 'node')} went unexamined"] if nodes else []
+        sentences.append(f"The audit is INCOMPLETE: {'; '.join(reasons) or 'calls are missing'}.")
+    if audit.accept:
+        findings, nodes = gate.accepted(audit).values()
+        covered = f"{counted(findings, 'finding')} and {counted(nodes, 'unexamined node')}"
+        sentences.append(f"Accepted: {covered}.")
+    return sentences
+
+
+def how_it_began(audit: Findings, full: bool = False, groups: int = 1) -> list[str]:
+    """The gravest cause, told once for each place where it began, however far it spread."""
+    cause = next((cause for cause in audit.causes if cause in advice.CAUSES), None)
+    if cause is None:
+        return []
+    pairs = sorted(audit.with_cause(cause), key=lambda pair: gate.accepts(audit, pair[0].name))
+    beginnings: dict[object, tuple[Node, Finding]] = {}
+    for node, found in pairs:
+        maker = maker_of(found)
+        if maker is not None or not beginnings:
+            beginnings.setdefault(
+                maker and (maker.what, str(maker.source or maker.name)), (node, found)
+            )
+    shown, more = screen.first(list(beginnings.values()), groups, full)
+    lines = [line for pair in shown for line in places.lines_of(*pair, full, pair is shown[0])]
+    maker = maker_of(shown[0][1])
+    if maker is None and cause == HIDDEN and _looks_like_loss_scaling(audit):
+        return [*lines, *more, f"  {advice.LOSS_SCALING}"]
+    what_happens, fix = advice.CAUSES[cause]
+    if maker is not None:
+        fix = advice.NAN_MAKERS.get(maker.gradient_of or "") or advice.NAN_MAKERS.get(maker.op, fix)
+    return [
+        *lines,
+        *more,
+        f"  {what_happens}",
+        f"  To fix the model: {fix}.",
+        f"  {advice.KEEP}",
+    ]
+
+
+def _looks_like_loss_scaling(audit: Findings) -> bool:
+    return audit.checks_for_overflow and all(
+        n.dtype == "float16" for n, _ in audit.with_cause(HIDDEN)
+    )
+
+
+def _of_our_ops(audit: Findings, full: bool, groups: int) -> list[str]:
+    lines, beginning = [], how_it_began(audit, full, groups)
+    for cause, elements in audit.causes.items():
+        pairs = audit.with_cause(cause)
+        title = f"{cause}, in {counted(len(pairs), 'node')}: {counted(elements, 'element')}"
+        title += ". --full lists them." if beginning and pairs[1:] and not full else ""
+        lines += [title, *beginning] if beginning else [f"{title}. {advice.IN_SHORT[cause]}"]
+        lines += ["  Every node:"] if full and beginning else []
+        if full or (len(audit.causes) == 1 and not beginning):
+            shown = pairs if full else pairs[:1]
+            lines += [line for pair in shown for line in places.lines_of(*pair, full, True)]
+        beginning = []
+    same = [node for node in audit.nodes if not node.findings]
+    if same and (full or not audit.causes):
+        lines.append(f"{_NO_DIFFERENCE}, in {counted(len(same), 'node')}")
+        lines += [f"  {node.name}{places.at(node)}" for node in same if full]
+    return lines
+
+
+def _of_other_ops(audit: Findings, full: bool, hits_shown: int) -> list[str]:
+    if audit.watched_ops is None:
+        if full:
+            return neighbours.lines(dict.fromkeys(audit.other_ops), None)
+        others = counted(len(audit.other_ops), "other op")
+        return [
+            f"CANN computes {others} here differently. To try them on your data: --other-ops."
+        ] * bool(audit.other_ops)
+    rows = {row.op: row for row in neighbours.NEIGHBOURS}
+    lines = ["Other ops, with CANN's side read from its source:"]
+    shown, more = screen.first(audit.hits, hits_shown, full)
+    for hit in shown:
+        inputs = ", ".join(f"{key} {places.number(value)}" for key, value in hit.inputs.items())
+        start = hit.op if hit.what == hit.op else f"{hit.op}, in {hit.what}{places.at(hit) and ','}"
+        lines += places.with_code(f"  {start}{places.at(hit)}", hit, full)
+        lines.append(places.fitted(f"    {hit.name} at {hit.index}: {inputs}", full))
+        lines += [f"    CANN {rows[hit.op].how}"] if hit.op in rows else []
+    clean = [one for one in audit.watched_ops if one.calls and not one.calls_hit]
+    calls = counted(sum(one.calls for one in clean), "call")
+    if clean:
+        more.append(
+            f"  {calls} of {screen.listed(one.op for one in clean)} met no known condition."
+        )
+    unwatched = [op for op in audit.other_ops if op in rows and not rows[op].condition]
+    more += (
+        [f"  Not watched, for lack of a condition to test: {screen.listed(unwatched)}."]
+        if unwatched
+        else []
+    )
+    return lines + more if shown or more else ["No other op that CANN computes differently ran."]
+
+
+def _lines(audit: Findings, verdict: str, full: bool, detail: int) -> list[str]:
+    nodes = [omission for omission in audit.not_examined if omission.name is not None]
+    shown, more = screen.first(nodes, min(detail, _OMISSIONS_SHOWN), full)
+    lines = [
+        f"Audit of {counted(audit.calls, 'call')} in {counted(len(audit.nodes), 'node')}, "
+        f"{counted(audit.elements, 'element')}: TensorFlow's rules against CANN's.",
+        *_of_our_ops(audit, full, detail),
+        f"not examined, in {counted(len(nodes), 'node')}:" if nodes else "",
+        *(f"  {one}" for one in shown),
+        *more,
+        XLA_ADVICE if any(one.reason == XLA_REASON for one in nodes) else "",
+        *_of_other_ops(audit, full, detail),
+        *remarks(audit),
+        neighbours.HF32 if audit.has_float32_convolutions else "",
+        " ".join(limits(audit)),
+        verdict,
+    ]
+    return list(filter(None, lines))
+
+
+def one_screen(audit: Findings, verdict: str, full: bool) -> list[str]:
+    """With as much detail as fits one screen."""
+    for detail in (3, 2, 1):
+        lines = _lines(audit, verdict, full, detail)
+        if full or sum(len(screen.wrapped(line)) for line in lines) <= _SCREEN_LINES:
+            break
+    return lines

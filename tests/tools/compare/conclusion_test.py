@@ -1,0 +1,95 @@
+"""compare's verdict, as a function of the folders of its runs."""
+
+import io
+import pickle
+
+import numpy as np
+import pytest
+
+from samebits.base.messages import Gap
+from samebits.base.terms import HIDDEN, SIGN_OF_ZERO
+from samebits.tools.compare.conclusion import conclude
+from samebits.tools.compare.files import Touched
+from samebits.tools.run.last_values import BEGAN, OTHER_STATE, Saving
+from tests.support.folders import add_outcome, audited
+
+NAN = float("nan")
+OF_THE_OUTCOME = ("w", "output", "errors", "written")
+
+
+def npy(value):
+    file = io.BytesIO()
+    np.save(file, np.float32([value]))
+    return {"/work/result.npy": file.getvalue()}
+
+
+def concluded(tmp_path, first, second, third=None):
+    """Each run is told by how it departs from one that hides a NaN and ends with w = 1."""
+    runs = iter([first, second, first if third is None else third])
+
+    def outcome_under(semantics, purpose):
+        run = {"causes": [HIDDEN], "w": 1.0, **next(runs)}
+        left = {key: run.pop(key) for key in OF_THE_OUTCOME if key in run}
+        return add_outcome(audited(tmp_path, semantics=semantics, **run), **left)
+
+    return conclude(outcome_under)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "part"),
+    [
+        ({"w": NAN}, {"w": 0.0}, "the variable w"),
+        ({"status": 3}, {}, "the exit status"),
+        ({"output": "nan\n"}, {"output": "0.0\n"}, "standard output"),
+        ({"errors": "[0.25 nan]\n"}, {"errors": "[0.25 0]\n"}, "standard error"),
+        ({"written": npy(NAN)}, {"written": npy(0)}, "/work/result.npy"),
+        ({"written": npy(NAN)}, {}, "which files it writes"),
+    ],
+)
+def test_a_difference_that_the_control_confirms(tmp_path, first, second, part):
+    report = concluded(tmp_path, first, second)
+    assert (report.status, report.findings, len(report.runs)) == (1, [part], 3)
+    assert concluded(tmp_path, first, second, third=second).status == 2
+
+
+@pytest.mark.parametrize(
+    ("run", "gap"),
+    [
+        ({"ran": "tensorflow"}, "chooses its own rules"),
+        ({"events": [Saving(BEGAN, "a process")]}, "before it could save its variables"),
+        ({"events": [Gap("a node was in float64")]}, "float64"),
+        ({"w": None}, "no variables, and prints nothing"),
+        ({"events": [Saving(OTHER_STATE, "a lookup table")]}, "keeps state in a lookup table"),
+        ({"events": [Touched("c", 0, 0, "")]}, "over the network"),
+        (
+            {"written": npy(1), "events": [Touched("r", 9, 0, "/work/result.npy")]},
+            "read what the first left in /work/result.npy",
+        ),
+    ],
+)
+def test_an_equal_outcome_is_no_pass_if_something_was_missed(tmp_path, run, gap):
+    report = concluded(tmp_path, run, run)
+    assert (report.status, gap in " ".join(report.not_examined)) == (2, True)
+
+
+def test_bytes_that_differ_are_neither_the_same_nor_proof(tmp_path):
+    runs = ({"written": {"/work/g": pickle.dumps(value)}} for value in (NAN, 0.0))
+    assert concluded(tmp_path, *runs).status == 2
+
+
+def test_a_cached_result_is_not_the_same_outcome(tmp_path):
+    report = concluded(tmp_path, {"calls": 2}, {}, {})
+    assert (report.status, report.control.other_nodes_ran) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "runs"),
+    [
+        ({"causes": []}, None, 1),
+        ({}, {}, 2),
+        ({"causes": [SIGN_OF_ZERO], "w": -0.0}, {"causes": [SIGN_OF_ZERO], "w": 0.0}, 2),
+    ],
+)
+def test_the_same_outcome_takes_no_more_runs_than_it_needs(tmp_path, first, second, runs):
+    report = concluded(tmp_path, first, second)
+    assert (report.status, len(report.runs)) == (0, runs)

@@ -1,0 +1,102 @@
+#include "tf_ops/earlier_kernels.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstring>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <tuple>
+
+#include "tensorflow/core/public/version.h"
+
+namespace samebits_tf {
+namespace {
+
+using ComputeFunction = void (*)(tf::OpKernel*, tf::OpKernelContext*);
+
+// The place of Compute in the kernel's table of virtual functions. On x86-64 and on Arm, an object
+// begins with that table's address, and a pointer to a virtual function with its offset there.
+ComputeFunction* ComputeSlotOf(const tf::OpKernel& kernel) {
+  const auto compute = &tf::OpKernel::Compute;
+  size_t offset = 0;
+  std::memcpy(&offset, &compute, sizeof(offset));
+  return *reinterpret_cast<ComputeFunction* const*>(&kernel) + offset / sizeof(ComputeFunction);
+}
+
+struct Redirection {
+  const ComputeFunction* slot;
+  ComputeFunction original;
+  const Redirection* next;
+};
+std::atomic<const Redirection*> redirections{nullptr};
+
+// Counts the changes to the registry, after each of which a node may have another kernel.
+std::atomic<int> generation{0};
+
+// Asking the registry takes milliseconds, so each answer is kept. These ops have no attribute but
+// their type. The lock is never held for long, because a process may fork.
+tf::OpKernel* RegisteredFor(const tf::OpKernel& earlier, tf::DeviceBase* device,
+                            tf::Status* status) {
+  using Key = std::tuple<int, tf::DataType, std::string, std::string>;
+  static auto& known = *new std::map<Key, std::unique_ptr<tf::OpKernel>>;
+  static auto& mutex = *new std::mutex;
+  const Key key{generation, earlier.input_type(0), earlier.type_string(), earlier.name()};
+  std::unique_lock<std::mutex> lock(mutex);
+  if (known.count(key) == 0) {
+    lock.unlock();
+    auto kernel = tf::CreateOpKernel(tf::DeviceType(tf::DEVICE_CPU), device, tf::cpu_allocator(),
+                                     earlier.def(), TF_GRAPH_DEF_VERSION, status);
+    if (!status->ok()) {
+      return nullptr;
+    }
+    lock.lock();
+    known.emplace(key, std::move(kernel));
+  }
+  return known.at(key).get();
+}
+
+void ComputeAsRegistered(tf::OpKernel* earlier, tf::OpKernelContext* context) {
+  tf::Status status;
+  tf::OpKernel* const registered = RegisteredFor(*earlier, context->device(), &status);
+  OP_REQUIRES_OK(context, status);
+  // One class may serve several ops, of which only some have a kernel of ours.
+  if (ComputeSlotOf(*registered) == ComputeSlotOf(*earlier)) {
+    ComputeAsStock(earlier, context);
+  } else {
+    registered->Compute(context);
+  }
+}
+
+}  // namespace
+
+bool RedirectClassOf(const tf::OpKernel& stock) {
+  ++generation;
+  ComputeFunction* const slot = ComputeSlotOf(stock);
+  if (*slot == ComputeAsRegistered) {
+    return true;
+  }
+  // The page stays writable, because it may hold TensorFlow's variables too.
+  char* const bytes = reinterpret_cast<char*>(slot);
+  char* const page = bytes - reinterpret_cast<uintptr_t>(bytes) % getpagesize();
+  if (mprotect(page, getpagesize(), PROT_READ | PROT_WRITE) != 0) {
+    return false;
+  }
+  redirections = new Redirection{slot, *slot, redirections};
+  __atomic_store_n(slot, &ComputeAsRegistered, __ATOMIC_RELEASE);
+  return true;
+}
+
+void ComputeAsStock(tf::OpKernel* stock, tf::OpKernelContext* context) {
+  const ComputeFunction* const slot = ComputeSlotOf(*stock);
+  ComputeFunction compute = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
+  for (const Redirection* one = redirections; one != nullptr; one = one->next) {
+    compute = one->slot == slot ? one->original : compute;
+  }
+  compute(stock, context);
+}
+
+}  // namespace samebits_tf
