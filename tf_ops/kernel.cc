@@ -70,8 +70,7 @@ class Kernel : public tf::OpKernel {
     for (int i = 0; i < 2; ++i) {
       call.inputs[i] = InputOf(context->input(i), dims[i]);
     }
-    call.threads = {ShareWork<tf::thread::ThreadPool>,
-                    context->device()->tensorflow_cpu_worker_threads()->workers};
+    call.threads = ThreadsOf(context);
 
     std::vector<int64_t> output_dims;
     TF_RETURN_IF_ERROR(OutputDims(call, output_dims));
@@ -100,6 +99,11 @@ class Kernel : public tf::OpKernel {
 };
 
 }  // namespace
+
+SamebitsThreads ThreadsOf(tf::OpKernelContext* context) {
+  return {ShareWork<tf::thread::ThreadPool>,
+          context->device()->tensorflow_cpu_worker_threads()->workers};
+}
 
 SamebitsInput InputOf(const tf::Tensor& tensor, std::vector<int64_t>& dims) {
   const auto sizes = tensor.shape().dim_sizes();

@@ -18,6 +18,8 @@ namespace tf = tensorflow;
 constexpr tf::DataType kTypes[] = {tf::DT_FLOAT, tf::DT_HALF, tf::DT_BFLOAT16, tf::DT_INT32};
 constexpr int32_t kTypeCount = sizeof(kTypes) / sizeof(kTypes[0]);
 
+SamebitsThreads ThreadsOf(tf::OpKernelContext* context);
+
 // The result points into `dims`, which this fills.
 SamebitsInput InputOf(const tf::Tensor& tensor, std::vector<int64_t>& dims);
 

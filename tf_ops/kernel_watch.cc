@@ -65,7 +65,8 @@ class WatchingKernel : public tf::OpKernel {
     }
     const auto dtype =
         static_cast<int32_t>(std::find(kTypes, kTypes + kTypeCount, input_type(0)) - kTypes);
-    SamebitsOtherCall call{type_string().c_str(), name().c_str(), dtype, num_inputs(), {}};
+    SamebitsOtherCall call{type_string().c_str(), name().c_str(),     dtype,
+                           num_inputs(),          ThreadsOf(context), {}};
     std::vector<int64_t> dims[sizeof(call.inputs) / sizeof(SamebitsInput)];
     for (int i = 0; i < num_inputs(); ++i) {
       call.inputs[i] = InputOf(context->input(i), dims[i]);

@@ -4,6 +4,7 @@ load("//tools/bazel:tests.bzl", "pytest")
     pytest(
         name = name,
         size = "large",
+        data = ["//examples:train_masked_loss.py"],
         tools = ["samebits"],
         deps = ["//integration/support"],
     )

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from integration.support.variants import variant
-from tests.support.programs import command, python
+from tests.support.programs import command, project_file, python
 
 MISTAKES = {
     # Relu6Grad in float32 selects where it should multiply.
@@ -66,3 +66,15 @@ def test_check_finds_each_mistake_and_nothing_else(wrong):
     assert "underflow edge" in flushes_late
     assert "Likely cause: subnormal" in flushes_late
     assert not failures
+
+
+def test_a_recording_made_on_a_wrong_kernel_convicts_it(wrong, tmp_path):
+    """A recording holds TensorFlow's bits, whatever our kernel gave while it was made."""
+    recording = tmp_path / "recording"
+    command("run", "--record", recording, project_file("examples/train_masked_loss.py"), env=wrong)
+
+    report = command("check", recording, env=wrong, status=1).stdout
+    assert "got 0x00000000 (0.0), expected 0x80000000 (-0.0): sign of zero" in report
+    assert "Relu6Grad, tensorflow rules" in report
+    assert "MulNoNan, tensorflow rules" not in report
+    assert "Same bits" in command("check", recording).stdout

@@ -18,6 +18,7 @@ pytest(
     ],
     tags = ["requires-network"],
     tools = ["samebits"],
+    deps = ["//integration/support"],
 )
 
 pytest(

@@ -1,4 +1,7 @@
-"""A wheel, an sdist and a git URL each install into a clean environment and run the main job."""
+"""A wheel, an sdist and a git URL each install into a clean environment and run the main job.
+
+They are built with little optimisation. CI also installs samebits with the real flags.
+"""
 
 import json
 import os
@@ -10,6 +13,7 @@ import zipfile
 
 import pytest
 
+from integration.support.variants import quick_compiler
 from samebits.native import toolchain
 from tests.support.counts import reported
 from tests.support.programs import project_file
@@ -44,7 +48,16 @@ def folder(tmp_path_factory):
     git = ("git", "-c", "user.name=test", "-c", "user.email=test@example.com")
     for step in (["init"], ["add", "."], ["commit", "-m", "test"]):
         run(*git, *step, cwd=clone)
-    run(sys.executable, "-m", "build", "--outdir", folder, clone, cwd=folder)
+    run(
+        sys.executable,
+        "-m",
+        "build",
+        "--outdir",
+        folder,
+        clone,
+        cwd=folder,
+        CXX=quick_compiler(folder),
+    )
     return folder
 
 
@@ -54,7 +67,7 @@ def install(folder, name, requirement):
     run(sys.executable, "-m", "venv", environment, cwd=folder)
     (site,) = environment.glob("lib/python*/site-packages")
     (site / "borrowed.pth").write_text(sysconfig.get_paths()["purelib"])
-    run(environment / "bin/pip", "install", requirement, cwd=folder)
+    run(environment / "bin/pip", "install", requirement, cwd=folder, CXX=quick_compiler(folder))
     return environment / "bin"
 
 

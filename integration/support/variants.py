@@ -30,17 +30,22 @@ def edited(text, replacements):
     return text
 
 
+def quick_compiler(folder):
+    """A value for CXX that builds slower kernels in a fraction of the time."""
+    quick = Path(folder) / "quick-compiler"
+    cxx = " ".join(map(shlex.quote, toolchain.compiler()))
+    quick.write_text(f'#!/bin/sh\nexec {cxx} "$@" -Og -DSAMEBITS_SIM_NO_UNROLL\n')
+    quick.chmod(0o755)
+    return shlex.quote(str(quick))
+
+
 def variant(folder, edits):
     """Builds the changed kernels, and returns the `env` in which commands use them."""
     clone = Path(folder) / "variant"
     copy_with_edits(clone, edits)
-    quick = clone / "quick-compiler"
-    cxx = " ".join(map(shlex.quote, toolchain.compiler()))
-    quick.write_text(f'#!/bin/sh\nexec {cxx} "$@" -Og -DSAMEBITS_SIM_NO_UNROLL\n')
-    quick.chmod(0o755)
     env = {
         "PYTHONPATH": clone / "python",
-        "CXX": shlex.quote(str(quick)),
+        "CXX": quick_compiler(clone),
         "SAMEBITS_CACHE": clone / "cache",
         "SAMEBITS_BACKEND": "sim",
     }

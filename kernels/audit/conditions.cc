@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstring>
 #include <string_view>
 
 #include "kernels/audit/pieces.h"
 #include "kernels/runtime/job.h"
+#include "kernels/runtime/parallel_for.h"
 
 namespace samebits::audit {
 namespace {
@@ -96,26 +98,44 @@ const Condition* ConditionOf(const SamebitsOtherCall& call) {
   return found == std::end(kConditions) ? nullptr : found;
 }
 
+using Words = uint32_t __attribute__((vector_size(16)));
+using Halves = int16_t __attribute__((vector_size(16)));
+
+Words WordsAt(const char* bytes) {
+  Words words;
+  std::memcpy(&words, bytes, sizeof(words));
+  return words;
+}
+
+// It compares only the upper halves of sizes, whose minimum every x86 processor takes in one
+// instruction. So it may also say yes for a size that is just on the right side of a limit.
 template <DType kType>
-bool HasUnusualValue(const SamebitsInput& input, Size low, Size high) {
-  const auto is_unusual = [&](uint64_t index) {
-    const Size size = SizeOf<kType>(BitsAt<kType>(input.data, index));
-    return (-int32_t{size > 0} & -int32_t{size < low}) | -int32_t{size >= high};
+bool MayHaveUnusualValue(const void* data, uint64_t at, uint64_t end, Size low, Size high) {
+  // Adding this keeps the order of sizes as signed numbers, but makes 0 the largest.
+  constexpr uint32_t kZeroLast = 0x7FFFFFFF;
+  Halves least = Halves{} + INT16_MAX;
+  Halves most{};
+  const auto take = [&](Words sizes) {
+    const auto shifted = (Halves)(sizes + kZeroLast);
+    least = shifted < least ? shifted : least;
+    most = (Halves)sizes > most ? (Halves)sizes : most;
   };
-  // The compiler vectorises only a loop of a fixed length.
-  constexpr uint64_t kBlock = 64;
-  const uint64_t count = ElementCount(ShapeOf(input));
-  int32_t found = 0;
-  uint64_t at = 0;
-  for (; at + kBlock <= count && found == 0; at += kBlock) {
-    for (uint64_t i = 0; i < kBlock; ++i) {
-      found |= is_unusual(at + i);
+  for (; kType == DType::kFloat32 && at + 8 <= end; at += 8) {
+    const char* const bytes = static_cast<const char*>(data) + at * sizeof(float);
+    __builtin_prefetch(bytes + 2048);
+    take(WordsAt(bytes) & 0x7FFFFFFF);
+    take(WordsAt(bytes + sizeof(Words)) & 0x7FFFFFFF);
+  }
+  for (; at < end; ++at) {
+    take(Words{} + static_cast<uint32_t>(SizeOf<kType>(BitsAt<kType>(data, at))));
+  }
+  const auto lowest = static_cast<int16_t>((static_cast<uint32_t>(low) + kZeroLast) >> 16);
+  for (int upper = 1; upper < 8; upper += 2) {
+    if (least[upper] <= lowest || most[upper] >= high >> 16) {
+      return true;
     }
   }
-  for (; at < count && found == 0; ++at) {
-    found |= is_unusual(at);
-  }
-  return found != 0;
+  return false;
 }
 
 template <DType kType>
@@ -168,13 +188,24 @@ Hits Search(const SamebitsOtherCall& call, const Condition& condition) {
 }  // namespace
 
 bool CouldMeetCondition(const SamebitsOtherCall& call) {
-  constexpr std::array kByType{HasUnusualValue<DType::kFloat32>, HasUnusualValue<DType::kFloat16>,
-                               HasUnusualValue<DType::kBfloat16>};
+  constexpr std::array kByType{MayHaveUnusualValue<DType::kFloat32>,
+                               MayHaveUnusualValue<DType::kFloat16>,
+                               MayHaveUnusualValue<DType::kBfloat16>};
   const Condition* const condition = ConditionOf(call);
-  return condition != nullptr &&
-         std::any_of(call.inputs, call.inputs + call.input_count, [&](const SamebitsInput& input) {
-           return kByType[call.dtype](input, condition->low, condition->high);
-         });
+  constexpr uint64_t kPiece = 1 << 16;
+  std::atomic<bool> could{false};
+  for (int32_t i = 0; condition != nullptr && i < call.input_count; ++i) {
+    const uint64_t count = ElementCount(ShapeOf(call.inputs[i]));
+    ParallelFor(
+        call.threads, (count + kPiece - 1) / kPiece, kPiece * sizeof(float),
+        [&](uint64_t begin, uint64_t end) {
+          if (kByType[call.dtype](call.inputs[i].data, begin * kPiece,
+                                  std::min(end * kPiece, count), condition->low, condition->high)) {
+            could = true;
+          }
+        });
+  }
+  return could;
 }
 
 Hits FindHits(const SamebitsOtherCall& call) {

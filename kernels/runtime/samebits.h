@@ -130,6 +130,7 @@ typedef struct SamebitsOtherCall {
   const char* node;
   int32_t dtype;
   int32_t input_count;
+  SamebitsThreads threads;
   SamebitsInput inputs[3];
 } SamebitsOtherCall;
 

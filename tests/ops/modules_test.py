@@ -12,5 +12,5 @@ def test_each_op_has_a_whole_module_and_a_public_function(op):
     assert {"gradient", "rules", "HARD_INPUTS", "CAVEAT", "THRESHOLDS", "WORKLOADS"} <= set(
         vars(module)
     )
-    homes = [getattr(samebits, name).__module__ for name in samebits.__all__]
-    assert homes.count(module.__name__) == 1
+    (name,) = set(vars(module)) & set(samebits.__all__)
+    assert getattr(samebits, name).__module__ == module.__name__

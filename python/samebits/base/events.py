@@ -36,7 +36,7 @@ def append(folder: str | Path, event: tuple[Any, ...]) -> bool:
     return False
 
 
-def decoded(kind: type[_Event], records: bytes) -> list[_Event]:
+def decoded(kind: Callable[..., _Event], records: bytes) -> list[_Event]:
     found, start = [], f"{kind.__name__}\t".encode()
     for record in (one for one in records.split(b"\0") if one.startswith(start)):
         with contextlib.suppress(ValueError):  # Its writer was killed, or has deleted the log.

@@ -57,11 +57,25 @@ def _compiled_nodes(function: Any) -> list[StockNode]:
     """Of the function, or of those that it calls."""
     if _must_compile(function.function_def):
         return stock_nodes_in(function.graph)
-    called = [one for one in function.graph._functions.values() if _must_compile(one.definition)]
+    return _compiled_callees(function.graph)
+
+
+def _compiled_callees(graph: Any) -> list[StockNode]:
+    called = [one for one in graph._functions.values() if _must_compile(one.definition)]
     return [node for one in called if one.graph for node in stock_nodes_in(one.graph)]
 
 
 _SEE_XLA = "see which functions XLA compiles"
+
+
+@patches.watching(_SEE_XLA)
+def note_what_xla_compiled_before(graphs: list[Any], ops: Container[str]) -> None:
+    """An iterator or a Session that was at work before an audit may run those nodes again, and
+    neither Python nor a graph pass would see that."""
+    for graph in graphs if installed.facts().has_jit_compile else ():
+        if not graph.building_function or graph.name.startswith("Dataset_"):
+            for op, node, _ in (one for one in _compiled_callees(graph) if one.op in ops):
+                native.library().samebits_audit_escape(native.op_index(op), node.encode(), b"XLA")
 
 
 @patches.watching(_SEE_XLA)

@@ -15,7 +15,7 @@ from types import CodeType, FrameType
 from typing import Any, Callable, Iterator, NamedTuple
 
 from samebits.base.settings import PACKAGE
-from samebits.tf import installed, patches
+from samebits.tf import glue, installed, patches
 
 # The base class of all layers, in each kind of Keras.
 LAYER_CLASSES = {
@@ -126,6 +126,18 @@ def watch_layers() -> None:
             # The wrapper must keep this signature, because Keras reads it to save a layer.
             signature = inspect.signature(kind.__init__)
             patches.wrap(kind, "__init__", construct).__signature__ = signature
+
+
+def graphs() -> list[Any]:
+    """All that are alive, once `watch_graphs` has been called."""
+    _add_earlier_graphs()
+    return list(_places)
+
+
+@functools.lru_cache(maxsize=None)
+def _add_earlier_graphs() -> None:
+    for graph in glue.instances_of(installed.tensorflow().Graph):
+        _places.setdefault(graph, {})
 
 
 def of_eager_call() -> Place | None:

@@ -213,6 +213,17 @@ def test_a_condition_is_tested_on_every_element_of_a_broadcast(dtype):
     assert (watched.elements_hit, [hit.index for hit in watched.hits]) == expected
 
 
+@pytest.mark.parametrize("place", [0, 65535, 65536, 299_999, 300_002])
+def test_one_tiny_product_is_found_anywhere_in_a_large_call(place):
+    x = np.ones(300_003, "f")
+    x[place] = 2.0**-64
+    with samebits.auditing(other_ops=True) as audit:
+        tf.raw_ops.Mul(x=x, y=np.float32(2.0**-62))  # which gives the least normal number
+        tf.raw_ops.Mul(x=x, y=x)
+    (watched,) = audit.report.watched_ops
+    assert (watched.elements_hit, watched.hits[0].index) == (1, f"[{place}]")
+
+
 def test_other_ops_that_are_never_hit_are_counted():
     with samebits.auditing(other_ops=True) as audit:
         for _ in range(3):

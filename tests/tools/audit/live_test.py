@@ -1,6 +1,7 @@
 """`samebits.auditing()`, in a process that was at work before it."""
 
 import gc
+import multiprocessing
 import os
 
 import numpy as np
@@ -74,6 +75,34 @@ def test_a_compiled_function_counts_when_it_runs_and_not_when_it_is_traced():
     with samebits.auditing() as ran:
         outer(tf.ones(2))
     assert "n (MulNoNan): XLA compiled it" in map(str, ran.report.not_examined)
+
+
+@pytest.mark.skipif(IS_TF1, reason="TensorFlow 1 has no jit_compile")
+def test_an_earlier_iterator_over_a_compiled_function_is_not_examined():
+    code = """if True:
+        import samebits, tensorflow as tf
+        compiled = tf.function(lambda x: tf.math.multiply_no_nan(x, x), jit_compile=True)
+        rows = iter(tf.data.Dataset.from_tensors(1.0).repeat().map(compiled))
+        next(rows)
+        for _ in range(2):
+            with samebits.auditing() as audit:
+                tf.math.multiply_no_nan(1.0, [next(rows) for _ in range(99)])
+            print(*(gap.reason for gap in audit.report.omissions))
+    """
+    assert python("-c", code).stdout == 2 * "XLA compiled it\n"
+
+
+@pytest.mark.parametrize("waits", [True, False])
+def test_a_forked_child_must_end_within_the_block(waits):
+    ours, theirs = multiprocessing.Pipe()
+    child = multiprocessing.get_context("fork").Process(target=theirs.recv)
+    with samebits.auditing() as audit:
+        masked(1)
+        child.start()
+        if waits:
+            ours.send(None), child.join()
+    ours.send(None), child.join()
+    assert bool(audit.report) == waits
 
 
 def test_an_exception_passes_and_leaves_the_audit_incomplete():

@@ -60,8 +60,8 @@ def bomb(path):
 
 
 BAD_FILES = {
-    "empty": (lambda path: path.write_bytes(b""), "not an .npz"),
-    "text": (lambda path: path.write_text("hello"), "not an .npz"),
+    "empty": (lambda path: path.write_bytes(b""), "not a zip file"),
+    "text": (lambda path: path.write_text("hello"), "not a zip file"),
     "truncated": (lambda path: path.write_bytes(SAMPLE.read_bytes()[:-30]), "damaged"),
     "foreign": (lambda path: np.savez(path, weights=BITS), "not a samebits recording"),
     "other format": (lambda path: rewritten(path, {"format": "x"}), "not a samebits recording"),

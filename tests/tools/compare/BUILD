@@ -25,7 +25,10 @@ pytest(
 
 pytest(
     name = "property_test",
-    tags = ["slow"],
+    tags = [
+        "old_tensorflow",
+        "slow",
+    ],
     tools = ["compare"],
 )
 

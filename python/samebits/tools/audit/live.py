@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import sys
+from pathlib import Path
 
 from samebits import native, routes
 from samebits.base import messages
@@ -12,7 +14,7 @@ from samebits.base.settings import Settings
 from samebits.native import counters
 from samebits.native.run_folder import Ended, RunFolder, Started
 from samebits.ops.enabling import enable
-from samebits.tf import glue
+from samebits.tf import glue, graphs, lines
 from samebits.tf.adapters import BRIDGE, DEVICE
 from samebits.tools.audit import listening, reading
 from samebits.tools.audit.findings import PORTED_REASON
@@ -49,6 +51,10 @@ class Audit:
         self._folder.counts.add_launches(counters.of_this_process(), -1)
         listening.prepare(self._folder.table, self._settings.other_ops)
         listening.start(self._folder.path, self._folder.table)
+        graphs.note_what_xla_compiled_before(lines.graphs(), glue.taken_over())
+        # A forked child inherits this lock, and holds it until it ends.
+        self._lock = os.open(self._folder.path, os.O_RDONLY)
+        fcntl.flock(self._lock, fcntl.LOCK_SH)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
@@ -57,6 +63,9 @@ class Audit:
         is_free = listening.stop(folder.path, folder.table)
         if os.getpid() != self._process:  # A forked child leaves the report to its parent.
             return
+        os.close(self._lock)
+        if folder.log.is_whole and _is_locked(folder.path):
+            folder.add(messages.Gap("the block left a forked process running"))
         folder.counts.add_launches(counters.of_this_process())
         is_ported = BRIDGE in sys.modules or DEVICE in sys.modules
         for reason in [PORTED_REASON] * is_ported + messages.gaps:
@@ -82,3 +91,14 @@ class Audit:
 
     def _repr_html_(self) -> str | None:
         return None if self._report is None else self._report._repr_html_()
+
+
+def _is_locked(folder: Path) -> bool:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(descriptor)
+    return False

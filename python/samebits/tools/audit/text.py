@@ -161,7 +161,11 @@ def _of_other_ops(audit: Findings, full: bool, hits_shown: int) -> list[str]:
         if unwatched
         else []
     )
-    return lines + more if shown or more else ["No other op that CANN computes differently ran."]
+    return (
+        lines + more
+        if shown or more
+        else ["Outside XLA, no other op that CANN computes differently ran in 16 or 32 bits."]
+    )
 
 
 def _lines(audit: Findings, verdict: str, full: bool, detail: int) -> list[str]:
