@@ -14,7 +14,7 @@ namespace samebits::cann {
 struct CastsRoundNode {
   std::vector<std::optional<DType>> inputs;
   std::vector<std::optional<DType>> users;
-  // Whether the first input's Cast serves this node alone, and so could widen its result instead.
+  // Whether an input's Cast serves this node alone, and so could widen its result instead.
   bool has_a_cast_to_spare = false;
 };
 

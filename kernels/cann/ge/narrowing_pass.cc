@@ -16,6 +16,8 @@
 namespace samebits::cann {
 namespace {
 
+constexpr int32_t kControlPort = -1;
+
 std::string TypeOf(const ge::GNode& node) {
   ge::AscendString type;
   Must(node.GetType(type));
@@ -87,9 +89,10 @@ void SetTypes(ge::GNode& node, int32_t input, ge::DataType type) {
   Must(node.UpdateOutputDesc(0, tensor));
 }
 
-// Has a node take a Cast's input in place of its result, after all that the Cast waits for.
-// Removes the Cast if that was its last user.
-void Bypass(ge::Graph& graph, ge::GNode& cast, ge::GNode& user, int32_t input) {
+// Has a node take a Cast's input in place of its result, after all that the Cast waits for. If that
+// was the Cast's last user, whatever waited for the Cast waits for the same as it did instead.
+// Returns whether it was.
+bool GoRound(ge::Graph& graph, ge::GNode& cast, ge::GNode& user, int32_t input) {
   const auto source = cast.GetInDataNodesAndPortIndexs(0);
   Must(graph.RemoveEdge(cast, 0, user, input));
   Must(graph.AddDataEdge(NodeAt(source), source.second, user, input));
@@ -97,13 +100,21 @@ void Bypass(ge::Graph& graph, ge::GNode& cast, ge::GNode& user, int32_t input) {
   for (const ge::GNodePtr& earlier : awaited) {
     Must(graph.AddControlEdge(*earlier, user));
   }
-  if (cast.GetOutDataNodesAndPortIndexs(0).empty()) {
-    for (const ge::GNodePtr& later : cast.GetOutControlNodes()) {
-      Must(graph.AddControlEdge(NodeAt(source), *later));
-      for (const ge::GNodePtr& earlier : awaited) {
-        Must(graph.AddControlEdge(*earlier, *later));
-      }
+  if (!cast.GetOutDataNodesAndPortIndexs(0).empty()) {
+    return false;
+  }
+  for (const ge::GNodePtr& later : cast.GetOutControlNodes()) {
+    Must(graph.RemoveEdge(cast, kControlPort, *later, kControlPort));
+    Must(graph.AddControlEdge(NodeAt(source), *later));
+    for (const ge::GNodePtr& earlier : awaited) {
+      Must(graph.AddControlEdge(*earlier, *later));
     }
+  }
+  return true;
+}
+
+void Bypass(ge::Graph& graph, ge::GNode& cast, ge::GNode& user, int32_t input) {
+  if (GoRound(graph, cast, user, input)) {
     Must(graph.RemoveNode(cast));
   }
 }
@@ -117,15 +128,28 @@ void NarrowInput(ge::Graph& graph, ge::GNode& node, int32_t input, ge::DataType 
   }
 }
 
-// Moves the Cast of the first input behind the node, for the users that want float32.
-void MoveCastBehind(ge::Graph& graph, ge::GNode& node, DType type) {
-  ge::GNode cast = NodeAt(node.GetInDataNodesAndPortIndexs(0));
+// An input of the result's shape whose Cast serves this node alone.
+std::optional<int32_t> InputWithSpareCast(const ge::GNode& node, const ge::TensorDesc& result) {
+  for (int32_t input = 0; input < static_cast<int32_t>(kInputs); ++input) {
+    const ge::GNode before = NodeAt(node.GetInDataNodesAndPortIndexs(input));
+    ge::TensorDesc tensor;
+    Must(node.GetInputDesc(input, tensor));
+    if (CastType(before, true) && before.GetOutDataNodesAndPortIndexs(0).size() == 1 &&
+        tensor.GetShape().GetDims() == result.GetShape().GetDims()) {
+      return input;
+    }
+  }
+  return std::nullopt;
+}
+
+// Moves the Cast of that input behind the node, for the users that want float32.
+void MoveCastBehind(ge::Graph& graph, ge::GNode& node, int32_t input, DType type) {
+  ge::GNode cast = NodeAt(node.GetInDataNodesAndPortIndexs(input));
   const auto source = cast.GetInDataNodesAndPortIndexs(0);
+  GoRound(graph, cast, node, input);
   Must(graph.RemoveEdge(NodeAt(source), source.second, cast, 0));
-  Must(graph.RemoveEdge(cast, 0, node, 0));
-  Must(graph.AddDataEdge(NodeAt(source), source.second, node, 0));
-  SetTypes(node, 0, kGeTypes[static_cast<uint32_t>(type)]);
-  NarrowInput(graph, node, 1, kGeTypes[static_cast<uint32_t>(type)]);
+  SetTypes(node, input, kGeTypes[static_cast<uint32_t>(type)]);
+  NarrowInput(graph, node, 1 - input, kGeTypes[static_cast<uint32_t>(type)]);
   for (const auto& user : node.GetOutDataNodesAndPortIndexs(0)) {
     if (CastType(NodeAt(user), false) == type) {
       for (const auto& next : NodeAt(user).GetOutDataNodesAndPortIndexs(0)) {
@@ -169,18 +193,16 @@ void Narrow(ge::Graph& graph, ge::GNode& node, const OpSpec& spec, const char* n
   for (const ge::GNode& user : way.users) {
     casts.users.push_back(CastType(user, false));
   }
-  const ge::GNode before = NodeAt(node.GetInDataNodesAndPortIndexs(0));
-  casts.has_a_cast_to_spare =
-      CastType(before, true) && before.GetOutDataNodesAndPortIndexs(0).size() == 1 &&
-      before.GetInControlNodes().empty() && before.GetOutControlNodes().empty();
+  const std::optional<int32_t> spare = InputWithSpareCast(node, result);
+  casts.has_a_cast_to_spare = spare.has_value();
   const std::optional<DType> type = NarrowType(spec, name, casts);
   if (!type) {
     return;
   }
   if (std::all_of(casts.users.begin(), casts.users.end(), [&](auto one) { return one == type; })) {
     DropCasts(graph, node, kGeTypes[static_cast<uint32_t>(*type)]);
-  } else {
-    MoveCastBehind(graph, node, *type);
+  } else if (spare) {
+    MoveCastBehind(graph, node, *spare, *type);
   }
 }
 
