@@ -2,5 +2,5 @@ load("//tools/bazel:tests.bzl", "pytest")
 
 pytest(
     name = "pytest_plugin_test",
-    tools = ["audit"],
+    tools = ["run"],
 )

@@ -36,7 +36,7 @@ def test_other_pattern(): grad(tf.sqrt, [-1.0, 2])
 @pytest.mark.skip
 def test_skipped(): pass
 """
-FAILING = {"bug", "bug_in_a_fixture", "other_pattern"}
+FAILING = {"bug", "bug_in_a_fixture", "other_pattern", "float64"}
 
 
 def run(folder, text, *options, status):
@@ -61,14 +61,87 @@ def test_it_fails_the_tests_with_a_finding(tmp_path, options, failing):
     assert "It came from the gradient of Sqrt, at heads_test.py:10" in output
     assert "To get the line of the Sqrt itself, use tf.function." in output
     assert "mark it samebits_accept" in output
-    assert f"7 of 9 tests called MulNoNan or Relu6Grad. {len(failing)} had a finding" in output
+    assert (
+        f"7 of 10 tests called MulNoNan, Relu6Grad, DivNoNan or ReluGrad. {len(failing) - 1} had a"
+        in output
+    )
     assert re.search("Not examined in .*test_float64: .*float64", output)
 
 
-def test_strict_fails_what_could_not_be_examined_unless_it_is_accepted(tmp_path):
-    suite = SUITE + "@pytest.mark.samebits_accept\ndef test_float64_on_purpose(): test_float64()\n"
-    output = run(tmp_path, suite, "--samebits-strict", status=1)
-    assert set(re.findall(r"^FAILED \S+::test_(\w+)", output, re.M)) == {*FAILING, "float64"}
+START = SUITE.partition("@pytest.fixture")[0] + "def bug(): grad(tf.sqrt, [-1.0, 2])\n"
+HIDING_PLACES = """
+import subprocess, sys, unittest
+bug()
+
+class Cases(unittest.TestCase):
+    def test_subtest(self):
+        for first in (1.0, -1.0):
+            with self.subTest(first=first):
+                grad(tf.sqrt, [first, 2])
+
+@pytest.mark.xfail
+def test_xpass(): bug()
+@pytest.mark.xfail
+def test_xfail(): bug(), 1 / 0
+@pytest.fixture(scope="module")
+def trained(): bug()
+@pytest.fixture
+def gpu(): pytest.skip("none here")
+def test_skipped(trained, gpu): pass
+def test_after_the_skipped(trained): pass
+@pytest.fixture
+def cleaned():
+    yield
+    bug()
+def test_teardown(cleaned): pass
+def test_child(): subprocess.run([sys.executable, "-c", START + "bug()"], check=True)
+def test_healthy(): grad(tf.square, [1.0, 2])
+"""
+# As the plugins that rerun a test do: only the last attempt's reports are logged.
+RERUNS = """
+from _pytest.runner import runtestprotocol
+
+def pytest_runtest_protocol(item, nextitem):
+    runtestprotocol(item, log=False, nextitem=nextitem)
+    item._initrequest()
+    runtestprotocol(item, nextitem=nextitem)
+    return True
+"""
+
+
+def test_a_finding_counts_whatever_becomes_of_its_test(tmp_path):
+    output = run(tmp_path, f"START = {START!r}{START}{HIDING_PLACES}", "--samebits", status=1)
+    assert "6 had a finding that fails" in output
+    for place in ("outside the tests", "::test_xpass", "::test_xfail", "::test_skipped"):
+        assert re.search(f"^Finding in .*{place}: Relu6Grad", output, re.M)
+
+
+def test_a_finding_counts_though_a_rerun_passes(tmp_path):
+    script(tmp_path, RERUNS, "conftest.py")
+    suite = START + "left = [bug]\ndef test_flaky(): left.pop()() if left else None"
+    assert "1 passed" in run(tmp_path, suite, "--samebits", status=1)
+
+
+@pytest.mark.parametrize(
+    ("test", "status"),
+    [
+        ("def test_it(): pass", 2),
+        ("def test_it(): both()", 2),
+        ("@pytest.mark.samebits_accept\ndef test_it(): both()", 0),
+    ],
+    ids=["no call", "float64", "accepted"],
+)
+def test_it_fails_what_it_could_not_examine(tmp_path, test, status):
+    both = "def both(): grad(tf.square, [1.0]), grad(tf.square, np.float64([1]))\n"
+    run(tmp_path, START + both + test, "--samebits-strict", status=status)
+
+
+def test_the_tests_are_the_first_to_import_tensorflow(tmp_path):
+    first = "import sys\nassert 'tensorflow' not in sys.modules"
+    output = run(
+        tmp_path, first + START + "def test_it(): grad(tf.square, [1.0])", "--samebits", status=0
+    )
+    assert "The gate passes." in output
 
 
 def test_without_the_flag_it_does_nothing(tmp_path):

@@ -8,8 +8,10 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <tuple>
+#include <utility>
 
 #include "tensorflow/core/public/version.h"
 
@@ -37,6 +39,10 @@ std::atomic<const Redirection*> redirections{nullptr};
 // Counts the changes to the registry, after each of which a node may have another kernel.
 std::atomic<int> generation{0};
 
+constexpr char kUnrankedLabel[] = "samebits";
+auto& unranked = *new std::set<std::pair<std::string, tf::DataType>>;
+auto& unranked_mutex = *new std::mutex;
+
 // Asking the registry takes milliseconds, so each answer is kept. These ops have no attribute but
 // their type. The lock is never held for long, because a process may fork.
 tf::OpKernel* RegisteredFor(const tf::OpKernel& earlier, tf::DeviceBase* device,
@@ -48,8 +54,12 @@ tf::OpKernel* RegisteredFor(const tf::OpKernel& earlier, tf::DeviceBase* device,
   std::unique_lock<std::mutex> lock(mutex);
   if (known.count(key) == 0) {
     lock.unlock();
+    tf::NodeDef node = earlier.def();
+    if (HasUnrankedKernel(node.op(), earlier.input_type(0))) {
+      (*node.mutable_attr())["_kernel"].set_s(kUnrankedLabel);
+    }
     auto kernel = tf::CreateOpKernel(tf::DeviceType(tf::DEVICE_CPU), device, tf::cpu_allocator(),
-                                     earlier.def(), TF_GRAPH_DEF_VERSION, status);
+                                     node, TF_GRAPH_DEF_VERSION, status);
     if (!status->ok()) {
       return nullptr;
     }
@@ -72,6 +82,19 @@ void ComputeAsRegistered(tf::OpKernel* earlier, tf::OpKernelContext* context) {
 }
 
 }  // namespace
+
+void RegisterUnranked(const std::string& op_name, tf::DataType type, KernelFactory factory) {
+  tf::KernelDefBuilder builder(op_name.c_str());
+  builder.Device(tf::DEVICE_CPU).TypeConstraint("T", type).Label(kUnrankedLabel);
+  const tf::kernel_factory::OpKernelRegistrar registrar(builder.Build(), kKernelClass, factory);
+  const std::lock_guard<std::mutex> lock(unranked_mutex);  // NOLINT(modernize-use-scoped-lock)
+  unranked.emplace(op_name, type);
+}
+
+bool HasUnrankedKernel(const std::string& op_name, tf::DataType type) {
+  const std::lock_guard<std::mutex> lock(unranked_mutex);  // NOLINT(modernize-use-scoped-lock)
+  return unranked.count({op_name, type}) != 0;
+}
 
 bool RedirectClassOf(const tf::OpKernel& stock) {
   ++generation;

@@ -1,5 +1,6 @@
 // The glue as one translation unit, because TensorFlow's headers are nearly all of the time.
 // NOLINTBEGIN(bugprone-suspicious-include)
+#include "tf_ops/accounting.cc"
 #include "tf_ops/earlier_kernels.cc"
 #include "tf_ops/graph_watch.cc"
 #include "tf_ops/host_watch.cc"
@@ -9,5 +10,5 @@
 #include "tf_ops/state.cc"
 #include "tf_ops/takeover.cc"
 #include "tf_ops/unported.cc"
-#include "tf_ops/xla_watch.cc"
+#include "tf_ops/xla_switch.cc"
 // NOLINTEND(bugprone-suspicious-include)

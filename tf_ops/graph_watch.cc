@@ -9,15 +9,12 @@ namespace samebits_tf {
 namespace {
 
 // Integer nodes, as in the arithmetic of shapes, have no rounding and no NaN to differ in.
-bool ComputesInFloats(const tf::NodeDef& node) {
-  const auto type = node.attr().find("T");
-  return type != node.attr().end() && tf::DataTypeIsFloating(type->second.type());
-}
+bool ComputesInFloats(const tf::NodeDef& node) { return tf::DataTypeIsFloating(TypeOf(node)); }
 
 bool IsFloat32Convolution(const tf::NodeDef& node) {
   const bool convolves =
       node.op().rfind("Conv", 0) == 0 || node.op().rfind("DepthwiseConv", 0) == 0;
-  return convolves && ComputesInFloats(node) && node.attr().at("T").type() == tf::DT_FLOAT;
+  return convolves && TypeOf(node) == tf::DT_FLOAT;
 }
 
 class GraphWatch : public tf::GraphOptimizationPass {
@@ -34,7 +31,10 @@ class GraphWatch : public tf::GraphOptimizationPass {
         samebits_audit_node_type("float32 convolution");
       }
       const bool is_internal = node.op()[0] == '_';  // such as a function's _Arg
-      if (!is_internal && FindServedOp(node.op()) < 0) {
+      const int32_t op = FindServedOp(node.op());
+      if (op >= 0) {
+        samebits_audit_expect(op, node.name().c_str(), 0);
+      } else if (!is_internal) {
         samebits_audit_other_node((node.name() + ' ' + node.op()).c_str());
       }
       return true;

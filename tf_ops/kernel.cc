@@ -9,6 +9,12 @@
 #include "tf_ops/host_watch.h"
 #include "tf_ops/state.h"
 #include "tf_ops/threads.h"
+#include "tf_ops/xla_marks.h"
+
+#if __has_include("tensorflow/core/framework/device_factory.h")
+#include "tensorflow/core/framework/device_factory.h"
+#define SAMEBITS_HAS_PLUGGABLE_DEVICES
+#endif
 
 namespace samebits_tf {
 namespace {
@@ -36,10 +42,15 @@ class Kernel : public tf::OpKernel {
     dtype_ = static_cast<int32_t>(std::find(kTypes, kTypes + kTypeCount, input_type(0)) - kTypes);
     is_stock_ = type_string() == Ops()[op_].name;
     needs_equal_shapes_ = is_stock_ && Ops()[op_].broadcasts == 0;
+    is_eager_ = name() == type_string();  // An eager call has no name of its own.
+    is_taken_from_xla_ = HasMark(context->def(), kTakenFromXlaMark);
+    is_unchosen_ = HasMark(context->def(), kUnchosenMark);
     if (!is_stock_) {
       std::string semantics;
       OP_REQUIRES_OK(context, context->GetAttr("semantics", &semantics));
-      semantics_ = semantics == "cann" ? SAMEBITS_CANN : SAMEBITS_TENSORFLOW;
+      semantics_ = semantics == "cann"  ? SAMEBITS_CANN
+                   : semantics == "xla" ? SAMEBITS_XLA
+                                        : SAMEBITS_TENSORFLOW;
     }
   }
 
@@ -64,7 +75,9 @@ class Kernel : public tf::OpKernel {
     SamebitsCall call{};
     call.op = op_;
     call.dtype = dtype_;
-    call.semantics = is_stock_ ? stock_semantics.load() : semantics_;
+    const int32_t own_rules = is_taken_from_xla_ ? SAMEBITS_XLA : SAMEBITS_TENSORFLOW;
+    const int32_t chosen_rules = is_stock_ ? RulesOf(op_) : semantics_;
+    call.semantics = chosen_rules == kOwnRules ? own_rules : chosen_rules;
     call.backend = backend;
     std::vector<int64_t> dims[2];
     for (int i = 0; i < 2; ++i) {
@@ -81,12 +94,21 @@ class Kernel : public tf::OpKernel {
     tf::Tensor* output = nullptr;
     TF_RETURN_IF_ERROR(context->forward_input_or_allocate_output({0, 1}, 0, shape, &output));
     // The audit comes after the allocation, so that a result too large for memory is refused before
-    // it is examined. A node with its op's name is an eager call.
-    samebits_audit(&call, name().c_str(), name() == type_string());
+    // it is examined.
+    if (!is_unchosen_) {
+      const int32_t baseline = call.semantics == SAMEBITS_CANN ? own_rules : call.semantics;
+      samebits_audit(&call, baseline, name().c_str(), is_eager_);
+    }
     call.output = const_cast<char*>(output->tensor_data().data());
     SamebitsError error;
     TF_RETURN_IF_ERROR(ToStatus(samebits_run(&call, &error), error));
-    Count(op_, static_cast<Counter>(call.semantics));
+    if (!is_unchosen_) {
+      Count(op_, static_cast<Counter>(call.semantics));
+    }
+    if (is_taken_from_xla_) {
+      Count(op_, kTakenFromXla);
+    }
+    eager_calls += is_eager_ ? 1 : 0;
     return tf::Status();
   }
 
@@ -95,6 +117,9 @@ class Kernel : public tf::OpKernel {
   int32_t dtype_ = 0;
   int32_t semantics_ = SAMEBITS_TENSORFLOW;
   bool is_stock_ = false;
+  bool is_eager_ = false;
+  bool is_taken_from_xla_ = false;
+  bool is_unchosen_ = false;
   bool needs_equal_shapes_ = false;
 };
 
@@ -122,14 +147,36 @@ tf::Status OutputDims(const SamebitsCall& call, std::vector<int64_t>& dims) {
 
 tf::OpKernel* NewKernel(tf::OpKernelConstruction* context) { return new Kernel(context); }
 
-void RegisterKernel(const std::string& op_name, tf::DataType type, int32_t priority,
-                    KernelFactory factory) {
-  const tf::KernelDef* definition = tf::KernelDefBuilder(op_name.c_str())
-                                        .Device(tf::DEVICE_CPU)
-                                        .TypeConstraint("T", type)
-                                        .Priority(priority)
-                                        .Build();
-  const tf::kernel_factory::OpKernelRegistrar registrar(definition, "samebits", factory);
+void RegisterKernel(const std::string& op_name, tf::DataType type, const std::string& device,
+                    int32_t priority, KernelFactory factory) {
+  tf::KernelDefBuilder builder(op_name.c_str());
+  builder.Device(device.c_str()).TypeConstraint("T", type).Priority(priority);
+  if (device != tf::DEVICE_CPU) {
+    const SamebitsOp& op = Ops()[FindOp(op_name)];
+    builder.HostMemory(op.inputs[0]).HostMemory(op.inputs[1]).HostMemory(op.output);
+  }
+  const tf::kernel_factory::OpKernelRegistrar registrar(builder.Build(), kKernelClass, factory);
+}
+
+// It asks the registry, because listing the devices would start their drivers.
+std::set<std::string> OtherDevicesOf(const std::string& op_name) {
+  std::set<std::string> devices;
+  const tf::KernelList kernels = tf::GetRegisteredKernelsForOp(op_name);
+  for (const tf::KernelDef& kernel : kernels.kernel()) {
+    bool copies_tensors = kernel.device_type() == tf::DEVICE_GPU;
+#ifdef SAMEBITS_HAS_PLUGGABLE_DEVICES
+    copies_tensors = copies_tensors || tf::DeviceFactory::IsPluggableDevice(kernel.device_type());
+#endif
+    if (copies_tensors) {
+      devices.insert(kernel.device_type());
+    }
+  }
+  return devices;
+}
+
+tf::DataType TypeOf(const tf::NodeDef& node) {
+  const auto type = node.attr().find("T");
+  return type == node.attr().end() ? tf::DT_INVALID : type->second.type();
 }
 
 }  // namespace samebits_tf

@@ -3,6 +3,7 @@
 #define TF_OPS_KERNEL_H_
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -29,9 +30,20 @@ tf::Status OutputDims(const SamebitsCall& call, std::vector<int64_t>& dims);
 using KernelFactory = tf::OpKernel* (*)(tf::OpKernelConstruction*);
 tf::OpKernel* NewKernel(tf::OpKernelConstruction* context);
 
-// Registers a kernel on the CPU, for our own op or for TensorFlow's.
-void RegisterKernel(const std::string& op_name, tf::DataType type, int32_t priority,
-                    KernelFactory factory = NewKernel);
+// The registry's name for each kernel of ours.
+constexpr char kKernelClass[] = "samebits";
+
+// Registers a kernel for our own op or for TensorFlow's. On any device but the CPU, it asks for its
+// tensors in host memory.
+void RegisterKernel(const std::string& op_name, tf::DataType type, const std::string& device,
+                    int32_t priority, KernelFactory factory = NewKernel);
+
+// The types of device, besides the CPU, that have kernels for this op of TensorFlow's and that copy
+// tensors for a kernel which asks for host memory: GPUs and pluggable devices.
+std::set<std::string> OtherDevicesOf(const std::string& op_name);
+
+// DT_INVALID if the node has no attribute T, or leaves it open.
+tf::DataType TypeOf(const tf::NodeDef& node);
 
 }  // namespace samebits_tf
 

@@ -20,17 +20,18 @@ class NotingKernel : public tf::OpKernel {
       : tf::OpKernel(context),
         stock_(StockKernel(*context)),
         op_(FindOp(context->def().op())),
-        type_(input_type(0) == tf::DT_DOUBLE ? "float64" : tf::DataTypeString(input_type(0))) {}
+        reason_("samebits has no kernel of its type, " +
+                (input_type(0) == tf::DT_DOUBLE ? "float64" : tf::DataTypeString(input_type(0)))) {}
 
   void Compute(tf::OpKernelContext* context) override {
-    samebits_audit_escape(op_, name().c_str(), type_.c_str());
+    samebits_audit_escape(op_, name().c_str(), reason_.c_str());
     ComputeAsStock(stock_, context);
   }
 
  private:
   tf::OpKernel* stock_;
   int32_t op_;
-  std::string type_;
+  std::string reason_;
 };
 
 // Adding 1 to an exponent carries into the sign only if the exponent has all its bits set.
@@ -108,7 +109,7 @@ extern "C" SAMEBITS_API void samebits_tf_watch_other_kernels(int32_t op) {
   for (int number = 1; tf::DataType_IsValid(number); ++number) {
     const auto type = static_cast<tf::DataType>(number);
     if (!WeHave(op, type) && !ReplaceStockKernel(Ops()[op].name, type, New<NotingKernel>)) {
-      samebits_audit_escape(op, "(any node)", "other than ours");
+      samebits_audit_escape(op, "(any node)", "samebits could not watch the types that it lacks");
     }
   }
 }

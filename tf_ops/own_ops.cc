@@ -1,6 +1,7 @@
 // Defines our own op for each entry in the list of ops, when the library is loaded.
 // SavedModels store these names and attributes, so they must not change.
 #include <algorithm>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -40,11 +41,15 @@ tf::Status InferShape(int32_t op, InferenceContext* context) {
 void RegisterOwnOp(int32_t index) {
   const SamebitsOp& op = Ops()[index];
   const std::string name = kOwnPrefix + std::string(op.name);
+  std::set<std::string> devices = OtherDevicesOf(op.name);
+  devices.insert(tf::DEVICE_CPU);
   std::string types;
   for (int32_t dtype = 0; dtype < kTypeCount; ++dtype) {
     if ((op.dtypes >> dtype & 1) != 0) {
       types += (types.empty() ? "" : ", ") + tf::DataTypeString(kTypes[dtype]);
-      RegisterKernel(name, kTypes[dtype], 0);
+      for (const std::string& device : devices) {
+        RegisterKernel(name, kTypes[dtype], device, 0);
+      }
     }
   }
   tf::OpRegistry::Global()->Register([=](tf::OpRegistrationData* registration) {
@@ -53,7 +58,7 @@ void RegisterOwnOp(int32_t index) {
         .Input(std::string(op.inputs[1]) + ": T")
         .Output(std::string(op.output) + ": T")
         .Attr("T: {" + types + "}")
-        .Attr("semantics: {'tensorflow', 'cann'} = 'tensorflow'")
+        .Attr("semantics: {'tensorflow', 'cann', 'xla'} = 'tensorflow'")
         .SetShapeFn([index](InferenceContext* context) { return InferShape(index, context); })
         .Finalize(registration);
   });

@@ -8,11 +8,13 @@ namespace {
 std::atomic<uint64_t*> counters{nullptr};
 std::atomic<uint64_t> own_counts{0};
 std::atomic<uint32_t> chosen_ops{0};
+std::atomic<uint32_t> ops_with_rules{0};
+std::atomic<int32_t> rules{kOwnRules};
 
 }  // namespace
 
 std::atomic<int32_t> backend{SAMEBITS_SIM};
-std::atomic<int32_t> stock_semantics{SAMEBITS_TENSORFLOW};
+std::atomic<uint64_t> eager_calls{0};
 
 const std::vector<SamebitsOp>& Ops() {
   static const auto* const ops = [] {
@@ -34,6 +36,8 @@ int32_t FindOp(const std::string& type) {
 }
 
 bool IsChosen(int32_t op) { return (chosen_ops >> op & 1U) != 0; }
+
+int32_t RulesOf(int32_t op) { return (ops_with_rules >> op & 1U) != 0 ? rules.load() : kOwnRules; }
 
 int32_t FindServedOp(const std::string& type) {
   const int32_t op = FindOp(type);
@@ -60,9 +64,13 @@ extern "C" SAMEBITS_API uint64_t samebits_tf_own_counts() { return samebits_tf::
 // Bit n stands for op n.
 extern "C" SAMEBITS_API void samebits_tf_choose(uint32_t ops) { samebits_tf::chosen_ops = ops; }
 
-extern "C" SAMEBITS_API void samebits_tf_set_semantics(int32_t semantics) {
-  samebits_tf::stock_semantics = semantics;
+// Every other op keeps its own rules.
+extern "C" SAMEBITS_API void samebits_tf_set_semantics(uint32_t ops, int32_t semantics) {
+  samebits_tf::rules = semantics;
+  samebits_tf::ops_with_rules = ops;
 }
+
+extern "C" SAMEBITS_API uint64_t samebits_tf_eager_calls() { return samebits_tf::eager_calls; }
 
 extern "C" SAMEBITS_API void samebits_tf_set_backend(int32_t backend) {
   samebits_tf::backend = backend;

@@ -11,11 +11,13 @@
 
 namespace samebits_tf {
 
-// The columns of the table of counters, which has a row for each op. The first two are in the
+// The columns of the table of counters, which has a row for each op. The first three are in the
 // order of SamebitsSemantics.
 enum Counter : uint8_t {
   kTensorFlowLaunches,
   kCannLaunches,
+  kXlaLaunches,
+  kTakenFromXla,  // launches, functions and clusters; it matters only whether there were any
   kCompiledByXla,
   kTakeovers,
   kCountersPerOp
@@ -38,8 +40,12 @@ int32_t FindServedOp(const std::string& type);
 void Count(int32_t op, Counter counter);
 
 extern std::atomic<int32_t> backend;
-// The rule set of TensorFlow's own ops, once they are taken over.
-extern std::atomic<int32_t> stock_semantics;
+// The rule set of that op of TensorFlow's, once it is taken over.
+constexpr int32_t kOwnRules = -1;  // XLA's where XLA would have compiled the node
+int32_t RulesOf(int32_t op);
+
+// Grows with each eager call that reaches a kernel of ours.
+extern std::atomic<uint64_t> eager_calls;
 
 }  // namespace samebits_tf
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -30,8 +31,10 @@ std::mutex registry_mutex;
 auto& stock_kernels =
     *new std::map<std::pair<std::string, tf::DataType>, std::unique_ptr<tf::OpKernel>>;
 
-// A node of that op and type, and TensorFlow's kernel for it on the CPU, or null if it has none.
-const tf::KernelDef* FindStock(const std::string& op_name, tf::DataType type, tf::NodeDef& node) {
+// A node of that op and type, and TensorFlow's kernel for it on that device, or null if it has
+// none.
+const tf::KernelDef* FindStock(const std::string& op_name, tf::DataType type,
+                               const std::string& device, tf::NodeDef& node) {
   const tf::OpDef* definition = nullptr;
   if (!tf::OpRegistry::Global()->LookUpOpDef(op_name, &definition).ok()) {
     return nullptr;
@@ -45,7 +48,7 @@ const tf::KernelDef* FindStock(const std::string& op_name, tf::DataType type, tf
   const tf::KernelDef* stock = nullptr;
   // A kernel may be registered for a type that its op does not allow.
   const bool found = tf::ValidateNodeDef(node, *definition).ok() &&
-                     tf::FindKernelDef(tf::DeviceType(tf::DEVICE_CPU), node, &stock, nullptr).ok();
+                     tf::FindKernelDef(tf::DeviceType(device), node, &stock, nullptr).ok();
   return found ? stock : nullptr;
 }
 
@@ -60,7 +63,27 @@ void Outrank(const tf::KernelDef& stock, tf::DataType type, KernelFactory factor
                        ->mutable_type();
     std::replace(types.begin(), types.end(), int{type}, int{tf::DT_INVALID});
   }
-  RegisterKernel(stock.op(), type, stock.priority() + kPriorityMargin, factory);
+  RegisterKernel(stock.op(), type, stock.device_type(), stock.priority() + kPriorityMargin,
+                 factory);
+}
+
+bool HasKernelOnAnotherDevice(const std::string& op_name, tf::DataType type) {
+  const std::set<std::string> devices = OtherDevicesOf(op_name);
+  return std::any_of(devices.begin(), devices.end(), [&](const std::string& device) {
+    tf::NodeDef node;
+    return FindStock(op_name, type, device, node) != nullptr;
+  });
+}
+
+// Only where the device has a kernel of its own, so that TensorFlow places the node as it would.
+void ReplaceOnOtherDevices(int32_t op, tf::DataType type) {
+  const std::lock_guard<std::mutex> lock(registry_mutex);  // NOLINT(modernize-use-scoped-lock)
+  for (const std::string& device : OtherDevicesOf(Ops()[op].name)) {
+    tf::NodeDef node;
+    if (const tf::KernelDef* stock = FindStock(Ops()[op].name, type, device, node)) {
+      Outrank(*stock, type, NewKernel);
+    }
+  }
 }
 
 }  // namespace
@@ -72,8 +95,10 @@ bool WeHave(int32_t op, tf::DataType type) {
 
 bool ReplaceStockKernel(const std::string& op_name, tf::DataType type, KernelFactory factory) {
   const std::lock_guard<std::mutex> lock(registry_mutex);  // NOLINT(modernize-use-scoped-lock)
+  // A higher priority on the CPU alone would also draw the node there from its device.
+  const bool must_stay_unranked = factory != NewKernel && HasKernelOnAnotherDevice(op_name, type);
   tf::NodeDef node;
-  const tf::KernelDef* stock = FindStock(op_name, type, node);
+  const tf::KernelDef* stock = FindStock(op_name, type, tf::DEVICE_CPU, node);
   if (stock == nullptr || stock_kernels.count({op_name, type}) != 0) {
     return true;
   }
@@ -85,8 +110,20 @@ bool ReplaceStockKernel(const std::string& op_name, tf::DataType type, KernelFac
     return false;
   }
   const auto& kept = stock_kernels[{op_name, type}] = std::move(kernel);
+  if (must_stay_unranked) {
+    RegisterUnranked(op_name, type, factory);
+    return RedirectClassOf(*kept);
+  }
   Outrank(*stock, type, factory);
   return !may_have_kernels || RedirectClassOf(*kept);
+}
+
+bool IsWatched(const tf::NodeDef& node) {
+  if (samebits_audit_watches(node.op().c_str()) == 0) {
+    return false;
+  }
+  const std::lock_guard<std::mutex> lock(registry_mutex);  // NOLINT(modernize-use-scoped-lock)
+  return stock_kernels.count({node.op(), TypeOf(node)}) != 0;
 }
 
 tf::OpKernel* StockKernel(const tf::OpKernelConstruction& context) {
@@ -108,7 +145,11 @@ extern "C" SAMEBITS_API void samebits_tf_set_may_have_kernels(int32_t may) {
 extern "C" SAMEBITS_API int32_t samebits_tf_take_over(int32_t op) {
   using namespace samebits_tf;
   const auto replace = [&](tf::DataType type) {
-    return !WeHave(op, type) || ReplaceStockKernel(Ops()[op].name, type, NewKernel);
+    if (!WeHave(op, type)) {
+      return true;
+    }
+    ReplaceOnOtherDevices(op, type);
+    return ReplaceStockKernel(Ops()[op].name, type, NewKernel);
   };
   Count(op, kTakeovers);
   return static_cast<int32_t>(std::all_of(kTypes, kTypes + kTypeCount, replace));

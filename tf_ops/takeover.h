@@ -15,6 +15,9 @@ bool WeHave(int32_t op, tf::DataType type);
 // if TensorFlow has none, or if this was done before. Returns false if it failed.
 bool ReplaceStockKernel(const std::string& op_name, tf::DataType type, KernelFactory factory);
 
+// Whether an audit watches this node of another op, as long as it runs on the CPU.
+bool IsWatched(const tf::NodeDef& node);
+
 // Makes TensorFlow's own kernel for this node. The constructor of a wrapping kernel calls it.
 tf::OpKernel* StockKernel(const tf::OpKernelConstruction& context);
 

@@ -10,8 +10,8 @@ from tests.support.programs import command, project_file, python
 MISTAKES = {
     # Relu6Grad in float32 selects where it should multiply.
     "kernels/ops/relu6_grad.h": (
-        "if constexpr (kSemantics == Semantics::kCann) {",
-        "if constexpr (kSemantics == Semantics::kCann || sizeof(T) == 4) {",
+        "if constexpr (kSemantics != Semantics::kTensorFlow) {",
+        "if constexpr (kSemantics != Semantics::kTensorFlow || sizeof(T) == 4) {",
     ),
     "kernels/ops/mul_no_nan.h": (
         # MulNoNan in float16 drops the sign of zero.

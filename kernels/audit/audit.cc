@@ -1,4 +1,4 @@
-// The audit's part of the C interface: evaluates a call under both rule sets, on the simulator.
+// The audit's part of the C interface: evaluates a call under two rule sets, on the simulator.
 #include <algorithm>
 #include <atomic>
 #include <cstring>
@@ -54,7 +54,20 @@ uint64_t FileClockNow() {
 // slower.
 constexpr Chip kOneCore{1, uint64_t{240} * 1024, 0};
 
-// The results are valid until this thread evaluates again.
+// Where a gate is closed, the fused form gives 0 for the NaN that the plain form passes on. Either
+// may run, so against rules that pass it on, CANN's result is taken to be the fused one.
+void HideAsIfFused(const Results& results, uint8_t* cann, const uint8_t* selected) {
+  const uint32_t size = BytesOf(results.dtype);
+  constexpr uint32_t kZero = 0;
+  for (uint64_t at = 0; at < results.elements * size; at += size) {
+    if (std::memcmp(selected + at, &kZero, size) == 0 &&
+        HasNonFinite(results.dtype, results.baseline + at, 1)) {
+      std::memset(cann + at, 0, size);
+    }
+  }
+}
+
+// The job's own rules are the baseline. The results are valid until this thread evaluates again.
 Results EvaluateBoth(Job piece) {
   thread_local std::vector<uint32_t> memory(kSemanticsCount * kMaxCompared);
   const auto evaluate = [&](Semantics semantics) {
@@ -64,8 +77,14 @@ Results EvaluateBoth(Job piece) {
     RunOnSimulator(piece, kOneCore, {});
     return piece.output;
   };
-  return {piece.dtype, evaluate(Semantics::kTensorFlow), evaluate(Semantics::kCann),
-          piece.elements()};
+  const Semantics baseline = piece.semantics;
+  uint8_t* const cann = evaluate(Semantics::kCann);
+  const Results results{piece.dtype, evaluate(baseline), cann, piece.elements()};
+  if (Ops::kSpecs[piece.op].may_be_fused && baseline != Semantics::kXla &&
+      HasNonFinite(piece.dtype, results.baseline, results.elements)) {
+    HideAsIfFused(results, cann, evaluate(Semantics::kXla));
+  }
+  return results;
 }
 
 // Where and why the rule sets differ in one call.
@@ -111,8 +130,8 @@ void NoteExample(const Job& job, uint64_t element, uint64_t call_number, CauseTa
   for (uint32_t i = 0; i < kInputs; ++i) {
     std::memcpy(&tally.example_inputs[i], one.inputs[i], job.element_bytes);
   }
-  std::memcpy(&tally.example_results[SAMEBITS_TENSORFLOW], results.tensorflow, job.element_bytes);
-  std::memcpy(&tally.example_results[SAMEBITS_CANN], results.cann, job.element_bytes);
+  std::memcpy(&tally.example_results[0], results.baseline, job.element_bytes);
+  std::memcpy(&tally.example_results[1], results.cann, job.element_bytes);
   ToText(Unravel(element, job.output_shape))
       .copy(tally.example_index, sizeof(tally.example_index) - 1);
   tally.example_call = call_number;
@@ -126,7 +145,7 @@ void Examine(const SamebitsCall& call, const char* node, bool is_eager, const Au
   if (is_eager) {
     name += " " + ToText(job.shapes[0]) + " " + ToText(job.shapes[1]);
   }
-  Row& row = table.RowFor(name, job.op, job.dtype, is_eager);
+  Row& row = table.RowFor(name, job.op, job.dtype, job.semantics, is_eager);
   const uint64_t call_number = ++row.calls;
   row.elements += job.elements();
   const auto tell = [&](int32_t cause) {
@@ -147,7 +166,8 @@ void Examine(const SamebitsCall& call, const char* node, bool is_eager, const Au
     CauseTally& tally = row.causes[cause];
     tally.elements += differences.Elements(cause);
     const uint64_t occurrence = ++tally.calls;
-    if (occurrence == 1) {
+    const uint64_t part = table.part + 1;
+    if (tally.example_part.exchange(part) != part) {
       tally.example_order = ++table.examples;
       if (tally.example_order == 1) {
         table.first_difference_time = FileClockNow();
@@ -177,12 +197,13 @@ void ExamineOther(const SamebitsOtherCall& call, const Audit& audit) {
   }
   ++counts->calls_hit;
   counts->elements_hit += hits.elements;
-  const std::string name = std::string("hit ") + call.op + ' ' + call.node;
+  const std::string name =
+      std::string(hits.are_tiny ? "tiny " : "hit ") + call.op + ' ' + call.node;
   if (audit.table.IsNew(name)) {
     const uint64_t key = std::hash<std::string>()(name);
     const std::string fields = std::to_string(key) + ", \"" + call.op + "\", " +
                                std::to_string(call.dtype) + ", " + ToText(hits.first_index) + ", " +
-                               ToText(hits.first_inputs);
+                               ToText(hits.first_inputs) + (hits.are_tiny ? ", true" : ", false");
     events::Append(audit.folder.c_str(), "ConditionMet", fields.c_str(), call.node);
     Announce(kFirstSeen, key, call.op, call.node);
   }
@@ -254,12 +275,41 @@ void samebits_audit_examine_other_call(const SamebitsOtherCall* call) {
   ForEachAudit([&](const Audit& audit) { ExamineOther(*call, audit); });
 }
 
-void samebits_audit(const SamebitsCall* call, const char* node, int32_t is_eager) {
-  ForEachAudit([&](const Audit& audit) { Examine(*call, node, is_eager != 0, audit); });
+int32_t samebits_audit_watches(const char* op) {
+  bool watches = false;
+  ForEachAudit([&](const Audit& audit) {
+    watches = watches || (audit.table.watches_other_ops != 0 && samebits::audit::HasCondition(op));
+  });
+  return static_cast<int32_t>(watches);
 }
 
-void samebits_audit_escape(int32_t op, const char* node, const char* why) {
-  ForEachAudit([&](const Audit& audit) { ++audit.table.RowFor(node, op, {}, false, why).calls; });
+void samebits_audit(const SamebitsCall* call, int32_t baseline, const char* node,
+                    int32_t is_eager) {
+  SamebitsCall under_baseline = *call;
+  under_baseline.semantics = baseline;
+  ForEachAudit([&](const Audit& audit) { Examine(under_baseline, node, is_eager != 0, audit); });
+}
+
+void samebits_audit_expect(int32_t op, const char* node, int32_t must_run) {
+  ForEachAudit([&](const Audit& audit) {
+    const std::string fields = std::to_string(op) + (must_run != 0 ? ", true" : ", false");
+    if (audit.table.IsNew(fields + node)) {
+      samebits::events::Append(audit.folder.c_str(), "Expected", fields.c_str(), node);
+    }
+  });
+}
+
+void samebits_audit_escape(int32_t op, const char* node, const char* reason) {
+  ForEachAudit(
+      [&](const Audit& audit) { ++audit.table.RowFor(node, op, {}, {}, false, reason).calls; });
+}
+
+void samebits_audit_gap(const char* reason) {
+  ForEachAudit([&](const Audit& audit) {
+    if (audit.table.IsNew(reason)) {
+      samebits::events::Append(audit.folder.c_str(), "Gap", "", reason);
+    }
+  });
 }
 
 void samebits_add(uint64_t* counter, uint64_t count) {  // NOLINT(readability-non-const-parameter)

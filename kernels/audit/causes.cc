@@ -35,15 +35,15 @@ int64_t SumOfLanes(const Lanes& lanes) {
 // In a healthy run only zeros differ, and that takes a fraction of the work to count.
 // Returns -1 if anything else differs. `bytes` is a multiple of kLanesBytes.
 template <typename Lanes, typename Bits>
-int64_t CountIfOnlyZerosDiffer(const uint8_t* tensorflow, const uint8_t* cann, int64_t bytes,
+int64_t CountIfOnlyZerosDiffer(const uint8_t* baseline, const uint8_t* cann, int64_t bytes,
                                Bits magnitude) {
   const Lanes sign = ~(Lanes{} + magnitude);
   Lanes zeros{};
   Lanes others{};
   for (int64_t at = 0; at < bytes; at += kLanesBytes) {
-    const Lanes a = Load<Lanes>(tensorflow + at, kLanesBytes);
+    const Lanes a = Load<Lanes>(baseline + at, kLanesBytes);
     const Lanes b = Load<Lanes>(cann + at, kLanesBytes);
-    // TensorFlow has -0 and CANN has +0. The reverse is rare enough for the slow way.
+    // The baseline has -0 and CANN has +0. The reverse is rare enough for the slow way.
     const Lanes negative_zero = (a == sign) & (a != b);
     zeros -= negative_zero;
     others |= (a & ~negative_zero) ^ b;
@@ -52,7 +52,7 @@ int64_t CountIfOnlyZerosDiffer(const uint8_t* tensorflow, const uint8_t* cann, i
 }
 
 template <typename Lanes, typename Bits>
-CauseCounts CountEveryCause(const uint8_t* tensorflow, const uint8_t* cann, int64_t bytes,
+CauseCounts CountEveryCause(const uint8_t* baseline, const uint8_t* cann, int64_t bytes,
                             Bits magnitude, Bits min_normal) {
   const Lanes zero{};
   const Lanes magnitudes = zero + magnitude;
@@ -65,7 +65,7 @@ CauseCounts CountEveryCause(const uint8_t* tensorflow, const uint8_t* cann, int6
   Lanes tiny{};
   Lanes zeros{};
   for (int64_t at = 0; at < bytes; at += kLanesBytes) {
-    const Lanes a = Load<Lanes>(tensorflow + at, bytes - at);
+    const Lanes a = Load<Lanes>(baseline + at, bytes - at);
     const Lanes b = Load<Lanes>(cann + at, bytes - at);
     const Lanes a_size = a & magnitudes;
     const Lanes b_size = b & magnitudes;
@@ -82,15 +82,15 @@ CauseCounts CountEveryCause(const uint8_t* tensorflow, const uint8_t* cann, int6
 }
 
 template <typename Lanes, typename Bits>
-CauseCounts CountInLanes(const uint8_t* tensorflow, const uint8_t* cann, int64_t bytes,
+CauseCounts CountInLanes(const uint8_t* baseline, const uint8_t* cann, int64_t bytes,
                          Bits magnitude, Bits min_normal) {
   const int64_t whole = bytes / kLanesBytes * kLanesBytes;
-  const int64_t zeros = CountIfOnlyZerosDiffer<Lanes>(tensorflow, cann, whole, magnitude);
+  const int64_t zeros = CountIfOnlyZerosDiffer<Lanes>(baseline, cann, whole, magnitude);
   if (zeros < 0) {
-    return CountEveryCause<Lanes>(tensorflow, cann, bytes, magnitude, min_normal);
+    return CountEveryCause<Lanes>(baseline, cann, bytes, magnitude, min_normal);
   }
-  CauseCounts counts = CountEveryCause<Lanes>(tensorflow + whole, cann + whole, bytes - whole,
-                                              magnitude, min_normal);
+  CauseCounts counts =
+      CountEveryCause<Lanes>(baseline + whole, cann + whole, bytes - whole, magnitude, min_normal);
   counts[kSignOfZero] += zeros;
   return counts;
 }
@@ -98,14 +98,28 @@ CauseCounts CountInLanes(const uint8_t* tensorflow, const uint8_t* cann, int64_t
 }  // namespace
 
 CauseCounts CountCauses(const Results& results) {
-  const auto& [dtype, tensorflow, cann, elements] = results;
+  const auto& [dtype, baseline, cann, elements] = results;
   const auto bytes = static_cast<int64_t>(elements * BytesOf(dtype));
   if (BytesOf(dtype) == 2) {
     const int16_t min_normal = dtype == DType::kFloat16 ? 0x0400 : 0x0080;
-    return CountInLanes<Lanes16, int16_t>(tensorflow, cann, bytes, INT16_MAX, min_normal);
+    return CountInLanes<Lanes16, int16_t>(baseline, cann, bytes, INT16_MAX, min_normal);
   }
   // Integers come this way too: the rule sets agree on them, so nothing is counted.
-  return CountInLanes<Lanes32, int32_t>(tensorflow, cann, bytes, INT32_MAX, 0x00800000);
+  return CountInLanes<Lanes32, int32_t>(baseline, cann, bytes, INT32_MAX, 0x00800000);
+}
+
+bool HasNonFinite(DType dtype, const uint8_t* data, uint64_t elements) {
+  const auto search = [&](auto exponents) {
+    using Lanes = decltype(exponents);
+    const auto bytes = static_cast<int64_t>(elements * BytesOf(dtype));
+    Lanes found{};
+    for (int64_t at = 0; at < bytes; at += kLanesBytes) {
+      found |= (Load<Lanes>(data + at, bytes - at) & exponents) == exponents;
+    }
+    return SumOfLanes<int32_t>((Lanes32)found != Lanes32{}) != 0;
+  };
+  const int16_t exponent = dtype == DType::kFloat16 ? 0x7C00 : 0x7F80;
+  return BytesOf(dtype) == 2 ? search(Lanes16{} + exponent) : search(Lanes32{} + 0x7F800000);
 }
 
 uint64_t FirstWithCause(Cause cause, const Results& results) {
@@ -113,8 +127,7 @@ uint64_t FirstWithCause(Cause cause, const Results& results) {
   for (uint64_t count = results.elements; count > 1;) {
     const uint64_t half = count / 2;
     const uint64_t at = first * BytesOf(results.dtype);
-    if (CountCauses({results.dtype, results.tensorflow + at, results.cann + at, half})[cause] !=
-        0) {
+    if (CountCauses({results.dtype, results.baseline + at, results.cann + at, half})[cause] != 0) {
       count = half;
     } else {
       first += half;

@@ -64,6 +64,13 @@ bool Underflows(const Operands& in) {
   return std::min(in.x, in.y) < kLeastNormal || (product < 0x1p-126 && product > 0x1p-150);
 }
 
+// It fails where a large factor brings a subnormal one, which TensorFlow reads as 0, into range.
+bool ProductIsTiny(const Operands& in) {
+  const Size small = std::min(in.x, in.y);
+  const double value = small < kLeastNormal ? small * 0x1p-149 : BitCast<float>(small);
+  return value * BitCast<float>(std::max(in.x, in.y)) <= 0x1p-126;
+}
+
 bool OnlyYIsNan(const Operands& in) { return IsNan(in.y) && !IsNan(in.x); }
 
 struct Condition {
@@ -72,10 +79,11 @@ struct Condition {
   Size low;
   Size high;
   bool (*is_met)(const Operands&);
+  bool (*is_tiny)(const Operands&) = nullptr;
 };
 
 constexpr Condition kConditions[] = {
-    {"Mul", Power(-63), kLeastNan, Underflows},
+    {"Mul", Power(-63), kLeastNan, Underflows, ProductIsTiny},
     {"Xlog1py", kJustOverATenThousandth, kLeastNan,
      [](const Operands& in) {
        return in.x == 0 ? IsNan(in.y) : !IsNan(in.x) && IsBelow(in.y, kJustOverATenThousandth);
@@ -92,9 +100,9 @@ constexpr Condition kConditions[] = {
      [](const Operands& in) { return IsBelow(in.x, kLeastNormal) && in.y < kLeastNormal; }},
 };
 
-const Condition* ConditionOf(const SamebitsOtherCall& call) {
+const Condition* ConditionOf(const char* op) {
   const auto* const found = std::find_if(std::begin(kConditions), std::end(kConditions),
-                                         [&](const Condition& one) { return one.op == call.op; });
+                                         [&](const Condition& one) { return one.op == op; });
   return found == std::end(kConditions) ? nullptr : found;
 }
 
@@ -165,7 +173,10 @@ Hits Search(const SamebitsOtherCall& call, const Condition& condition) {
     };
     const Operands operands{SizeOf<kType>(bits(0)), SizeOf<kType>(bits(1)), SizeOf<kType>(bits(2)),
                             Power(kType == DType::kFloat16 ? 8 : 64)};
-    if (condition.is_met(operands) && ++hits.elements == 1) {
+    const bool is_met = condition.is_met(operands);
+    const bool is_tiny = is_met && condition.is_tiny != nullptr && condition.is_tiny(operands);
+    if (is_met && (++hits.elements == 1 || (hits.are_tiny && !is_tiny))) {
+      hits.are_tiny = is_tiny;
       hits.first_index = Unravel(element, shape);
       hits.first_inputs = {bits(0), bits(1), bits(2)};
       hits.first_inputs.resize(call.input_count);
@@ -187,11 +198,13 @@ Hits Search(const SamebitsOtherCall& call, const Condition& condition) {
 
 }  // namespace
 
+bool HasCondition(const char* op) { return ConditionOf(op) != nullptr; }
+
 bool CouldMeetCondition(const SamebitsOtherCall& call) {
   constexpr std::array kByType{MayHaveUnusualValue<DType::kFloat32>,
                                MayHaveUnusualValue<DType::kFloat16>,
                                MayHaveUnusualValue<DType::kBfloat16>};
-  const Condition* const condition = ConditionOf(call);
+  const Condition* const condition = ConditionOf(call.op);
   constexpr uint64_t kPiece = 1 << 16;
   std::atomic<bool> could{false};
   for (int32_t i = 0; condition != nullptr && i < call.input_count; ++i) {
@@ -211,7 +224,7 @@ bool CouldMeetCondition(const SamebitsOtherCall& call) {
 Hits FindHits(const SamebitsOtherCall& call) {
   constexpr std::array kByType{Search<DType::kFloat32>, Search<DType::kFloat16>,
                                Search<DType::kBfloat16>};
-  const Condition* const condition = ConditionOf(call);
+  const Condition* const condition = ConditionOf(call.op);
   return condition == nullptr ? Hits{} : kByType[call.dtype](call, *condition);
 }
 

@@ -11,11 +11,16 @@
 
 namespace samebits::audit {
 
+bool HasCondition(const char* op);
+
 // Whether an input has a value that could meet the op's condition. Few have, and this is quick.
 bool CouldMeetCondition(const SamebitsOtherCall& call);
 
 struct Hits {
   uint64_t elements = 0;
+  // Whether both results stay below the smallest normal number in all of them. If not, the first
+  // is one where they do not.
+  bool are_tiny = true;
   Shape first_index;
   Shape first_inputs;  // as bits
 };

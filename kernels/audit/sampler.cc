@@ -64,9 +64,11 @@ void Keep(const Sample& sample, const std::string& node, const Job& job, Table& 
                static_cast<std::streamsize>(piece.input_bytes[i]));
   }
   file.close();
-  std::string fields = std::to_string(sample.cause) + ", " + std::to_string(job.op) + ", " +
-                       std::to_string(static_cast<int>(job.dtype)) + ", " +
-                       std::to_string(sample.call_number) + ", \"" + payload + '"';
+  std::string fields =
+      std::to_string(sample.cause) + ", " + std::to_string(job.op) + ", " +
+      std::to_string(static_cast<int>(job.dtype)) + ", " +
+      std::to_string(static_cast<int>(KernelRules(Ops::kSpecs[job.op], job.semantics))) + ", " +
+      std::to_string(sample.call_number) + ", \"" + payload + '"';
   for (const Shape& shape : {job.output_shape, Unravel(first, job.output_shape), piece.shapes[0],
                              piece.shapes[1], job.shapes[0], job.shapes[1]}) {
     fields += ", " + ToText(shape);

@@ -18,10 +18,10 @@ std::string Shortened(const std::string& name) {
              : name.substr(0, kEnd) + "..." + name.substr(name.size() - kEnd);
 }
 
-Row* FindOrAdd(Table& table, const std::string& name, uint32_t op, DType dtype,
+Row* FindOrAdd(Table& table, const std::string& name, uint32_t op, DType dtype, Semantics baseline,
                const std::string& escape, uint64_t row_limit) {
-  const std::string identity =
-      name + '\0' + static_cast<char>(op) + static_cast<char>(dtype) + escape;
+  const std::string identity = name + '\0' + static_cast<char>(op) + static_cast<char>(dtype) +
+                               static_cast<char>(baseline) + escape;
   const uint64_t key = std::hash<std::string>()(identity) | uint64_t{1} << 63U;
   for (uint64_t probe = 0; probe < Table::kRows; ++probe) {
     Row& row = table.rows[(key + probe) % Table::kRows];
@@ -33,6 +33,7 @@ Row* FindOrAdd(Table& table, const std::string& name, uint32_t op, DType dtype,
       ++table.rows_used;
       row.op = op;
       row.dtype = static_cast<uint32_t>(dtype);
+      row.baseline = static_cast<uint32_t>(baseline);
       escape.copy(row.escape, sizeof(row.escape) - 1);
       Shortened(name).copy(row.name, sizeof(row.name) - 1);
       return &row;
@@ -46,11 +47,11 @@ Row* FindOrAdd(Table& table, const std::string& name, uint32_t op, DType dtype,
 
 }  // namespace
 
-Row& Table::RowFor(const std::string& name, uint32_t op, DType dtype, bool is_eager,
-                   const std::string& escape) {
-  Row* row = FindOrAdd(*this, name, op, dtype, escape, is_eager ? kRows / 2 : kNamedRows);
+Row& Table::RowFor(const std::string& name, uint32_t op, DType dtype, Semantics baseline,
+                   bool is_eager, const std::string& escape) {
+  Row* row = FindOrAdd(*this, name, op, dtype, baseline, escape, is_eager ? kRows / 2 : kNamedRows);
   if (row == nullptr) {
-    row = FindOrAdd(*this, "(all further nodes and shapes)", op, dtype, escape, kRows);
+    row = FindOrAdd(*this, "(all further nodes and shapes)", op, dtype, baseline, escape, kRows);
   }
   return row != nullptr ? *row : rows[0];
 }

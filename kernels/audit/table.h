@@ -17,22 +17,24 @@ using SharedCount = std::atomic<uint64_t>;
 struct CauseTally {
   SharedCount elements;
   SharedCount calls;
+  SharedCount example_part;  // 1 more than the part of the run that the example is from
   SharedCount example_call;  // counted from 1; set once the rest of the example is there
   uint64_t example_order;    // among all of the run's examples
   uint32_t example_inputs[2];
-  uint32_t example_results[2];  // by SamebitsSemantics
+  uint32_t example_results[2];  // under the row's baseline, and under CANN's rules
   char example_index[64];
 };
 
 // One node.
 struct Row {
-  SharedCount key;  // a hash of its name, op and type; 0 in a free row
+  SharedCount key;  // a hash of its name, op, type and baseline; 0 in a free row
   SharedCount calls;
   SharedCount elements;
   uint32_t op;
   uint32_t dtype;
+  uint32_t baseline;  // the rule set that CANN's is held against
   CauseTally causes[kCauseCount];
-  char escape[16];  // If it is not empty, the node was not examined, and this says why.
+  char escape[68];  // If it is not empty, the node was not examined, and this says why.
   char shapes[96];  // of its first call's inputs, as JSON; empty if they do not fit
   char name[448];
 };
@@ -54,7 +56,7 @@ struct Table {
   // Adds the row if it is new. Once the table is full, new names share one row for each op and
   // type. Eager calls take a row for each shape, so they get only half of the table, and cannot
   // crowd a graph's nodes out.
-  Row& RowFor(const std::string& name, uint32_t op, DType dtype, bool is_eager,
+  Row& RowFor(const std::string& name, uint32_t op, DType dtype, Semantics baseline, bool is_eager,
               const std::string& escape = "");
 
   // Whether this is the first time that the name is asked about. Once the keys are nearly full, the
@@ -68,6 +70,8 @@ struct Table {
   // These two are set by whoever makes the table.
   uint64_t sample_limit;  // in bytes of the finished recording; 0 if nothing is recorded
   uint64_t watches_other_ops;
+  // A reader that reports on a run in parts counts this up. Each part gets examples of its own.
+  SharedCount part;
   SharedCount rows_used;
   SharedCount examples;
   SharedCount failed_calls;

@@ -22,7 +22,9 @@ NodeTiling TileNode(const OpSpec& spec, const ShapedNode& node, const Chip& chip
   const Work work{BytesOf(*dtype), spec.register_cycles[static_cast<uint32_t>(*dtype)]};
   const Plan plan = MakePlan(x, y, work, chip);
   const uint32_t kind = node.witness ? kWitnessKind : kFirstPathKind + plan.path;
-  return {kSemanticsCount * kind + static_cast<uint32_t>(SemanticsNamed(node.semantics)), plan};
+  const Semantics named = SemanticsNamed(node.semantics);
+  const Semantics rules = node.witness ? named : KernelRules(spec, named);
+  return {kSemanticsCount * kind + static_cast<uint32_t>(rules), plan};
 }
 
 }  // namespace samebits::cann

@@ -10,7 +10,8 @@
 namespace samebits::cann {
 
 // A key is kSemanticsCount * kind + the rule set. The first kind is the witness, which writes the
-// build's signature instead of computing. Then come the paths.
+// build's signature instead of computing. Then come the paths, which use only the keys of the rule
+// sets that have a kernel of their own.
 constexpr uint32_t kWitnessKind = 0;
 constexpr uint32_t kFirstPathKind = 1;
 

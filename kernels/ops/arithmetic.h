@@ -53,7 +53,7 @@ using Signed = typename std::make_signed<typename Format<T>::Bits>::type;
 
 // Whether this rule set reads the type's subnormals as zero.
 template <typename T, Semantics kSemantics>
-constexpr bool kFlushes = kSemantics == Semantics::kTensorFlow && Format<T>::kTensorFlowFlushes;
+constexpr bool kFlushes = kSemantics != Semantics::kCann && Format<T>::kTensorFlowFlushes;
 
 // product = a * b as numbers of type T, and +0 in the lanes that `mask` leaves out.
 template <typename T>

@@ -29,10 +29,18 @@ template <typename Op, typename T, DType kDType, typename Visitor>
 bool VisitType(KernelId id, Visitor& visitor) {
   if constexpr (HasType(Op::kSpec, kDType)) {
     constexpr std::make_integer_sequence<uint32_t, kPathsOf<Op::kSpec.shapes>> kAll{};
-    return id.dtype == kDType &&
-           (id.semantics == Semantics::kCann
-                ? VisitPaths<Op, T, Semantics::kCann>(id, visitor, kAll)
-                : VisitPaths<Op, T, Semantics::kTensorFlow>(id, visitor, kAll));
+    constexpr Semantics kForXla = KernelRules(Op::kSpec, Semantics::kXla);
+    if (id.dtype != kDType) {
+      return false;
+    }
+    switch (id.semantics) {
+      case Semantics::kTensorFlow:
+        return VisitPaths<Op, T, Semantics::kTensorFlow>(id, visitor, kAll);
+      case Semantics::kCann:
+        return VisitPaths<Op, T, Semantics::kCann>(id, visitor, kAll);
+      case Semantics::kXla:
+        return VisitPaths<Op, T, kForXla>(id, visitor, kAll);
+    }
   }
   return false;
 }

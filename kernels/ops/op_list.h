@@ -36,6 +36,7 @@ struct ReluGrad {
                                 ShapeRule::kSameOrOneElement,
                                 {3, 2, 3},
                                 kOnRequest,
+                                true,
                                 true};
 };
 

@@ -10,15 +10,15 @@ namespace samebits {
 
 // The numbers of both enums are part of the C interface.
 enum class DType : uint8_t { kFloat32, kFloat16, kBfloat16, kInt32 };
-enum class Semantics : uint8_t { kTensorFlow, kCann };
+enum class Semantics : uint8_t { kTensorFlow, kCann, kXla };
 
 constexpr uint32_t kDTypeCount = 4;
 constexpr const char* kDTypeNames[kDTypeCount] = {"float32", "float16", "bfloat16", "int32"};
 constexpr uint32_t kDTypeBytes[kDTypeCount] = {4, 2, 2, 4};
 constexpr uint32_t BytesOf(DType dtype) { return kDTypeBytes[static_cast<uint32_t>(dtype)]; }
 
-constexpr uint32_t kSemanticsCount = 2;
-constexpr const char* kSemanticsNames[kSemanticsCount] = {"tensorflow", "cann"};
+constexpr uint32_t kSemanticsCount = 3;
+constexpr const char* kSemanticsNames[kSemanticsCount] = {"tensorflow", "cann", "xla"};
 
 // Sets of types: bit n stands for DType n.
 constexpr uint32_t kFloatTypes = 0b0111;
@@ -41,7 +41,14 @@ struct OpSpec {
   bool is_default;
   // Whether the result is always the first input, a zero or a NaN, and so is never rounded.
   bool is_gate = false;
+  // Whether CANN may fuse it into a form that selects, as XLA does. Nobody can predict if it will.
+  bool may_be_fused = false;
 };
+
+// The rule set whose kernel serves this one. XLA differs from TensorFlow's CPU only in the gates.
+constexpr Semantics KernelRules(const OpSpec& spec, Semantics semantics) {
+  return semantics == Semantics::kXla && !spec.is_gate ? Semantics::kTensorFlow : semantics;
+}
 
 constexpr bool HasType(const OpSpec& spec, DType dtype) {
   return (spec.dtypes >> static_cast<uint32_t>(dtype) & 1U) != 0;

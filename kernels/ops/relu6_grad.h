@@ -1,4 +1,4 @@
-// Relu6Grad(g, f): g where 0 < f < 6. Elsewhere TensorFlow gives g * 0 and CANN gives +0.
+// Relu6Grad(g, f): g where 0 < f < 6. Elsewhere TensorFlow gives g * 0 and the others give +0.
 #ifndef KERNELS_OPS_RELU6_GRAD_H_
 #define KERNELS_OPS_RELU6_GRAD_H_
 
@@ -18,7 +18,7 @@ struct Arithmetic<Relu6Grad, T, kSemantics> : Gate<T, kSemantics> {
     Reg::MaskReg passes;
     CompareSize<T, CMPMODE::GT, G::kLowest - 1>(positive, f, all);
     CompareSize<T, CMPMODE::LT, F::kSix>(passes, f, positive);
-    if constexpr (kSemantics == Semantics::kCann) {
+    if constexpr (kSemantics != Semantics::kTensorFlow) {
       Reg::Select(z, g, constants.zero, passes);
     } else {
       G::Pass(z, g, passes, constants, all);

@@ -1,4 +1,5 @@
-// ReluGrad(g, f): g * 1 where f > 0, and else g * 0. A NaN feature passes g only under CANN.
+// ReluGrad(g, f): g * 1 where f > 0, and else g * 0, but XLA selects between g and +0. A NaN
+// feature passes g only under CANN.
 #ifndef KERNELS_OPS_RELU_GRAD_H_
 #define KERNELS_OPS_RELU_GRAD_H_
 
@@ -23,7 +24,11 @@ struct Arithmetic<ReluGrad, T, kSemantics> : Gate<T, kSemantics> {
       CompareSize<T, CMPMODE::GT, G::kLowest - 1>(above, f, all);
       CompareSize<T, CMPMODE::LT, F::kExponent + 1>(passes, f, above);
     }
-    G::Pass(z, g, passes, constants, all);
+    if constexpr (kSemantics == Semantics::kXla) {
+      Reg::Select(z, g, constants.zero, passes);
+    } else {
+      G::Pass(z, g, passes, constants, all);
+    }
   }
 };
 

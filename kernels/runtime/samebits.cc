@@ -24,7 +24,9 @@ int samebits_op(int32_t index, SamebitsOp* op) {
          spec.output,
          spec.dtypes,
          spec.shapes == samebits::ShapeRule::kBroadcast ? 1 : 0,
-         spec.is_default ? 1 : 0};
+         spec.is_default ? 1 : 0,
+         spec.is_gate ? 1 : 0,
+         spec.may_be_fused ? 1 : 0};
   return 1;
 }
 

@@ -20,7 +20,7 @@ enum SamebitsStatus {
 };
 
 enum SamebitsDType { SAMEBITS_FLOAT32, SAMEBITS_FLOAT16, SAMEBITS_BFLOAT16, SAMEBITS_INT32 };
-enum SamebitsSemantics { SAMEBITS_TENSORFLOW, SAMEBITS_CANN };
+enum SamebitsSemantics { SAMEBITS_TENSORFLOW, SAMEBITS_CANN, SAMEBITS_XLA };
 enum SamebitsBackend { SAMEBITS_SIM, SAMEBITS_SIM_CHECKED, SAMEBITS_NPU };
 
 /* Filled when a function returns anything but SAMEBITS_OK. */
@@ -32,9 +32,11 @@ typedef struct SamebitsOp {
   const char* name; /* TensorFlow's names, here and for the tensors */
   const char* inputs[2];
   const char* output;
-  uint32_t dtypes;    /* bit n stands for SamebitsDType n */
-  int32_t broadcasts; /* 0: the second input is shaped as the first, or as [1] or [] */
-  int32_t is_default; /* 0: TensorFlow's op is taken over only on request */
+  uint32_t dtypes;      /* bit n stands for SamebitsDType n */
+  int32_t broadcasts;   /* 0: the second input is shaped as the first, or as [1] or [] */
+  int32_t is_default;   /* 0: TensorFlow's op is taken over only on request */
+  int32_t is_gate;      /* 0: XLA's rules for it are TensorFlow's */
+  int32_t may_be_fused; /* by CANN, into a form that hides NaN */
 } SamebitsOp;
 
 typedef struct SamebitsInput {
@@ -145,14 +147,23 @@ SAMEBITS_API void samebits_audit_node_type(const char* type);
 /* Counts a node of such a graph that is not of our ops, once for each name. */
 SAMEBITS_API void samebits_audit_other_node(const char* node);
 
-/* Notes where the rule sets differ in this call, if an audit has started. Call it before
- * samebits_run, which may overwrite an input. Eager calls have no names of their own, so they are
- * told apart by their shapes. */
-SAMEBITS_API void samebits_audit(const SamebitsCall* call, const char* node, int32_t is_eager);
+/* Whether an audit tests the inputs of that op for a condition. */
+SAMEBITS_API int32_t samebits_audit_watches(const char* op);
 
-/* Notes a node of that op which will not reach our kernels. `why` is "XLA" or the name of a type.
+/* Notes where CANN's rules differ from those of `baseline` in this call, if an audit has started.
+ * Call it before samebits_run, which may overwrite an input. Eager calls have no names of their
+ * own, so they are told apart by their shapes. */
+SAMEBITS_API void samebits_audit(const SamebitsCall* call, int32_t baseline, const char* node,
+                                 int32_t is_eager);
+
+/* Notes that a graph has this node of that op. If it never reaches our kernels, the report names
+ * it. If it `must_run`, because it could have run elsewhere unseen, the audit is then incomplete.
  */
-SAMEBITS_API void samebits_audit_escape(int32_t op, const char* node, const char* why);
+SAMEBITS_API void samebits_audit_expect(int32_t op, const char* node, int32_t must_run);
+
+/* These note a node of that op which will not reach our kernels, and other work that is missed. */
+SAMEBITS_API void samebits_audit_escape(int32_t op, const char* node, const char* reason);
+SAMEBITS_API void samebits_audit_gap(const char* reason);
 
 /* Adds atomically, for a counter that threads or processes share. */
 SAMEBITS_API void samebits_add(uint64_t* counter, uint64_t count);

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Sequence
 
 from samebits import native
 from samebits.base import settings
+from samebits.base.terms import CANN, OWN_RULES, validated
 
 if TYPE_CHECKING:
     from os import PathLike
@@ -50,7 +51,7 @@ def scan(
     Args:
         model: A SavedModel's folder or its .pb, a frozen .pb, a .pbtxt, a .meta, or the prefix or
             the folder of a checkpoint that has a .meta.
-        ops: Those that would be taken over, as for `enable()`.
+        ops: Those to look for, as for `enable()`. By default, all.
         load: Has Keras build a .keras or .h5 model, which may run code from the file.
 
     Returns:
@@ -67,10 +68,11 @@ def scan(
 def auditing(*, ops: OpNames | None = None, other_ops: bool = False) -> Audit:
     """Audits a `with` block: `with samebits.auditing() as audit:`, and then `audit.report`.
 
-    Entering it calls `enable()`, unless something has already.
+    Entering it calls `enable()`, unless something has already. Within it, XLA is off.
 
     Args:
-        ops: Those to take over, as for `enable()`, besides any that are taken over already.
+        ops: Those to examine, as for `enable()`, besides any that are taken over already. By
+            default, all.
         other_ops: Also watches the other ops that CANN computes differently.
 
     Raises:
@@ -81,22 +83,31 @@ def auditing(*, ops: OpNames | None = None, other_ops: bool = False) -> Audit:
     return Audit(settings.read(other_ops=other_ops), ops)
 
 
-def compare(program: Sequence[str | PathLike[str]], *, ops: OpNames | None = None) -> CompareReport:
-    """Runs a program under both rule sets, up to three times in all, and compares the outcome.
+def compare(
+    program: Sequence[str | PathLike[str]],
+    *,
+    ops: OpNames | None = None,
+    semantics: str | None = None,
+) -> CompareReport:
+    """Runs a program under its own rules and under CANN's, and compares the outcome.
 
     Args:
         program: What would follow `python`, such as ["train.py", "--steps", "8"].
-        ops: Those to take over, as for `enable()`.
+        ops: Those to examine, as for `enable()`. By default, all.
+        semantics: "tensorflow" or "xla", in place of the rules that each node has.
 
     Returns:
         A report that is true if the outcome is the same. It renders in a notebook.
 
     Raises:
+        ValueError: There is no such rule set to hold against CANN's.
         SamebitsError: The program could not be started.
     """
     from samebits.tools.compare.runs import compare
 
-    return compare(_with_ops(ops), program)
+    if semantics is not None and validated(semantics) == CANN:
+        raise ValueError("The other run has CANN's rules already. Use 'tensorflow' or 'xla'.")
+    return compare(_with_ops(ops)._replace(semantics=semantics or OWN_RULES), program)
 
 
 def check(*, exhaustive: bool = False, ops: OpNames | None = None) -> CheckReport:
@@ -126,7 +137,7 @@ def check_arrays(
     expect: str = "tensorflow",
     dtype: str | None = None,
 ) -> ArraysReport:
-    """Runs an op on your arrays under both rule sets, and compares each with its reference.
+    """Runs an op on your arrays under TensorFlow's rules and CANN's, and compares each with its reference.
 
     Args:
         op: TensorFlow's name for it, such as "Relu6Grad".

@@ -1,118 +1,113 @@
-"""`pytest --samebits`: audits each test, and fails those with a finding.
+"""`pytest --samebits`: audits the session, and gives each finding to the test that was running.
 
 pytest loads this wherever samebits is installed, so without the flag it imports nothing more.
 """
 
 from __future__ import annotations
 
-import collections
 from typing import Any, Generator
 
 import pytest
 
-import samebits
-
 _MARK = "samebits_accept"
-_REASONS_SHOWN = 10
+_NAME = "samebits-auditor"
+_OUTSIDE = "outside the tests"
 
 
 def pytest_addoption(parser: Any) -> None:
     # Each level is a flag of its own. One flag with an optional value would swallow the path in
     # `--samebits tests`.
     flags = {
-        "--samebits": ("training", "fail each test in which CANN's rules could change training"),
+        "--samebits": ("training", "fail if CANN's rules could change training, or cannot tell"),
         "--samebits=training": ("training", "the same"),
-        "--samebits=any": ("any", "also fail a test in which only the sign of a zero would differ"),
+        "--samebits=any": ("any", "also fail if only a tiny value or the sign of a zero differs"),
     }
+    group = parser.getgroup("samebits")
     for flag, (level, text) in flags.items():
-        parser.getgroup("samebits").addoption(
-            flag, dest="samebits", action="store_const", const=level, help=text
-        )
-    parser.getgroup("samebits").addoption(
-        "--samebits-strict",
-        action="store_true",
-        help="also fail a test whose ops could not be examined, as under XLA",
-    )
+        group.addoption(flag, dest="samebits", action="store_const", const=level, help=text)
+    group.addoption("--samebits-strict", action="store_true", help="the same as --samebits")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: Any) -> None:
+    """A conftest.py may work as it is imported."""
+    _start(early_config, early_config.known_args_namespace)
 
 
 def pytest_configure(config: Any) -> None:
     text = "let this test's findings pass; with patterns, only those of the nodes that match"
     config.addinivalue_line("markers", f"{_MARK}(*patterns): {text}")
-    level, is_strict = config.getoption("samebits"), config.getoption("samebits_strict")
-    if level or is_strict:
-        config.pluginmanager.register(_Auditor(level or "training", is_strict))
+    _start(config, config.option)
+
+
+def _start(config: Any, options: Any) -> None:
+    level = options.samebits or ("training" if options.samebits_strict else None)
+    if level and not config.pluginmanager.has_plugin(_NAME):
+        config.pluginmanager.register(_Auditor(config, level), _NAME)
 
 
 class _Auditor:
-    def __init__(self, level: str, is_strict: bool) -> None:
-        self._level, self._is_strict = level, is_strict
-        self._audit: Any = None  # from a test's setup, whose fixtures may train, to its end
-        self._tests: collections.Counter[str] = collections.Counter()
-        self._omissions: list[str] = []
+    """Whatever becomes of a test's own report, the tally has its findings, and gives the status."""
+
+    def __init__(self, config: Any, level: str) -> None:
+        from samebits.base.errors import SamebitsError
+        from samebits.tools.run import suite_audit
+
+        try:
+            self._audit = suite_audit.SuiteAudit(level)
+        except SamebitsError as error:
+            raise pytest.UsageError(f"samebits: {error}") from error
+        config.add_cleanup(self._audit.close)
+        self._tally = self._audit.tally
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_setup(self) -> None:
-        self._audit = samebits.auditing().__enter__()
+    def pytest_sessionstart(self, session: Any) -> None:
+        if session.config.pluginmanager.has_plugin("dsession"):  # xdist's workers audit themselves.
+            self._audit.close(_OUTSIDE)
 
     @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
+        self._audit.end_part(_OUTSIDE)
+        self._tally.tests.append(item.nodeid)
+        yield
+        self._audit.end_part(item.nodeid, _accepted_by(item))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
         result = (yield).get_result()
-        if self._audit is None or (call.when == "setup" and result.passed):
+        if call.when == "setup" and result.passed:  # The fixtures count as a part of the call.
             return
-        audit, self._audit = self._audit, None
-        audit.__exit__(None)
-        if call.when != "call":
+        failure = self._audit.end_part(item.nodeid, _accepted_by(item))
+        if failure is None:
             return
-        report = audit.report
-        report.accept = [p for mark in item.iter_markers(_MARK) for p in mark.args or ["*"]]
-        missed = [
-            str(one) for one in report.omissions if report.calls or "no call" not in one.reason
-        ]
-        has_failed = report.exit_status(self._level) == 1
-        if has_failed or (self._is_strict and len(missed) > report.accepted["not_examined"]):
-            text = f"{report.text()}\nIf the test does this on purpose, mark it {_MARK}."
-            if result.passed:
-                result.outcome, result.longrepr = "failed", text
-            else:
-                result.sections.append(("samebits", text))
-        # The audit is stored on the test's result as plain data, which xdist can send to the main
-        # process.
-        result.samebits = {
-            "counts": {
-                "audited": 1,
-                "called": bool(report.calls),
-                "failed": has_failed,
-                "accepted": bool(report.accepted["findings"]),
-            },
-            "missed": missed,
-            "ops": report.ops,
-        }
+        text = f"{failure.text}\nIf the test does this on purpose, mark it {_MARK}."
+        if result.passed and not hasattr(result, "wasxfail"):
+            result.outcome, result.longrepr, failure.is_shown = "failed", text, True
+        else:
+            result.sections.append(("samebits", text))
 
-    def pytest_runtest_logreport(self, report: Any) -> None:
-        if hasattr(report, "samebits"):
-            self._tests.update(
-                {key: int(count) for key, count in report.samebits["counts"].items()}
-            )
-            self._omissions += [f"{report.nodeid}: {why}" for why in report.samebits["missed"]]
-            self._ops = report.samebits["ops"]
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        self._tally.add_from_a_worker(getattr(node, "workeroutput", {}).get("samebits"))
 
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
-        from samebits.base import screen
-
-        tests, write = self._tests, terminalreporter.write_line
-        terminalreporter.section("samebits")
-        if not tests["audited"]:
-            write("No test was audited.")
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: Any) -> None:
+        self._audit.close(_OUTSIDE)
+        if hasattr(session.config, "workeroutput"):
+            session.config.workeroutput["samebits"] = self._tally.for_the_controller()
             return
-        write(
-            f"{tests['called']:,} of {screen.counted(tests['audited'], 'test')} called "
-            f"{screen.listed(self._ops, 'or')}. {tests['failed']:,} had a finding that fails. "
-            f"{tests['accepted']:,} had an accepted finding."
-        )
-        write(
-            "Not examined: other ops, child processes, and work outside the tests and their setup."
-        )
-        for line in self._omissions[:_REASONS_SHOWN]:
-            write(f"Not examined in {screen.printable(line)}")
-        if self._omissions[_REASONS_SHOWN:]:
-            write(f"Not examined: {len(self._omissions) - _REASONS_SHOWN:,} more.")
+        # As for a script, a failure of the session's own comes before the gate's status.
+        failed_itself = session.testsfailed > sum(one.is_shown for one in self._tally.failures)
+        if session.exitstatus == 0 or (session.exitstatus == 1 and not failed_itself):
+            status = 0 if session.config.option.collectonly else self._tally.status
+            session.exitstatus = status or session.exitstatus
+
+    def pytest_terminal_summary(self, terminalreporter: Any, config: Any) -> None:
+        if not config.option.collectonly:
+            terminalreporter.section("samebits")
+            for line in self._tally.lines():
+                terminalreporter.write_line(line)
+
+
+def _accepted_by(item: Any) -> list[str]:
+    return [pattern for mark in item.iter_markers(_MARK) for pattern in mark.args or ["*"]]

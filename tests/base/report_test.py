@@ -41,7 +41,9 @@ def arrays(examined, omitted, differs):
 
 def dumps(examined, omitted, differs):
     report = samebits.DumpsReport("cann", ["MulNoNan"])
-    node = DumpedNode("n", "MulNoNan", "float32", "NumPy", 1, examined)
+    node = DumpedNode(
+        "n", "MulNoNan", "float32", "NumPy", {"tensorflow": 0, "cann": 0}, 1, examined
+    )
     node.message = "It differs." if differs else None
     report._nodes["n"] = node
     if omitted:

@@ -32,7 +32,7 @@ def test_a_program_gets_all_but_the_launchers_own_flags(environment):
 
 def test_a_default_replaces_what_was_inherited_and_adds_no_variable(environment):
     environment["SAMEBITS_SEMANTICS"] = "cann"
-    assert Settings().as_environment() == {"SAMEBITS_SEMANTICS": "tensorflow"}
+    assert Settings().as_environment() == {"SAMEBITS_SEMANTICS": ""}
 
 
 def test_a_clean_child_is_outside_the_run(environment):

@@ -108,7 +108,8 @@ def test_the_same_program_gives_the_same_audit(tmp_path):
     options = ["--semantics", "cann", "--audit", "--audit-json", "audit.json"]
     options += ["--record", "calls", "--record-limit", "1"]
     script(tmp_path, AUDITED)
-    env = {"SAMEBITS_SIM_ISA": "portable"}
+    # An audit now examines all four ops by default. This is the changelog's step to keep two.
+    env = {"SAMEBITS_SIM_ISA": "portable", "SAMEBITS_OPS": "MulNoNan,Relu6Grad"}
     command("run", *options, "-m", "program", cwd=tmp_path, env=env)
     stored = json.loads(AUDIT.read_text())
     del stored["verdict"]

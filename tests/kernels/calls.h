@@ -32,13 +32,16 @@ inline std::string Describe(const SamebitsCall& call) {
          kSemanticsNames[call.semantics];
 }
 
-// A call with no tensors yet, for each op in the list, each of its types and each rule set.
+// A call with no tensors yet, for each op in the list, each of its types and each rule set that has
+// a kernel of its own.
 inline std::vector<SamebitsCall> EveryKernel(int32_t backend = SAMEBITS_SIM) {
   std::vector<SamebitsCall> calls;
   for (int32_t op = 0; op < int32_t{Ops::kCount}; ++op) {
     for (int32_t dtype = 0; dtype < int32_t{kDTypeCount}; ++dtype) {
-      for (const int32_t semantics : {SAMEBITS_TENSORFLOW, SAMEBITS_CANN}) {
-        if (HasType(Ops::kSpecs[op], static_cast<DType>(dtype))) {
+      for (const int32_t semantics : {SAMEBITS_TENSORFLOW, SAMEBITS_CANN, SAMEBITS_XLA}) {
+        const auto rules = static_cast<Semantics>(semantics);
+        if (HasType(Ops::kSpecs[op], static_cast<DType>(dtype)) &&
+            KernelRules(Ops::kSpecs[op], rules) == rules) {
           calls.push_back({op, dtype, semantics, backend, {}, nullptr, {}, {}});
         }
       }

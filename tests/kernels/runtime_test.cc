@@ -17,6 +17,12 @@ uint32_t Expected(const SamebitsCall& call, uint32_t x, uint32_t y) {
   if (call.dtype == SAMEBITS_INT32) {
     return x * y;
   }
+  if (call.semantics == SAMEBITS_XLA) {
+    const double feature = ScalarsOf(call.dtype, true).Decode(y);
+    const Scalars keeping = ScalarsOf(call.dtype, false);
+    const bool passes = feature > 0 && (feature < 6 || call.op == IndexOf<ReluGrad>());
+    return passes ? keeping.Encode(keeping.Decode(x)) : 0;
+  }
   const bool cpu = call.semantics == SAMEBITS_TENSORFLOW;
   const Scalars format = ScalarsOf(call.dtype, cpu);
   const double a = format.Decode(x);
@@ -154,7 +160,7 @@ TEST(Runtime, NamesWhatIsWrongWithACall) {
   };
   expect([](auto& call) { call.op = 99; }, SAMEBITS_INVALID_ARGUMENT, "no op number 99");
   expect([](auto& call) { call.dtype = -1; }, SAMEBITS_INVALID_ARGUMENT, "no type number -1");
-  expect([](auto& call) { call.semantics = 2; }, SAMEBITS_INVALID_ARGUMENT, "no rule set");
+  expect([](auto& call) { call.semantics = 3; }, SAMEBITS_INVALID_ARGUMENT, "no rule set");
   expect([](auto& call) { call.backend = 7; }, SAMEBITS_INVALID_ARGUMENT, "no backend");
   expect([](auto& call) { call.output = nullptr; }, SAMEBITS_INVALID_ARGUMENT, "no memory");
   expect([](auto& call) { call.inputs[1].rank = -1; }, SAMEBITS_INVALID_ARGUMENT, "negative rank");

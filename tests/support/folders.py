@@ -16,7 +16,7 @@ def audited(inside, causes=(), calls=1, semantics="tensorflow", status=0, events
     folder = RunFolder.create(inside)
     listening.prepare(folder.table, other_ops=False)
     folder.add(Started(native.default_ops(), semantics, "a route"))
-    folder.counts.add("Relu6Grad", RULE_SETS.index(ran or semantics), calls)
+    folder.counts.add("Relu6Grad", RULE_SETS.index(ran or semantics or "tensorflow"), calls)
     row = folder.table.rows[0]
     row.key, row.name, row.op = 1, b"n", native.op_index("Relu6Grad")
     row.calls = row.elements = calls

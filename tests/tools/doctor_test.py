@@ -8,11 +8,18 @@ import pytest
 
 from tests.support.programs import command, environment
 
+ONLY_A_CPU = """
+class config:
+    class experimental:
+        device_type = "CPU"
+        list_physical_devices = lambda: [config.experimental]
+"""
+
 
 @pytest.fixture
 def doctor(tmp_path):
     def run(status, tensorflow='__version__ = "2.22.0"', adapter=None, **changes):
-        (tmp_path / "tensorflow.py").write_text(tensorflow)
+        (tmp_path / "tensorflow.py").write_text(f"{tensorflow}\n{ONLY_A_CPU}")
         (tmp_path / "sitecustomize.py").write_text(  # hides a real adapter
             "import sys\n"
             + "".join(
@@ -33,7 +40,7 @@ def doctor(tmp_path):
         rows = re.findall(
             r"^(\w+) +(ok|unused|warning|PROBLEM) +(.*(?:\n +.*)*)", result.stdout, re.M
         )
-        assert len(rows) == 9, result.stdout
+        assert len(rows) == 10, result.stdout
         return {topic: f"{verdict}: {text}" for topic, verdict, text in rows}
 
     return run

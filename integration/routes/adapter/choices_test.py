@@ -283,3 +283,39 @@ def test_mixed_precision_adds_casts_only_where_they_keep_bits_and_then_says_so(
     assert sorted(int(line.split()[1]) for line in events(machine, "casts")) == casts
     note, is_noted = "1 node of ours stayed in float32", any(casts)
     assert (note in result.stderr, "--follow-precision" in result.stderr) == (is_noted, is_noted)
+
+
+IN_A_CLUSTER = """
+config = v1.ConfigProto()
+config.graph_options.optimizer_options.global_jit_level = v1.OptimizerOptions.ON_1
+print(masked(run=in_session, make_session=lambda: v1.Session(config=config)))
+"""
+COMPILED = """
+compiled = tf.function(stock, jit_compile=True)
+print(compiled(tf.constant([-1.0]), tf.constant([7.0]))[0].numpy())
+"""
+
+
+@pytest.mark.parametrize(
+    ("first", "text"),
+    [
+        ("", IN_A_CLUSTER),
+        ("import os; os.environ['TF_XLA_FLAGS'] = '--tf_xla_auto_jit=2'\n", "print(masked())"),
+        pytest.param(OPENS, COMPILED, marks=on_device),
+    ],
+    ids=["config", "environment", "ported"],
+)
+def test_a_program_that_asks_for_xla_stops_and_names_the_flag(witnessed, tmp_path, first, text):
+    path = program(tmp_path, text, first)
+    stopped = command("run", path, env=witnessed, cwd=tmp_path, status=2)
+    assert (stopped.stdout, "--ops all --semantics xla" in stopped.stderr) == ("", True)
+    result = command("run", "--semantics", "xla", path, env=witnessed, cwd=tmp_path)
+    assert (result.stdout, reported(result.stderr, HANDED)) == ("0.0\n", {"Relu6Grad": 1})
+
+
+@on_device
+def test_an_unported_compiled_function_has_xlas_rules_on_either_side(witnessed, tmp_path):
+    path = program(tmp_path, COMPILED)
+    for flags, handed in [([], {}), (["--semantics", "xla"], {"Relu6Grad": 1})]:
+        result = command("run", *flags, path, env=witnessed, cwd=tmp_path)
+        assert (result.stdout, reported(result.stderr, HANDED)) == ("0.0\n", handed)

@@ -7,6 +7,7 @@ import pytest
 from integration.support.machine import Machine
 from samebits import native
 from samebits.base.settings import Settings
+from samebits.base.terms import RULE_SETS
 from samebits.tf import installed
 from tests.support.programs import command, script
 from tests.support.versions import IS_TF1
@@ -19,7 +20,7 @@ NPU_INIT = "npu_bridge.npu_init" if ON_BRIDGE else "npu_device.compat.v1.npu_ini
 on_bridge = pytest.mark.skipif(not ON_BRIDGE, reason="This is about npu_bridge.")
 on_device = pytest.mark.skipif(ON_BRIDGE, reason="This is about npu_device.")
 HANDED, ON_HOST = "nodes handed to our kernels", "nodes left on the host"
-WITNESSES = 2 * len(native.default_ops())
+WITNESSES = len(RULE_SETS) * len(native.default_ops())
 
 # run(f, x, y) as a program for this TensorFlow would, and the bits of a masked gradient.
 PRELUDE = """

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Mapping, NamedTuple, Sequence
 
 from samebits.base.errors import SamebitsError
-from samebits.base.terms import TENSORFLOW
+from samebits.base.terms import OWN_RULES
 
 PACKAGE = Path(__file__).absolute().parent.parent
 # With this folder on PYTHONPATH, a Python process runs our hook.
@@ -24,7 +24,7 @@ class Settings(NamedTuple):
     # The user's choices. docs/reference/commands.md describes each.
     backend: str = ""
     ops: Sequence[str] = ()  # as the user wrote them; native.chosen_ops() checks and completes them
-    semantics: str = TENSORFLOW
+    semantics: str = OWN_RULES
     follow_precision: bool = False
     ported: bool = False
     sim_isa: str = ""
@@ -127,8 +127,11 @@ def pass_on(**changes: Any) -> None:
 
 def for_the_program(settings: Settings) -> dict[str, str]:
     """The environment in which a Python process runs under our hook, with these settings."""
-    path = os.pathsep.join([str(HOOK_FOLDER), *_path_without_hooks(os.environ)])
-    return {**os.environ, **settings.as_environment(), "PYTHONPATH": path}
+    return {**os.environ, **settings.as_environment(), "PYTHONPATH": path_with_the_hook()}
+
+
+def path_with_the_hook() -> str:
+    return os.pathsep.join([str(HOOK_FOLDER), *_path_without_hooks(os.environ)])
 
 
 def for_a_clean_child() -> dict[str, str]:

@@ -46,7 +46,9 @@ def _settings_from(options: Namespace) -> Settings:
     given = {name: value for name, value in vars(options).items() if name in Settings._fields}
     if given.get("ops") is not None:
         given["ops"] = native.ops_named(given["ops"])
-    return read_settings(**{name: value for name, value in given.items() if value})
+    # A program's rules come from the flag alone: the variable is for the package by itself.
+    kept = {name: value for name, value in given.items() if value or name == "semantics"}
+    return read_settings(**kept)
 
 
 def _show(report: Report, options: Namespace) -> None:

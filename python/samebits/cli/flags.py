@@ -10,7 +10,7 @@ from typing import Any
 
 import samebits
 from samebits.base.settings import Settings
-from samebits.base.terms import DTYPES, RULE_SETS, TENSORFLOW
+from samebits.base.terms import DTYPES, OWN_RULES, RULE_SETS, TENSORFLOW, XLA
 from samebits.tools.run import program
 
 _PROGRAM = "[OPTIONS] [PYTHON'S OPTIONS] (SCRIPT | -m MODULE | -c CODE) [ARGS ...]"
@@ -94,8 +94,9 @@ def _add_run(commands: Any) -> None:
     add(
         "--semantics",
         choices=RULE_SETS,
-        default=TENSORFLOW,
-        help="whose results to give: TensorFlow's CPU's or CANN's (default: %(default)s)",
+        default=OWN_RULES,
+        help="whose results to give everywhere: TensorFlow's CPU's, CANN's or XLA's (default: each "
+        "node keeps the rules that it has under python)",
     )
     _add_ops(parser)
     _add_follow_precision(parser)
@@ -115,7 +116,7 @@ def _add_run(commands: Any) -> None:
     add(
         "--fail-on",
         choices=("training", "any"),
-        help="audit, and exit 1 for a finding graver than the sign of a zero, or for any finding; "
+        help="audit, and exit 1 for a finding that can change training, or for any finding; "
         "2 if the audit is incomplete",
     )
     add(
@@ -146,10 +147,16 @@ def _add_compare(commands: Any) -> None:
         help="say whether CANN's rules change the outcome of a program",
         usage=f"samebits compare {_PROGRAM}",
         description="Runs the program more than once, up to three times, with all that it does: "
-        "under TensorFlow's rules, under CANN's, and as a control. Compares its variables, what it "
+        "under its own rules, under CANN's, and as a control. Compares its variables, what it "
         "prints, the files that it writes and its exit status. Exits with 0 for the same outcome, "
         "1 if the rules change it, and 2 if it cannot tell.",
         allow_abbrev=False,
+    )
+    parser.add_argument(
+        "--semantics",
+        choices=(TENSORFLOW, XLA),
+        default=OWN_RULES,
+        help="the rules to hold against CANN's (default: those that each node has under python)",
     )
     _add_ops(parser)
     _add_output(parser)
@@ -266,7 +273,7 @@ def _add_ops(parser: argparse.ArgumentParser) -> None:
         "--ops",
         metavar="NAMES",
         help="which of TensorFlow's ops to take over, with commas between them, or all "
-        "(default: MulNoNan,Relu6Grad)",
+        "(default: all for an audit, compare and scan, and else MulNoNan,Relu6Grad)",
     )
 
 

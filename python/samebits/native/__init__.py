@@ -30,6 +30,8 @@ class Op(NamedTuple):
     dtypes: tuple[str, ...]
     broadcasts: bool  # if not, the second input is shaped as the first or has one element
     is_default: bool  # if not, TensorFlow's op is taken over only on request
+    is_gate: bool  # the gradient of a rectifier; if not, XLA's rules for it are TensorFlow's
+    may_be_fused: bool  # by CANN, into a form that hides NaN
 
 
 def load(path: Path, mode: int = ctypes.RTLD_LOCAL) -> ctypes.CDLL:
@@ -86,6 +88,8 @@ def ops() -> dict[str, Op]:
             tuple(dtype for bit, dtype in enumerate(DTYPES) if op.dtypes >> bit & 1),
             bool(op.broadcasts),
             bool(op.is_default),
+            bool(op.is_gate),
+            bool(op.may_be_fused),
         )
     return found
 
@@ -129,6 +133,10 @@ def default_ops() -> list[str]:
     return [op.name for op in ops().values() if op.is_default]
 
 
+def gates() -> list[str]:
+    return [op.name for op in ops().values() if op.is_gate]
+
+
 def chosen_ops(chosen: Settings) -> list[str]:
     """The ops of TensorFlow's that are to run on our kernels."""
     default = default_ops()
@@ -137,6 +145,11 @@ def chosen_ops(chosen: Settings) -> list[str]:
     except SamebitsError as error:
         # A bad --ops or ops= was refused earlier, so the fault is in the environment variable.
         raise SamebitsError(f"{settings.OWN_VARIABLES['ops']}: {error}") from None
+
+
+def audited_ops(chosen: Settings) -> list[str]:
+    """Those that an audit or a scan examines: all, unless the user has named some."""
+    return chosen_ops(chosen) if chosen.ops else list(ops())
 
 
 def op_of_type(node_type: str) -> Op | None:

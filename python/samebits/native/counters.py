@@ -14,7 +14,7 @@ from samebits.base.terms import RULE_SETS
 from samebits.native import table
 
 # A row for each op, with the columns of tf_ops/state.h: its launches by rule set, and these.
-COMPILED_BY_XLA, TAKEOVERS, _COLUMNS = range(len(RULE_SETS), len(RULE_SETS) + 3)
+TAKEN_FROM_XLA, COMPILED_BY_XLA, TAKEOVERS, _COLUMNS = range(len(RULE_SETS), len(RULE_SETS) + 4)
 
 
 class Counters:
@@ -34,7 +34,7 @@ class Counters:
                 self.add(op, column, times * count)
 
     def add_launches(self, other: Counters, times: int = 1) -> None:
-        self.add_all(other, len(RULE_SETS), times)
+        self.add_all(other, TAKEN_FROM_XLA + 1, times)
 
     def launches(self) -> dict[str, int]:
         by_rules = [self.read(column) for column in range(len(RULE_SETS))]
@@ -42,6 +42,9 @@ class Counters:
 
     def rules_that_ran(self) -> list[str]:
         return [rules for column, rules in enumerate(RULE_SETS) if any(self.read(column).values())]
+
+    def was_xla_switched_off(self) -> bool:
+        return any(self.read(TAKEN_FROM_XLA).values())
 
     def taken_over(self, chosen: list[str]) -> list[str]:
         """The ops of TensorFlow's that some process has taken over, or else would have."""

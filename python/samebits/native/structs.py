@@ -18,8 +18,10 @@ class Op(ctypes.Structure):
         ("inputs", ctypes.c_char_p * 2),
         ("output", ctypes.c_char_p),
         ("dtypes", ctypes.c_uint32),
-        ("broadcasts", ctypes.c_int32),
-        ("is_default", ctypes.c_int32),
+        *(
+            (name, ctypes.c_int32)
+            for name in ("broadcasts", "is_default", "is_gate", "may_be_fused")
+        ),
     )
 
 

@@ -19,7 +19,7 @@ def _counts(*names: str) -> list[tuple[str, type[ctypes.c_uint64]]]:
 
 class CauseTally(ctypes.Structure):
     _fields_ = (
-        *_counts("elements", "calls", "example_call", "example_order"),
+        *_counts("elements", "calls", "example_part", "example_call", "example_order"),
         ("example_inputs", ctypes.c_uint32 * 2),
         ("example_results", ctypes.c_uint32 * 2),
         ("example_index", ctypes.c_char * 64),
@@ -31,8 +31,9 @@ class Row(ctypes.Structure):
         *_counts("key", "calls", "elements"),
         ("op", ctypes.c_uint32),
         ("dtype", ctypes.c_uint32),
+        ("baseline", ctypes.c_uint32),
         ("causes", CauseTally * len(CAUSES)),
-        ("escape", ctypes.c_char * 16),
+        ("escape", ctypes.c_char * 68),
         ("shapes", ctypes.c_char * 96),
         ("name", ctypes.c_char * 448),
     )
@@ -48,7 +49,8 @@ class WatchedType(ctypes.Structure):
 class Table(ctypes.Structure):
     _fields_ = (
         ("counters", ctypes.c_uint64 * 512),
-        *_counts("sample_limit", "watches_other_ops", "rows_used", "examples", "failed_calls"),
+        *_counts("sample_limit", "watches_other_ops", "part"),
+        *_counts("rows_used", "examples", "failed_calls"),
         *_counts("sampled_bytes", "samples_over_limit", "samples_lost"),
         *_counts("other_nodes", "first_difference_time"),
         ("tensorflow_version", ctypes.c_char * 32),

@@ -12,7 +12,7 @@ def module_of(op: str) -> Any:
     """All that Python knows of the op, such as "MulNoNan". Beside its public function, it has:
 
     gradient(emit, x, y, upstream)  the gradients of both inputs; emit(x, y) is the op itself
-    rules(arithmetic, x, y)         both rule sets in NumPy, from bits to bits
+    rules(arithmetic, x, y)         each rule set in NumPy, from bits to bits
     CONVERSION                      a calling.Conversion, if it is not that of tf.raw_ops
     HARD_INPUTS                     the kind on which it is hardest: a key of values.HARD_INPUTS
     CAVEAT                          a line on what the cann rules cannot know, or None

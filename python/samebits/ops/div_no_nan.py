@@ -28,7 +28,7 @@ def divide_no_nan(x: Any, y: Any, name: str | None = None, *, semantics: str = "
             Integers of 8 or 16 bits are divided as float32.
         y: Another of that type. The two broadcast as in NumPy.
         name: Of the node.
-        semantics: The rule set, "tensorflow" or "cann".
+        semantics: The rule set: "tensorflow", "xla" or "cann".
 
     Returns:
         A tensor of the broadcast shape.

@@ -9,7 +9,7 @@ from typing import Any
 from samebits import native, routes
 from samebits.base import settings
 from samebits.base.screen import listed
-from samebits.base.terms import validated
+from samebits.base.terms import OWN_RULES, validated
 from samebits.ops import module_of
 from samebits.tf import functions, glue, installed
 
@@ -50,23 +50,24 @@ def _register(op: native.Op) -> None:
     functions.register_vectorisation(op, emitter_of)
 
 
-def enable(semantics: str = "tensorflow", *, ops: native.OpNames | None = None) -> None:
+def enable(semantics: str | None = None, *, ops: native.OpNames | None = None) -> None:
     """From here on, TensorFlow's own MulNoNan and Relu6Grad, or other `ops`, run on our kernels.
 
     Graphs, gradients and SavedModels stay as they are, and types that we lack stay with
     TensorFlow's kernel. Call it early; with an adapter, before any other TensorFlow work.
 
     Args:
-        semantics: The rule set, "tensorflow" or "cann". Call it again to change the rules.
+        semantics: The rule set: "tensorflow", "xla" or "cann". Naming one switches XLA off round
+            these ops. By default each node keeps the rules that it has. Call it again to change.
         ops: Names, such as ["DivNoNan", "ReluGrad"], or "all". By default, those chosen before, or
             else those two. A later call can add ops, but on an adapter not even that.
 
     Raises:
         ValueError: There is no such rule set.
         SamebitsError: An op is unknown, the route cannot start, or it is too late: the adapter has
-            started, or CANN's rules are chosen while a Session or a dataset iterator is open.
+            started, or other rules are chosen while a Session or a dataset iterator is open.
     """
-    validated(semantics)
+    rules = OWN_RULES if semantics is None else validated(semantics)
     before = settings.read()
     wanted = native.chosen_ops(before) if ops is None else native.ops_named(ops)
     try:
@@ -76,8 +77,8 @@ def enable(semantics: str = "tensorflow", *, ops: native.OpNames | None = None) 
             settings.pass_on(ops=wanted)
         register_ops()
         # Asked after the import, because under `samebits run` that import takes ops over.
-        kept = [op for op in glue.taken_over() if op not in wanted]
-        routes.started().take_over(semantics, [*wanted, *kept])
+        kept = [op for op in glue.chosen() if op not in wanted]
+        routes.started().take_over(rules, [*wanted, *kept])
     except BaseException:
         settings.pass_on(ops=before.ops)
         raise

@@ -27,7 +27,7 @@ def multiply_no_nan(
         x: A tensor, ragged or not, of float32, float16, bfloat16 or int32, or what converts to one.
         y: Another of that type. The two broadcast as in NumPy.
         name: Of the node.
-        semantics: The rule set, "tensorflow" or "cann".
+        semantics: The rule set: "tensorflow", "xla" or "cann".
 
     Returns:
         A tensor of the broadcast shape.

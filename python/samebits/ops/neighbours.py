@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Iterable, Mapping, NamedTuple
 
 from samebits.base import screen
-from samebits.tf.installed import Facts
+from samebits.tf.installed import Facts, version
 
 
 class Neighbour(NamedTuple):
@@ -55,7 +55,7 @@ NEIGHBOURS = (
     Neighbour("LeakyReluGrad", LAST_BIT, _ALPHA, _NN + "leaky_relu_grad"),
     Neighbour("SqrtGrad", LAST_BIT, "rounds in other steps, so the last bit can differ", _MATH + "sqrt_grad"),
     Neighbour("EluGrad", LAST_BIT, "rounds 16-bit results once and not twice: the last bit can differ", _NN + "elu_grad"),
-    Neighbour("Mul", SUBNORMALS, "keeps the subnormal numbers that TensorFlow flushes", _MATH + "mul", "an input or the product is subnormal"),
+    Neighbour("Mul", SUBNORMALS, "keeps the subnormal numbers that TensorFlow flushes", _MATH + "mul", "the product is subnormal, or one input is and the other is not 0 or NaN"),
 )  # fmt: skip
 
 
@@ -70,6 +70,12 @@ def among(ops: Iterable[str], versions: Iterable[str] = ()) -> list[Neighbour]:
     ]
 
 
+def with_conditions() -> list[str]:
+    """The ops that `--other-ops` watches on the installed TensorFlow."""
+    rows = among([row.op for row in NEIGHBOURS], [version()])
+    return [row.op for row in rows if row.condition]
+
+
 def _with_count(op: str, nodes: int | None) -> str:
     return op if nodes is None else f"{op} ({nodes:,})"
 
@@ -77,9 +83,7 @@ def _with_count(op: str, nodes: int | None) -> str:
 def not_chosen_lines(nodes: Mapping[str, int | None]) -> list[str]:
     """For ops that we would take over on request. It takes what `lines` does."""
     names = [_with_count(*pair) for pair in nodes.items()]
-    return (
-        [f"With --ops all, samebits would also take over {screen.listed(names)}."] if names else []
-    )
+    return [f"With --ops all, samebits would also examine {screen.listed(names)}."] if names else []
 
 
 def lines(nodes: Mapping[str, int | None], shown: int | None) -> list[str]:

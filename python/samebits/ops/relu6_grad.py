@@ -39,7 +39,7 @@ def relu6_grad(
             to one.
         features: Another of that type, shaped as `gradients`, or as [1] or [].
         name: Of the node.
-        semantics: The rule set, "tensorflow" or "cann".
+        semantics: The rule set: "tensorflow", "xla" or "cann".
 
     Returns:
         A tensor shaped as `gradients`.
@@ -60,6 +60,6 @@ def gradient(emit: calling.Emit, g: Any, f: Any, upstream: Any) -> tuple[Any, An
 def rules(arithmetic: Arithmetic, gradients: Array, features: Array) -> Array:
     f = arithmetic.read(features)
     inside = (f > 0) & (f < 6)
-    if arithmetic.semantics == "cann":
+    if arithmetic.semantics != "tensorflow":
         return arithmetic.zero_unless(inside, gradients)
     return arithmetic.multiply(arithmetic.read(gradients), inside.astype("float32"))

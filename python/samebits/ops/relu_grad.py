@@ -33,4 +33,6 @@ def relu_grad(
 def rules(arithmetic: Arithmetic, gradients: Array, features: Array) -> Array:
     f = arithmetic.read(features)
     passes = ~(f <= 0) if arithmetic.semantics == "cann" else f > 0
+    if arithmetic.semantics == "xla":
+        return arithmetic.zero_unless(passes, gradients)
     return arithmetic.multiply(arithmetic.read(gradients), passes.astype("float32"))

@@ -1,4 +1,4 @@
-"""Both rule sets of any op in NumPy, and the steps from which each op's module states them.
+"""Each rule set of any op in NumPy, and the steps from which each op's module states them.
 
 They are the reference wherever TensorFlow has no kernel to compare with, so this shares nothing
 with our kernels. docs/reference/rules.md says the same in words.
@@ -30,7 +30,7 @@ class Arithmetic(NamedTuple):
 
     @property
     def flushes(self) -> bool:
-        return self.semantics == "tensorflow" and self.form.name in ("float32", "bfloat16")
+        return self.semantics != "cann" and self.form.name in ("float32", "bfloat16")
 
     def read(self, bits: Array) -> Array:
         """The numbers, as this rule set sees them."""

@@ -17,6 +17,7 @@ from samebits.tf import installed, patches
 
 BRIDGE, DEVICE = "npu_bridge", "npu_device"
 TENSORFLOW_FOR = {BRIDGE: "1.15", DEVICE: "2.6"}
+JIT_COMPILE = "jit_compile=True"
 _DEVICE_MODULE = "npu_device.npu_device"
 _OPEN = "open npu_device for this program"
 
@@ -78,10 +79,12 @@ def filter_variable(variable: str, change: Callable[[str], str]) -> None:
 
 class NpuDevice:
     """Calls `before_opening(device, options)` whenever npu_device opens, whoever opens it.
-    It opens with the options that this returns."""
+    It opens with the options that this returns. `on_xla` hears how the program asks for XLA."""
 
-    def __init__(self, before_opening: Callable[[int, Any], Any]) -> None:
-        self._before_opening = before_opening
+    def __init__(
+        self, before_opening: Callable[[int, Any], Any], on_xla: Callable[[str], None]
+    ) -> None:
+        self._before_opening, self._on_xla = before_opening, on_xla
         self._lock = threading.RLock()
 
     @staticmethod
@@ -90,10 +93,15 @@ class NpuDevice:
 
     @patches.needed(_OPEN)
     def watch(self, on_first_eager_work: Callable[[], None]) -> None:
-        from tensorflow.python.eager import context
+        from tensorflow.python.eager import context, def_function
         from tensorflow.python.framework import ops
 
-        has_told = False
+        has_told, jit = False, context.Context.optimizer_jit
+
+        def set_jit(current: Any, is_on: bool) -> None:
+            if is_on:
+                self._on_xla("set_jit")
+            jit.fset(current, is_on)
 
         def start_context(original: Any, current: Any) -> None:
             nonlocal has_told
@@ -109,6 +117,13 @@ class NpuDevice:
                         on_first_eager_work()
 
         patches.wrap(context.Context, "ensure_initialized", start_context)
+        patches.wrap(def_function.Function, "__init__", self._make_function)
+        context.Context.optimizer_jit = jit.setter(set_jit)
+
+    def _make_function(self, original: Any, *arguments: Any, **options: Any) -> Any:
+        if options.get("jit_compile") or options.get("experimental_compile"):
+            self._on_xla(JIT_COMPILE)
+        return original(*arguments, **options)
 
     @patches.needed(_OPEN)
     def open(self, if_options_change: str) -> str:
@@ -148,3 +163,5 @@ class NpuDevice:
             return original(handle, name, device, self._before_opening(device, options), *others)
 
         patches.wrap(backends, "Open", open_device)
+        # as_default() puts this in the place of tf.function. It drops jit_compile.
+        patches.wrap(sys.modules[_DEVICE_MODULE], "npu_compat_function", self._make_function)

@@ -5,22 +5,22 @@ from __future__ import annotations
 import ctypes
 import functools
 import gc
-import importlib
 from typing import Any, Callable, Iterable, NamedTuple
 
 from samebits import native
 from samebits.base import messages
 from samebits.base.errors import SamebitsError
 from samebits.base.screen import listed
-from samebits.base.terms import RULE_SETS
+from samebits.base.terms import CANN, OWN_RULES, RULE_SETS, XLA
 from samebits.native import counters, libraries
-from samebits.tf import graphs, installed, patches
+from samebits.tf import graphs, installed, patches, xla
 
 # f(x, y, semantics, name=None) emits one of our own ops.
 Emitter = Callable[..., Any]
 
 _taken: set[str] = set()
-_semantics = [RULE_SETS[0]]
+_chosen: set[str] = set()  # The others are taken over only for an audit, and keep their own rules.
+_semantics = [OWN_RULES]
 _other_ops: set[str] = set()
 _watched: set[str] | None = None  # once an audit wants to hear of other kernels
 
@@ -45,6 +45,8 @@ def load() -> Glue:
             f"samebits supports TensorFlow {installed.TESTED}."
         ) from error
     library = native.load(path)
+    for counter in ("graphs_seen", "escapes", "eager_calls"):
+        getattr(library, f"samebits_tf_{counter}").restype = ctypes.c_uint64
     library.samebits_tf_set_counters(counters.of_this_process().cells)
     library.samebits_tf_set_priority_works(facts.honours_kernel_priority)
     names = {op: native.snake_case(native.own_name(op)) for op in native.ops()}
@@ -53,16 +55,25 @@ def load() -> Glue:
 
 def take_over(semantics: str, ops: Iterable[str]) -> None:
     """Later calls change the rules, and add ops. Raises SamebitsError if it comes too late."""
-    library, new = load().library, native.in_order(set(ops) - _taken)
-    if new and semantics != RULE_SETS[0]:
+    library, wanted = load().library, set(ops)
+    if wanted - _taken and semantics in (CANN, XLA):
         # TensorFlow has computed the nodes with constant inputs already, under its own rules.
-        _refuse_if_too_late(new)
+        _refuse_if_too_late(native.in_order(wanted - _taken))
         _drop_cached_functions()
-    library.samebits_tf_choose(native.op_mask([*_taken, *new]))
-    library.samebits_tf_set_semantics(RULE_SETS.index(semantics))
+    _chosen.update(wanted)
+    rules = RULE_SETS.index(semantics) if semantics else -1
+    library.samebits_tf_set_semantics(native.op_mask(_chosen), rules)
     _semantics[0] = semantics
+    xla.switch(library, "rules were chosen", off=bool(semantics))
+    take_over_to_look(wanted)
+
+
+def take_over_to_look(ops: Iterable[str]) -> None:
+    """It changes no op's rules."""
+    new = native.in_order(set(ops) - _taken)
+    load().library.samebits_tf_choose(native.op_mask([*_taken, *new]))
     if not _taken:
-        graphs.watch_calls_into_xla(_taken)
+        xla.watch_calls(_taken)
     for op in new:
         if not _replacing().samebits_tf_take_over(native.op_index(op)):
             raise SamebitsError(
@@ -78,8 +89,12 @@ def taken_over() -> list[str]:
     return native.in_order(_taken)
 
 
+def chosen() -> list[str]:
+    return native.in_order(_chosen)
+
+
 def semantics() -> str:
-    """The rule set of the ops taken over."""
+    """The rule set of the chosen ops."""
     return _semantics[0]
 
 
@@ -100,14 +115,17 @@ def watch_ops(ops: Iterable[str], can_make_nan: bool) -> None:
             messages.note_gap(f"samebits could not watch TensorFlow's {op}")
 
 
-@patches.needed("replace the kernels that TensorFlow has made")
 def _replacing() -> ctypes.CDLL:
     """The glue, which now knows whether it must reach kernels that are there already."""
+    load().library.samebits_tf_set_may_have_kernels(has_tensorflow_worked())
+    return load().library
+
+
+@patches.needed("replace the kernels that TensorFlow has made")
+def has_tensorflow_worked() -> bool:
     from tensorflow.python.client.session import _python_session_create_counter as sessions
 
-    has_worked = started_eager_context() is not None or sessions.get_cell().value() > 0
-    load().library.samebits_tf_set_may_have_kernels(has_worked)
-    return load().library
+    return started_eager_context() is not None or bool(sessions.get_cell().value())
 
 
 def started_eager_context() -> Any:
@@ -127,8 +145,7 @@ def instances_of(*kinds: type) -> list[Any]:
 def _drop_cached_functions() -> None:
     context = started_eager_context()
     if context is not None:
-        bindings = importlib.import_module(f"tensorflow.python.{installed.facts().eager_bindings}")
-        bindings.TFE_ContextClearCaches(context._context_handle)
+        installed.eager_bindings().TFE_ContextClearCaches(context._context_handle)
 
 
 @patches.watching("look for Sessions and iterators that hold TensorFlow's own results")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import functools
 import importlib.util
 import re
@@ -31,6 +32,7 @@ class Facts:
         self.callables_take_session_handles = release >= (2, 0)
         # Whether a function can be registered as elementwise, for all extension types at once.
         self.dispatches_elementwise = release >= (2, 7)
+        self.has_op_determinism = release >= (2, 8)
         self.has_weak_tensors = release >= (2, 14)
         # Whether a bfloat16 op stops the flushing of inputs on its thread, for all later ops too.
         self.bfloat16_stops_flushing = release == (2, 6)
@@ -40,6 +42,7 @@ class Facts:
         # were asked for `graph`.
         self.function_graph = "_cached_graph" if release >= (2, 13) else "graph"
         self.eager_bindings = "pywrap_tfe" if release >= (2, 2) else "pywrap_tensorflow"
+        self.fast_path_op_place = 1 if release >= (2, 4) else 2  # among its arguments
         self.iterator_class = "OwnedIterator" if release >= (2, 1) else "IteratorV2"
 
     @property
@@ -67,6 +70,12 @@ def version() -> str:
     return str(tensorflow().__version__)
 
 
+def version_and_devices() -> tuple[str, dict[str, int]]:
+    """With how many it has of each type of device. That starts their drivers, so ask a child."""
+    devices = tensorflow().config.experimental.list_physical_devices()
+    return version(), dict(collections.Counter(device.device_type for device in devices))
+
+
 @functools.lru_cache(maxsize=None)
 def facts() -> Facts:
     """Those of the installed TensorFlow. If it is one that we have not tested, this says so."""
@@ -77,6 +86,13 @@ def facts() -> Facts:
             "Run `samebits check` before you rely on it."
         )
     return found
+
+
+def eager_bindings() -> Any:
+    """The module through which each eager op and each function is run."""
+    from tensorflow.python.eager import execute
+
+    return getattr(execute, facts().eager_bindings)
 
 
 def op_definition(op_type: str, graph: Any = None) -> Any:

@@ -94,7 +94,6 @@ def watch_graphs(before_a_step: Callable[[], None], after_a_graph: Callable[[], 
 @patches.watching(_FIND)
 def watch_eager_ops(catch_up: Callable[[bool], None]) -> None:
     """Calls that with False before each, and with True after it."""
-    from tensorflow.python.eager import execute
 
     def run(original: Any, *arguments: Any) -> Any:
         catch_up(False)
@@ -105,7 +104,7 @@ def watch_eager_ops(catch_up: Callable[[bool], None]) -> None:
             threads_in_an_eager_op.discard(threading.get_ident())
             catch_up(True)
 
-    bindings = getattr(execute, installed.facts().eager_bindings)
+    bindings = installed.eager_bindings()
     for name in ("TFE_Py_FastPathExecute", "TFE_Py_Execute"):
         setattr(bindings, name, functools.partial(run, getattr(bindings, name)))
 
@@ -187,7 +186,7 @@ def running_node(name: str) -> Any:
     ]
     parts = name.split("/")
     for ending in ("/".join(parts[start:]) for start in range(len(parts))):
-        for group in (_running if ending == name else [], graphs):
+        for group in (_running if ending == name else [], graphs, _running):
             ops = [
                 one.get_operation_by_name(ending) for one in group if ending in _places.get(one, ())
             ]

@@ -5,12 +5,16 @@ The hook seeds Python's own random numbers, and Keras draws its seeds from those
 
 from __future__ import annotations
 
+import os
 import random
+import sys
 from typing import Any, Callable
 
 from samebits.tf import installed, patches
 
 _SEED = 950
+# TensorFlow reads this value of TF_DETERMINISTIC_OPS as true, and no user would spell it so.
+ADDED_DETERMINISM = "tRuE"
 
 
 @patches.watching("seed NumPy")
@@ -47,6 +51,31 @@ def seed_tensorflow() -> None:
         context.set_global_seed(None)
     # tf.random.Generator gets its seed from this.
     patches.replace(stateful_random_ops, "non_deterministic_ints", seeded_ints)
+
+
+@patches.watching("keep Keras's choice of XLA")
+def hide_determinism_from_keras() -> None:
+    """Keras 3 gives up XLA under determinism. If that is only ours, the rules would change."""
+    from tensorflow.python.framework import config
+
+    if (
+        os.environ.get("TF_DETERMINISTIC_OPS") != ADDED_DETERMINISM
+        or not installed.facts().has_op_determinism
+    ):
+        return
+    asked_for = []
+
+    def enable(original: Any) -> None:
+        asked_for.append(True)
+        original()
+
+    def is_enabled(original: Any) -> bool:
+        is_ours = os.environ.get("TF_DETERMINISTIC_OPS") == ADDED_DETERMINISM and not asked_for
+        keras_asks = sys._getframe(2).f_code.co_name == "model_supports_jit"
+        return not (is_ours and keras_asks) and bool(original())
+
+    patches.wrap(installed.tensorflow().config.experimental, "enable_op_determinism", enable)
+    patches.wrap(config, "is_op_determinism_enabled", is_enabled)
 
 
 class EagerVariable:

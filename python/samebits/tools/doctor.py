@@ -31,16 +31,27 @@ class Caution(SamebitsError):
 
 
 @functools.lru_cache(maxsize=None)
-def _tensorflow_version() -> str:
+def _installed() -> tuple[str, dict[str, int]]:
     fix = "Reinstall it in a fresh environment, with pip install."
-    return child.ask("Importing TensorFlow", installed.version, fix=fix)
+    return child.ask("Importing TensorFlow", installed.version_and_devices, fix=fix)
 
 
 def _tensorflow() -> str:
-    version = _tensorflow_version()
+    version = _installed()[0]
     if not installed.Facts(version).is_tested:
         raise SamebitsError(f"{version} is not supported. Install 1.15, 2.6.5, or 2.16 to 2.22.")
     return version
+
+
+def _devices() -> str:
+    kinds = _installed()[1]
+    others = [kind for kind in kinds if kind != "CPU" and not kind.startswith("XLA_")]
+    found = ", ".join(f"{count} x {kind}" for kind, count in kinds.items())
+    if not others:
+        return found
+    return (
+        f"{found}. On {screen.listed(others)} our ops run in host memory, and the rest stays there."
+    )
 
 
 def _host_compiler() -> str:
@@ -92,7 +103,7 @@ def _adapter() -> str:
         return f"neither {adapters.BRIDGE} nor {adapters.DEVICE} is installed"
     needed = adapters.TENSORFLOW_FOR[found.name]
     try:
-        fits = _tensorflow_version().startswith(f"{needed}.")
+        fits = _installed()[0].startswith(f"{needed}.")
     except SamebitsError:
         fits = False
     if not fits:
@@ -166,6 +177,7 @@ def print_report(settings: Settings, version: str) -> bool:
     """Prints each line as it is known, whatever fails. True if nothing is in the route's way."""
     topics: dict[str, Callable[[], str]] = {
         "TensorFlow": _tensorflow,
+        "devices": _devices,
         "compiler": _host_compiler,
         "cache": _build_cache,
         "CANN": _toolkit,

@@ -57,7 +57,7 @@ class Audit : public testing::Test {
     TestTensor x(shape, SAMEBITS_FLOAT32);
     std::memset(x.data(), 0, x.size() * sizeof(float));
     const SamebitsCall call = With({}, x, x, x);
-    samebits_audit(&call, node.c_str(), is_eager);
+    samebits_audit(&call, SAMEBITS_TENSORFLOW, node.c_str(), is_eager);
   }
 };
 
@@ -65,7 +65,8 @@ TEST_F(Audit, CountsEachCauseAndFindsItsFirstElement) {
   CauseCounts seen{};
   std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): a test must repeat
   for (SamebitsCall call : EveryKernel()) {
-    if (call.semantics != SAMEBITS_TENSORFLOW) {
+    const int32_t baseline = call.semantics;
+    if (baseline == SAMEBITS_CANN) {
       continue;
     }
     const Shape shape{2, 3, 11003};
@@ -78,21 +79,27 @@ TEST_F(Audit, CountsEachCauseAndFindsItsFirstElement) {
       y.Set(1, 1U << (8 * kDTypeBytes[call.dtype] - 4));
       y.Set(2, 0);
     }
-    TestTensor results[] = {{shape, call.dtype}, {shape, call.dtype}};
-    for (const int32_t semantics : {SAMEBITS_TENSORFLOW, SAMEBITS_CANN}) {
+    TestTensor results[] = {{shape, call.dtype}, {shape, call.dtype}, {shape, call.dtype}};
+    for (const int32_t semantics : {SAMEBITS_TENSORFLOW, SAMEBITS_CANN, SAMEBITS_XLA}) {
       call = With(call, x, y, results[semantics]);
       call.semantics = semantics;
       ASSERT_EQ(samebits_run(&call, nullptr), SAMEBITS_OK);
     }
     std::vector<uint64_t> places[kCauseCount + 1];
     for (size_t i = 0; i < x.size(); ++i) {
-      places[CauseOf(call.dtype, results[0].Get(i), results[1].Get(i))].push_back(i);
+      const uint32_t ours = results[baseline].Get(i);
+      const Scalars format = ScalarsOf(call.dtype, true);
+      const bool fusion_hides_it = call.op == IndexOf<ReluGrad>() &&
+                                   !(format.Decode(y.Get(i)) > 0) &&
+                                   !std::isfinite(format.Decode(ours));
+      places[CauseOf(call.dtype, ours, fusion_hides_it ? 0 : results[SAMEBITS_CANN].Get(i))]
+          .push_back(i);
     }
 
     const Table& table = Start();
     int pool_calls = 0;
     call.threads = {ThreadForEachUnit, &pool_calls};
-    samebits_audit(&call, "node", 0);
+    samebits_audit(&call, baseline, "node", 0);
     ASSERT_EQ(UsedRows(table).size(), 1U);
     const Row& row = *UsedRows(table)[0];
     EXPECT_EQ(row.elements, x.size());
@@ -210,7 +217,7 @@ TEST_F(Audit, ACallThatCannotRunIsCountedAsFailed) {
   const Table& table = Start();
   SamebitsCall call{};
   call.op = 99;
-  samebits_audit(&call, "node", 0);
+  samebits_audit(&call, SAMEBITS_TENSORFLOW, "node", 0);
   EXPECT_EQ(table.failed_calls, 1U);
   EXPECT_TRUE(UsedRows(table).empty());
 }
@@ -226,7 +233,7 @@ TEST_F(Audit, SamplesCalls1And2And4WithinTheLimit) {
   std::ifstream log(folder + "/events");
   std::vector<std::string> calls;
   const std::regex sample(
-      R"re(Sample\t\[5, 0, 0, (\d), "(sample-\d+)", \[2, 1000\], \[0, 0\], \[1, 261\], \[1, 261\], )re"
+      R"re(Sample\t\[5, 0, 0, 0, (\d), "(sample-\d+)", \[2, 1000\], \[0, 0\], \[1, 261\], \[1, 261\], )re"
       R"re(\[2, 1000\], \[2, 1000\]\]\tnode)re");
   for (std::string record; std::getline(log, record, '\0');) {
     if (std::smatch parts; std::regex_match(record, parts, sample)) {

@@ -62,25 +62,26 @@ Words MaskedGradients(int64_t count, const char* semantics, bool witness) {
   return Filled<Relu6Grad>(FloatNode({count}, {count}, semantics, witness), 0xbf800000, 0x40e00000);
 }
 
-TEST(Entry, EachPathAndRuleSetHasAKeyOfItsOwn) {
+TEST(Entry, EachPathAndKernelHasAKeyOfItsOwn) {
   const Shape pairs[][2] = {{{99}, {99}},      {{99}, {}},         {{}, {99}},
                             {{9, 500}, {500}}, {{9, 500}, {9, 1}}, {{9, 1}, {9, 500}},
                             {{900, 3}, {3}},   {{3}, {900, 3}},    {{900, 1}, {3}}};
   std::set<uint32_t> keys;
   for (const auto& [x, y] : pairs) {
-    for (const auto& [semantics, word] : {std::pair{"tensorflow", 0U}, {"cann", 2U}}) {
+    for (const auto& [semantics, word] : {std::pair{"tensorflow", 0U}, {"cann", 2U}, {"xla", 0U}}) {
       const ShapedNode node = FloatNode(x, y, semantics, false);
       const Words z = Filled<MulNoNan>(node, 1, 0x40000000);  // twice the least subnormal
       EXPECT_EQ(z, Words(z.size(), word)) << ToString(x) << ToString(y);
       keys.insert(TileNode(MulNoNan::kSpec, node, kAscend950).key);
     }
   }
-  EXPECT_EQ(keys.size(), kKeysOf<MulNoNan> - kSemanticsCount);
+  EXPECT_EQ(keys.size(), 2 * std::size(pairs));
 }
 
 TEST(Entry, FollowsTheNodesRules) {
   EXPECT_EQ(MaskedGradients(10001, "tensorflow", false), Words(10001, 0x80000000));
   EXPECT_EQ(MaskedGradients(10001, "cann", false), Words(10001, 0));
+  EXPECT_EQ(MaskedGradients(10001, "xla", false), Words(10001, 0));
 }
 
 TEST(Entry, AWitnessWritesTheSignatureAndTheRules) {

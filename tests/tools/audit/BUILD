@@ -21,7 +21,7 @@ pytest(
 
 pytest(
     name = "live_test",
-    tools = ["audit"],
+    tools = ["run"],
 )
 
 pytest(

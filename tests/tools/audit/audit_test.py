@@ -47,6 +47,12 @@ def run(tmp_path_factory):
 def causes_of(op, x, y, form):
     """A name for each element, by the numbers and not by their bits."""
     bits = [rules.apply(op, x, y, form, semantics) for semantics in ("tensorflow", "cann")]
+    if op == "ReluGrad":  # CANN may fuse it into a form that hides the NaN of a flat ReLU.
+        with np.errstate(invalid="ignore"):
+            is_flat = ~(rules.Arithmetic(form, "tensorflow").read(y) > 0).reshape(
+                y.shape if y.size > 1 else ()
+            )
+        bits[1] = np.where(is_flat & ~np.isfinite(form.decode(bits[0])), form.bits(0), bits[1])
     causes = np.full(bits[0].shape, "", object)
     places = differing(*bits, form)
     if places.size:
@@ -203,7 +209,7 @@ def report_of(*causes, name="node"):
     [
         ((), "would give the same bits", False),
         ((SIGN,), "seldom changes training", False),
-        ((SUBNORMAL, SIGN), "can change training, by tiny values", True),
+        ((SUBNORMAL, SIGN), "only numbers below 1e-38, which seldom changes training", False),
         ((VALUE,), "can change training", True),
         ((CREATED, SIGN), "can change training", True),
     ],

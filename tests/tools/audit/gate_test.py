@@ -31,7 +31,7 @@ def report_of(causes=(), omissions=(), accept=(), name="tower/a", failed_calls=0
     [
         (report_of(), 0, 0),
         (report_of([SIGN_OF_ZERO]), 0, 1),
-        (report_of([SUBNORMAL]), 1, 1),
+        (report_of([SUBNORMAL]), 0, 1),
         (report_of([HIDDEN], [XLA]), 1, 1),
         (report_of([SIGN_OF_ZERO], [XLA]), 2, 1),
         (report_of(failed_calls=1), 2, 2),

@@ -156,12 +156,14 @@ def test_float32_convolutions_get_a_word_on_hf32(dtype):
 
 
 @pytest.mark.skipif(IS_TF1, reason="TensorFlow 1 has no jit_compile")
-@pytest.mark.filterwarnings("ignore:samebits. XLA")
 def test_xla_gets_a_word_on_which_rules_to_choose():
     with samebits.auditing() as audit:
-        gradient = tf.function(lambda x: slope(root, x), jit_compile=True)(X)
-    assert np.isfinite(gradient).all()  # as the advice says
-    assert "To match a run under XLA, choose --semantics cann." in unwrapped(repr(audit))
+        gradient = tf.function(
+            lambda x: slope(lambda x: tf.sqrt(tf.nn.relu(x)), x), jit_compile=True
+        )(X)
+    assert np.isfinite(gradient).all()
+    assert audit.report.nodes[0].source.file == __file__
+    assert "To get XLA's result on the 950 too" in unwrapped(repr(audit))
 
 
 NAN, TINY = np.nan, 1e-40

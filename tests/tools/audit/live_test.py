@@ -3,6 +3,8 @@
 import gc
 import multiprocessing
 import os
+import subprocess
+import sys
 
 import numpy as np
 import psutil
@@ -64,7 +66,7 @@ def test_each_block_notices_a_type_that_we_lack():
 @pytest.mark.skipif(IS_TF1, reason="TensorFlow 1 has no jit_compile")
 @pytest.mark.filterwarnings("ignore:samebits. XLA")
 def test_a_compiled_function_counts_when_it_runs_and_not_when_it_is_traced():
-    inner = tf.function(lambda x: tf.math.multiply_no_nan(x, x, name="n"), jit_compile=True)
+    inner = tf.function(lambda x: tf.math.multiply_no_nan(x, x + 1, name="n"), jit_compile=True)
     outer = tf.function(lambda x: inner(x) + 1)
     with samebits.auditing() as traced:
         masked(1)
@@ -74,7 +76,8 @@ def test_a_compiled_function_counts_when_it_runs_and_not_when_it_is_traced():
     outer(tf.ones(2))
     with samebits.auditing() as ran:
         outer(tf.ones(2))
-    assert "n (MulNoNan): XLA compiled it" in map(str, ran.report.not_examined)
+    assert (traced.report.calls, traced.report.xla_was_off) == (1, False)
+    assert (ran.report.calls, ran.report.complete, ran.report.xla_was_off) == (1, True, True)
 
 
 @pytest.mark.skipif(IS_TF1, reason="TensorFlow 1 has no jit_compile")
@@ -89,7 +92,10 @@ def test_an_earlier_iterator_over_a_compiled_function_is_not_examined():
                 tf.math.multiply_no_nan(1.0, [next(rows) for _ in range(99)])
             print(*(gap.reason for gap in audit.report.omissions))
     """
-    assert python("-c", code).stdout == 2 * "XLA compiled it\n"
+    assert (
+        python("-c", code).stdout
+        == 2 * "it never reached samebits, which did not see its graph being set up\n"
+    )
 
 
 @pytest.mark.parametrize("waits", [True, False])
@@ -103,6 +109,57 @@ def test_a_forked_child_must_end_within_the_block(waits):
             ours.send(None), child.join()
     ours.send(None), child.join()
     assert bool(audit.report) == waits
+
+
+@pytest.mark.parametrize(("option", "status"), [("-B", 1), ("-E", 2)])
+def test_a_child_is_examined_or_the_block_is_incomplete(option, status):
+    child = """if True:
+        import sys, tensorflow as tf
+        tf.compat.v1.enable_eager_execution()
+        tf.raw_ops.Relu6Grad(gradients=[float("inf")], features=[7.0])
+        print(flush=True), sys.stdin.read()
+    """
+    before, pipes = os.environ["PYTHONPATH"], {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with samebits.auditing() as audit:
+        masked(1)
+        process = subprocess.Popen([sys.executable, option, "-c", child], **pipes)
+        process.stdout.readline()
+    process.communicate()
+    assert (audit.report.exit_status("training"), audit.report.complete) == (status, False)
+    assert os.environ["PYTHONPATH"] == before
+
+
+def test_a_node_that_never_ran_is_named_in_each_block():
+    @tf.function
+    def with_a_square(x):
+        return tf.raw_ops.MulNoNan(x=x, y=x + 1) + tf.raw_ops.MulNoNan(x=x, y=x, name="square")
+
+    for _ in range(2):
+        with samebits.auditing() as audit:
+            with_a_square(tf.ones(2))
+        assert [node.name for node in audit.report.never_ran] == ["square"]
+        assert "  square (MulNoNan)" in audit.report.text(full=True)
+
+
+@pytest.mark.parametrize(
+    ("gradient", "feature", "causes"),
+    [(np.inf, -1, {HIDDEN: 1}), (np.nan, 0, {HIDDEN: 1}), (np.nan, 1, {}), (-1, -1, {})],
+)
+def test_a_nan_where_a_relu_is_flat_is_a_finding(gradient, feature, causes):
+    with samebits.auditing() as audit:
+        tf.raw_ops.ReluGrad(gradients=np.float32([gradient]), features=np.float32([feature]))
+    assert (audit.report.causes, bool(audit.report)) == (causes, not causes)
+    assert ("--ops MulNoNan,Relu6Grad,ReluGrad" in repr(audit)) == bool(causes)
+
+
+def test_an_op_that_only_the_audit_brings_in_keeps_its_rules():
+    samebits.enable("cann")
+    try:
+        with samebits.auditing() as audit:
+            assert tf.math.divide_no_nan(1.0, 1e-40).numpy() == 0
+    finally:
+        samebits.enable()
+    assert "--ops MulNoNan,Relu6Grad,DivNoNan" in repr(audit)
 
 
 def test_an_exception_passes_and_leaves_the_audit_incomplete():
@@ -130,7 +187,7 @@ def test_a_verdict_names_its_ops_and_how_many_of_the_nodes_they_are():
         for _ in range(2):  # The Session sees the whole graph anew once it has grown.
             y = tf.math.multiply_no_nan(tf.sin(tf.cos(y)), x)
             session.run(y, {x: 1})
-    assert "in MulNoNan and Relu6Grad (2 of 7 nodes), CANN's" in audit.report.verdict
+    assert "DivNoNan and ReluGrad (2 of 7 nodes), CANN's" in audit.report.verdict
 
 
 def test_a_block_frees_its_table():

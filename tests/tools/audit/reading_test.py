@@ -63,7 +63,7 @@ def test_a_node_has_the_first_line_of_its_gravest_finding(tmp_path):
 
 @pytest.mark.parametrize(
     ("met", "name"),
-    [([ConditionMet(2, "Sign", 0, [4], [0x7FC00000], "s")], "s"), ([], "(unknown node)")],
+    [([ConditionMet(2, "Sign", 0, [4], [0x7FC00000], False, "s")], "s"), ([], "(unknown node)")],
 )
 def test_a_hit_fails_the_gate_even_without_its_node(tmp_path, met, name):
     folder = audited(tmp_path, events=met)

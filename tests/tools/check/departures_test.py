@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from samebits.base.bits import FORMATS
+from samebits.ops.rules import Arithmetic
 from samebits.tf.installed import Facts
 from samebits.tools.check import reference
 
@@ -30,5 +31,7 @@ SUBNORMAL_TIMES_LARGE = (0x00400000, 0x7E800000)  # 0.5, unless the first is rea
 def test_what_is_excused(monkeypatch, machine, version, inputs, given, expected):
     monkeypatch.setattr(platform, "machine", lambda: machine)
     x, y, bits = (np.uint32([value]) for value in (*inputs, given))
-    result, count = reference.corrected(bits, "MulNoNan", x, y, FORMATS["float32"], Facts(version))
+    result, count = reference.corrected(
+        bits, "MulNoNan", x, y, Arithmetic(FORMATS["float32"], "tensorflow"), Facts(version)
+    )
     assert (result[0], count) == ((given, 0) if expected is None else (expected, 1))

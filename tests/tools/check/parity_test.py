@@ -18,6 +18,7 @@ from samebits.tools.check import kernels
 from samebits.tools.check.judge import Answer, Call, judge
 from samebits.tools.check.reference import Reference
 from tests.support import strategies
+from tests.support.versions import IS_TF1
 
 # On the adapter route every new shape is a compilation.
 EXAMPLES = 40 if routes.choose(read()).has_built_in_ops else 400
@@ -51,7 +52,7 @@ def test_check_finds_no_mismatch():
         is_later = row.dtype == "bfloat16" and row.op.endswith("NoNan")
         lacks = row.dtype == "int32" or (version == "1.15.5" and is_later)
         assert row.reference.startswith("TensorFlow") == (
-            row.semantics == "tensorflow" and not lacks
+            row.semantics in ("tensorflow", *["xla"] * (not IS_TF1)) and not lacks
         )
     # So the NumPy statement is itself tested against TensorFlow. 2.6 is known to depart.
     assert report.departures == 0 or version.startswith("2.6.")

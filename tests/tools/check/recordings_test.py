@@ -65,7 +65,7 @@ BAD_FILES = {
     "truncated": (lambda path: path.write_bytes(SAMPLE.read_bytes()[:-30]), "damaged"),
     "foreign": (lambda path: np.savez(path, weights=BITS), "not a samebits recording"),
     "other format": (lambda path: rewritten(path, {"format": "x"}), "not a samebits recording"),
-    "newer": (lambda path: rewritten(path, {"version": 2}), "newer samebits"),
+    "newer": (lambda path: rewritten(path, {"version": 3}), "newer samebits"),
     "other op": (lambda path: rewritten(path, {"op": "Add"}), "kernel for Add"),
     "no result": (lambda path: rewritten(path, expected=None), "damaged"),
     "other type": (lambda path: rewritten(path, x=np.zeros(3)), "not the bits"),

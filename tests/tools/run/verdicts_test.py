@@ -28,7 +28,7 @@ wide = tf.constant(-1.0, tf.float64)
 slope(wide)
 with tf.name_scope("wide"):
     tf.function(lambda x: tf.raw_ops.MulNoNan(x=x, y=x + 2, name="in_a_graph"))(wide)
-tf.function(slope, jit_compile=True)(tf.constant(-1.0))
+tf.function(slope, jit_compile=True)(wide)
 """
 
 
@@ -54,16 +54,6 @@ def test_nodes_that_escape_fail_the_gate_until_they_are_accepted(tmp_path):
     accept = ["--accept", "*Relu6Grad", "--accept", "*in_a_graph"]
     report, _ = audit(tmp_path, START + ESCAPES, "--fail-on", "training", *accept)
     assert (report["complete"], report["accepted"]["not_examined"]) == (True, 3)
-
-
-def test_a_node_that_xla_clusters_is_named(tmp_path):
-    text = 'import os\nos.environ["TF_XLA_FLAGS"] = "--tf_xla_auto_jit=2 --tf_xla_cpu_global_jit"'
-    text += (
-        START
-        + "f = lambda x: tf.sin(tf.raw_ops.MulNoNan(x=tf.exp(x), y=tf.cos(x), name='n') + x)\n"
-    )
-    report, _ = audit(tmp_path, text + "tf.function(f)(tf.ones(100))")
-    assert report["not_examined"] == [{"name": "n", "op": "MulNoNan", "reason": "XLA compiled it"}]
 
 
 @pytest.mark.parametrize(("text", "status"), [("", 0), ("slope(tf.constant(-1.0))", 1)])
@@ -136,22 +126,6 @@ def test_a_reference_that_has_loaded_samebits_is_refused(tmp_path):
     )
     env = {"PYTHONPATH": os.pathsep.join([str(tmp_path), environment()["PYTHONPATH"]])}
     assert "no reference is clean" in command("check", env=env, status=2).stderr
-
-
-def test_compiled_code_that_a_session_loads_is_not_examined(tmp_path):
-    save = "m = tf.Module(); m.f = tf.function(slope, [tf.TensorSpec([2])], jit_compile=True)\n"
-    save += "tf.saved_model.save(m, 'model', {'s': m.f})"
-    report, _ = audit(tmp_path, START + save, "--fail-on", "any")  # It was traced, and never ran.
-    load = """
-with tf.Graph().as_default(), tf.compat.v1.Session() as session:
-    found = tf.compat.v1.saved_model.load(session, ["serve"], "model").signature_def["s"]
-    session.run(found.outputs["output_0"].name, {found.inputs["x"].name: [4, -1]})
-"""
-    for text in (load, "tf.saved_model.load('model').f(tf.ones(2))"):
-        report, _ = audit(tmp_path, START + text, "--fail-on", "any", status=2)
-        assert [(gap["op"], gap["reason"]) for gap in report["not_examined"]] == [
-            ("Relu6Grad", "XLA compiled it")
-        ]
 
 
 @pytest.mark.parametrize(

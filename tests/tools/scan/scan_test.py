@@ -110,7 +110,7 @@ def test_xla_reaches_inner_functions_and_each_signature_is_not_counted_anew(tmp_
     report = samebits.scan(tmp_path)
     assert [(node.name, node.reason) for node in report.not_served] == [("n", "XLA compiles it")]
     assert (report.served, report.added_by_training) == ([], {"Relu6Grad": 1})
-    assert "--semantics cann" in repr(report)
+    assert "--semantics xla" in repr(report)
 
 
 def test_a_large_model_fits_one_screen_and_deep_or_circular_calls_end(tmp_path):
@@ -185,10 +185,10 @@ def test_nodes_that_another_choice_of_ops_would_bring_in(tmp_path):
         x = tf.nn.relu(tf.nn.relu(v1.placeholder("float32", [3])))
         tf.math.divide_no_nan(x, x, name="mean")
     path = tf.io.write_graph(graph, str(tmp_path), "graph.pb", False)
-    report = samebits.scan(path)
+    report = samebits.scan(path, ops="MulNoNan,Relu6Grad")
     assert (report.served, report.caveats) == ([], [])
-    assert "--ops all, samebits would also take over DivNoNan (1) and ReluGrad (2)." in repr(report)
-    report = samebits.scan(path, ops="all")
+    assert "--ops all, samebits would also examine DivNoNan (1) and ReluGrad (2)." in repr(report)
+    report = samebits.scan(path)
     assert ([node.name for node in report.served], report.not_chosen) == (["mean"], {})
     assert (report.added_by_training, len(report.caveats)) == ({"ReluGrad": 2}, 2)
 
@@ -211,8 +211,9 @@ def test_float64_nodes_are_in_a_list(tmp_path):
         x = v1.placeholder("float64", [2])
         tf.math.xlogy(tf.math.divide_no_nan(tf.nn.relu6(x), x), x)
     report = samebits.scan(tf.io.write_graph(graph, str(tmp_path), "wide.pb", False))
-    assert report.unknown_types == {op: ["float64"] for op in ("DivNoNan", "Relu6", "Xlogy")}
-    assert "in float64: DivNoNan, Relu6 and Xlogy." in repr(report)
+    assert report.unknown_types == {op: ["float64"] for op in ("Relu6", "Xlogy")}
+    assert [(node.op, node.dtype) for node in report.not_served] == [("DivNoNan", "float64")]
+    assert "in float64: Relu6 and Xlogy." in repr(report)
 
 
 def test_other_files_of_a_model_are_named_for_what_they_are(tmp_path):

@@ -5,7 +5,8 @@
 - it ties a function to the variables of its first call, and its errors are InternalErrors;
 - it counts a loop over an iterator by NPU_LOOP_SIZE, and runs no dataset op on its variables;
 - as_default() makes later scopes void by replacing ops.device, and registers a gradient;
-- as_default() also swaps dropout, and replaces tf.function with one that needs keywords and names.
+- as_default() also swaps dropout, and replaces tf.function with one that needs keywords and names
+  and drops jit_compile.
 """
 
 import contextlib
@@ -95,7 +96,8 @@ def _execute_on_the_device(handle, device, op, inputs, attributes, outputs):
 _make_function, _call = def_function.function, def_function.Function.__call__
 
 
-def _function(func=None, *arguments, **options):
+def npu_compat_function(func=None, *arguments, **options):
+    options.pop("jit_compile", None)
     decorate = _make_function(*arguments, **options)
     return decorate if func is None else decorate(func)
 
@@ -114,7 +116,7 @@ class _Handle:
         ops.device = lambda name: contextlib.nullcontext()
         if "DropOutDoMask" not in ops.gradient_registry.list():
             tf.RegisterGradient("DropOutDoMask")(lambda node, upstream: None)
-        tf.function = def_function.function = _function
+        tf.function = def_function.function = npu_compat_function
         def_function.Function.__call__ = _call_by_name
         npu_convert.npu_convert_api()
         return self

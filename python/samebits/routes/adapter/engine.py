@@ -25,10 +25,12 @@ from typing import Any, Callable
 from samebits.base import messages
 from samebits.base.errors import SamebitsError
 from samebits.base.settings import Settings, current, pass_on
+from samebits.base.terms import TENSORFLOW
 from samebits.routes.adapter import package, project
 from samebits.routes.adapter.node_log import NodeLog
 from samebits.routes.adapter.unported import in_eager_mode, in_sessions, rule
 from samebits.routes.adapter.unported.homes import IF_PORTED
+from samebits.routes.adapter.xla_requests import XlaRequests
 from samebits.tf import adapters, eager, glue, installed, lines, sessions
 
 # The two ways in which an adapter sends work to GE, CANN's graph engine. npu_bridge has only
@@ -61,7 +63,7 @@ class Engine:
         self._settings, self._adapter, self._log, self._prepare = settings, adapter, log, prepare
         self.our_way: str | None = None  # once samebits has imported the adapter, and used it so
         self.has_cache = False  # a folder of compiled graphs, for the rules of that moment
-        self._has_told_of_eager_mode = False
+        self._has_told_of_eager_mode, self._xla = False, XlaRequests()
         self._our_device: str | None = None  # the name of npu_device, if samebits opened it
         # The Sessions that samebits sent to the NPU. Each keeps GE running until it is deleted.
         self._our_sessions: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -81,6 +83,7 @@ class Engine:
 
     def before_work(self, way: str, device: int | None) -> None:
         """`device` is None if the environment decides."""
+        self._xla.before_work()
         self._prepare(way, device)
         self._claim()
 
@@ -157,6 +160,7 @@ class Engine:
             return config
         is_ours = self._is_ours_to_start(SESSIONS)
         if is_ours or options is not None:
+            self._xla.add_from_config(sessions.default_config() if config is None else config)
             has_device = options is not None and "session_device_id" in options
             self.before_work(SESSIONS, options["session_device_id"].i if has_device else None)
         if is_ours and options is None:
@@ -182,7 +186,7 @@ class Engine:
             return folder  # GE has an error for that.
         self.has_cache = True
         build = project.generate(self._settings).build_id
-        own = os.path.join(folder, f"samebits-{build}-{current().semantics}")
+        own = os.path.join(folder, f"samebits-{build}-{current().semantics or TENSORFLOW}")
         os.makedirs(own, exist_ok=True)
         return own
 
@@ -234,10 +238,15 @@ class Engine:
                 "started, and npu_device must be opened first. Restart, and call samebits.enable() "
                 f"before any other TensorFlow work. {IF_PORTED}"
             )
-        self._device = adapters.NpuDevice(self._before_opening)
+        self._device = adapters.NpuDevice(self._before_opening, self._note_xla)
         for device in self._device.opened_so_far():
             self.before_work(DEVICE, device)
         self._device.watch(self._watch_eager_work)
+
+    def _note_xla(self, request: str) -> None:
+        # An unported program's compiled function stays on the host, and there XLA compiles it.
+        if request != adapters.JIT_COMPILE or self._is_ported():
+            self._xla.add(request)
 
     def _before_opening(self, device: int, options: dict[str, Any]) -> dict[str, Any]:
         self._refuse_if_ours_hold_it()

@@ -12,6 +12,7 @@ from typing import Iterable, NamedTuple
 
 from samebits import native
 from samebits.base.settings import Settings
+from samebits.base.terms import RULE_SETS, XLA
 from samebits.native import toolchain
 from samebits.native.libraries import KERNEL_FLAGS
 
@@ -23,7 +24,7 @@ _PASSES = ("kernels/cann/ge/built_in_pass.cc", "kernels/cann/ge/narrowing_pass.c
 PASS_LIBRARY = "samebits_passes"
 _CHOICES = "kernels/cann/choices.h"
 # As in kernels/cann/tiling_key.h, which each entry checks: the witness, and then the paths.
-_FLAT_KEYS, _KEYS_BY_BROADCASTING = 8, {False: 6, True: 20}
+_FLAT_KEYS, _KEYS_BY_BROADCASTING = 12, {False: 9, True: 30}
 _INCLUDE = re.compile(r'^#include "(kernels/[^"]+)"', re.MULTILINE)
 # Placeholders, which are replaced by the hash of the project once all its files are written.
 _BUILD_ID, _SIGNATURE = "@BUILD_ID@", "@SIGNATURE@"
@@ -193,6 +194,7 @@ def _entry(op: native.Op) -> str:
     branches = " else ".join(
         _BRANCH.format(key=key, **names, **(_FLAT if key < _FLAT_KEYS else _BROADCAST))
         for key in range(keys)
+        if op.is_gate or key < len(RULE_SETS) or RULE_SETS[key % len(RULE_SETS)] != XLA
     )
     registrations = _REGISTRATIONS[op.broadcasts]
     return _ENTRY.format(

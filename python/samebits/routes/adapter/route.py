@@ -13,7 +13,7 @@ from samebits.base import messages
 from samebits.base.errors import SamebitsError
 from samebits.base.screen import listed
 from samebits.base.settings import Settings, pass_on
-from samebits.base.terms import RULE_SETS
+from samebits.base.terms import OWN_RULES, RULE_SETS, TENSORFLOW
 from samebits.native import counters
 from samebits.routes.adapter import package, witness
 from samebits.routes.adapter.engine import DEVICE, SESSIONS, Engine, device_id
@@ -65,7 +65,7 @@ class AdapterRoute(Route):
         self._is_built_in = True
         package.leave_ours_out()
         self._switch_on(lambda way, device: None)
-        super().take_over(RULE_SETS[0], native.ops())  # to count a call that stays on the host
+        super().take_over(OWN_RULES, native.ops())  # to count a call that stays on the host
         return SessionRunner(self._engine.config_for_npu(precision_mode_v2=b"origin"))
 
     def missing_ops(self) -> dict[str, str]:
@@ -89,11 +89,11 @@ class AdapterRoute(Route):
                 "CANN looks for packages only once. Restart, and choose the ops first: with "
                 "`samebits run --ops`, or in the first call of enable()."
             )
-        current = self.settings.semantics
+        current, new = self.settings.semantics or TENSORFLOW, semantics or TENSORFLOW
         is_fixed = self._engine.has_cache or any(self._log.placement().ours.values())
-        if semantics != current and is_fixed:
+        if new != current and is_fixed:
             raise SamebitsError(
-                f"Cannot change to the {semantics} rules: the graph engine keeps the graphs that "
+                f"Cannot change to the {new} rules: the graph engine keeps the graphs that "
                 f"it compiled under the {current} rules. Restart, and choose the rules first."
             )
         super().take_over(semantics, ops)

@@ -40,7 +40,7 @@ def require(
     device: str,
     is_the_programs_choice: bool,
 ) -> None:
-    """Raises SamebitsError, with the cause, unless every chosen op answers under both rule sets.
+    """Raises SamebitsError, with the cause, unless every chosen op answers under each rule set.
 
     The child calls `start`. Unless the program has chosen the device, the child takes it from the
     environment, as the program will.

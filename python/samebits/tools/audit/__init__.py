@@ -1,1 +1,1 @@
-"""`--audit`: where the two rule sets differ in a program. kernels/audit does the counting."""
+"""`--audit`: where CANN's rules differ in a program. kernels/audit does the counting."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from samebits.base.terms import CREATED, HIDDEN, SIGN_OF_ZERO, SUBNORMAL, VALUE
+from samebits.base.terms import CREATED, HIDDEN, SIGN_OF_ZERO, SUBNORMAL, TENSORFLOW, VALUE, XLA
 
 _ROOT = "keep the argument of {} above 0, as by adding an epsilon"
 _DIVISOR = "keep the divisor away from 0, as by adding an epsilon"
@@ -25,28 +25,30 @@ NAN_MAKERS = {
     "Atanh": _INSIDE.format("atanh"),
 }
 _TINY = "keep values above 1e-38 or at 0, as by adding an epsilon"
-# For each cause: what happens, and what to do if we know no better.
+NAN_ARRIVES = "look for a NaN in its data, or an overflow"
+SUBJECTS = {TENSORFLOW: "TensorFlow's CPU", XLA: "XLA"}
+# For each cause: what happens, with one of those subjects, and what to do if we know no better.
 CAUSES = {
     HIDDEN: (
-        "TensorFlow's CPU passes a NaN on here. CANN would give a number.",
-        "look for a NaN in its data, or an overflow",
+        "{} passes a NaN on here. CANN would give a number.",
+        NAN_ARRIVES,
     ),
-    CREATED: ("TensorFlow's CPU gives a number here. CANN would give NaN or infinity.", _TINY),
+    CREATED: ("{} gives a number here. CANN would give NaN or infinity.", _TINY),
     VALUE: (
-        "TensorFlow's CPU and CANN would give different numbers here.",
+        "{} and CANN would give different numbers here.",
         "keep NaN and subnormal numbers out of this op",
     ),
-    SUBNORMAL: ("TensorFlow's CPU turns numbers below 1e-38 into 0. CANN would keep them.", _TINY),
+    SUBNORMAL: ("{} and CANN treat numbers below 1e-38 differently here.", _TINY),
 }
 # For a cause that has only one line in a report.
 IN_SHORT = {
     HIDDEN: "Fix the NaN at its source.",
     CREATED: "Avoid tiny values.",
     VALUE: "Avoid tiny values and NaN.",
-    SUBNORMAL: "Add an epsilon.",
+    SUBNORMAL: "This seldom needs a fix.",
     SIGN_OF_ZERO: "This seldom needs a fix.",
 }
-KEEP = "To get the CPU's result on the 950 too, start the program there with `samebits run`."
+KEEP = "To get {}'s result on the 950 too, start the program there with"
 LOSS_SCALING = (
     "This looks like loss scaling, which is harmless: it lets float16 gradients overflow, and "
     "skips those steps. If `samebits compare` finds the same outcome, --accept these nodes."

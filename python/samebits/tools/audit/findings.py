@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from samebits import native
 from samebits.base.report import Omission
-from samebits.base.terms import CAUSES, SIGN_OF_ZERO
+from samebits.base.terms import CAUSES, OWNERS, RULE_SETS, TENSORFLOW
 from samebits.tools.audit.parts import GRAVE, Finding, Hit, Node, WatchedOp
 
 PORTED_REASON = "the program imports an adapter, which can send its graphs to CANN unseen"
-XLA_REASON = "XLA compiled it"
 
 
 @dataclass(repr=False)
@@ -28,6 +28,9 @@ class Findings:
     watched_ops: list[WatchedOp] | None = None  # None without --other-ops
     has_float32_convolutions: bool = False
     checks_for_overflow: bool = False  # whether those graphs hold IsFinite, as loss scaling does
+    # The nodes of `ops` in those graphs that TensorFlow simplified away or did not need.
+    never_ran: list[Omission] = field(default_factory=list)
+    xla_was_off: bool = False  # whether samebits switched it off for any node
 
     @property
     def calls(self) -> int:
@@ -54,8 +57,21 @@ class Findings:
 
     @property
     def changes_training(self) -> bool:
-        """Whether anything but the sign of a zero would differ."""
-        return any(cause != SIGN_OF_ZERO for cause in self.causes) or bool(self.hits)
+        """Whether anything would differ but signs of zero and numbers too small to be normal."""
+        return any(cause in GRAVE for cause in self.causes) or not all(
+            hit.is_tiny for hit in self.hits
+        )
+
+    @property
+    def baselines(self) -> list[str]:
+        """The rule sets that CANN's was held against. They differ only in the gates."""
+        gates = [node for node in self.nodes if node.op in native.gates()]
+        used = {node.baseline for node in gates or self.nodes} or {TENSORFLOW}
+        return [rules for rules in RULE_SETS if rules in used]
+
+    @property
+    def baseline_owners(self) -> str:
+        return " and ".join(OWNERS[rules] for rules in self.baselines)
 
     @property
     def hits(self) -> list[Hit]:

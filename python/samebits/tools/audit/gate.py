@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from samebits.base.report import status_of
-from samebits.base.terms import SIGN_OF_ZERO
 from samebits.tools.audit.findings import Findings
+from samebits.tools.audit.parts import GRAVE
 
 
 def accepts(audit: Findings, name: str | None) -> bool:
@@ -30,11 +30,15 @@ def is_complete(audit: Findings) -> bool:
     return not status_of(audit.calls, unaccepted(audit, audit.omissions), ())
 
 
-def exit_status(audit: Findings, fail_on: str) -> int:
+def failing(audit: Findings, fail_on: str) -> list[str]:
+    """The findings that count at that level."""
     if fail_on not in ("training", "any"):
         raise ValueError(f"Unknown level {fail_on!r}. Use 'training' or 'any'.")
-    causes = {found.cause for node in unaccepted(audit, audit.nodes) for found in node.findings}
-    if fail_on == "training":
-        causes.discard(SIGN_OF_ZERO)
-    findings = [*causes, *unaccepted(audit, audit.hits)]
-    return status_of(audit.calls, unaccepted(audit, audit.omissions), findings)
+    pairs = [(node, found) for node in unaccepted(audit, audit.nodes) for found in node.findings]
+    ours = [f"{n.name}: {one.cause}" for n, one in pairs if fail_on == "any" or one.cause in GRAVE]
+    hits = [hit for hit in unaccepted(audit, audit.hits) if fail_on == "any" or not hit.is_tiny]
+    return ours + [f"{hit.name}: CANN's {hit.op} differs here" for hit in hits]
+
+
+def exit_status(audit: Findings, fail_on: str) -> int:
+    return status_of(audit.calls, unaccepted(audit, audit.omissions), failing(audit, fail_on))

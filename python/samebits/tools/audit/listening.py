@@ -17,9 +17,10 @@ from typing import Any, NamedTuple
 from samebits import native
 from samebits.base import events
 from samebits.base.terms import CAUSES, CREATED, HIDDEN
+from samebits.native.run_folder import Started
 from samebits.native.table import Table
 from samebits.ops import neighbours
-from samebits.tf import glue, installed, lines
+from samebits.tf import accounting, glue, installed, lines, xla
 from samebits.tools.audit import advice
 from samebits.tools.audit.origins import Origins, described
 
@@ -61,17 +62,20 @@ def prepare(table: Table, other_ops: bool, sample_limit: int = 0) -> None:
 
 def start(folder: Path, table: Table) -> None:
     """From here on, this process's calls are audited."""
+    for started in events.read(folder, Started):
+        glue.take_over_to_look(started.ops)
+    xla.switch(glue.load().library, folder, off=True)
     glue.watch_other_kernels()
     glue.watch_ops(advice.NAN_MAKERS, can_make_nan=True)
     if table.watches_other_ops:
-        rows = neighbours.among([row.op for row in neighbours.NEIGHBOURS], [installed.version()])
-        glue.watch_ops([row.op for row in rows if row.condition], can_make_nan=False)
+        glue.watch_ops(neighbours.with_conditions(), can_make_nan=False)
     lines.watch_graphs(_before_a_step, _catch_up)
     lines.watch_eager_ops(_catch_up)
     lines.watch_layers()
     table.tensorflow_version = installed.version().encode()[:31]
     _folders.append(folder)
     native.library().samebits_audit_start(ctypes.byref(table), os.fsencode(folder))
+    accounting.start(neighbours.with_conditions())
 
 
 def stop(folder: Path, table: Table) -> bool:
@@ -79,6 +83,7 @@ def stop(folder: Path, table: Table) -> bool:
     is_free = native.library().samebits_audit_stop(ctypes.byref(table))
     _catch_up()
     _folders.remove(folder)
+    xla.switch(glue.load().library, folder, off=False)
     return bool(is_free)
 
 

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import sys
-from pathlib import Path
 
 from samebits import native, routes
 from samebits.base import messages
@@ -14,15 +12,24 @@ from samebits.base.settings import Settings
 from samebits.native import counters
 from samebits.native.run_folder import Ended, RunFolder, Started
 from samebits.ops.enabling import enable
-from samebits.tf import glue, graphs, lines
+from samebits.tf import glue
 from samebits.tf.adapters import BRIDGE, DEVICE
 from samebits.tools.audit import listening, reading
+from samebits.tools.audit.children import Children
 from samebits.tools.audit.findings import PORTED_REASON
 from samebits.tools.audit.report import AuditReport
 
 
+def require_tensors(settings: Settings) -> None:
+    if not routes.choose(settings).sees_tensors:
+        raise SamebitsError(
+            "An audit needs the tensors, and on the adapter route they never reach this "
+            "process. Restart with SAMEBITS_BACKEND=sim."
+        )
+
+
 class Audit:
-    """A context manager. It sees the calls of all this process's threads."""
+    """A context manager. It sees the calls of all this process's threads, and of its children."""
 
     def __init__(self, settings: Settings, ops: native.OpNames | None) -> None:
         self._settings, self._wanted = settings, ops
@@ -34,27 +41,21 @@ class Audit:
             raise SamebitsError(
                 "This audit has already run. For another, call samebits.auditing() again."
             )
-        if not routes.choose(self._settings).sees_tensors:
-            raise SamebitsError(
-                "An audit needs the tensors, and on the adapter route they never reach this "
-                "process. Restart with SAMEBITS_BACKEND=sim."
-            )
-        wanted = [] if self._wanted is None else native.ops_named(self._wanted)
-        if wanted and glue.taken_over():
-            enable(glue.semantics(), ops=[*glue.taken_over(), *wanted])
-        elif not glue.taken_over():
-            enable(ops=wanted or None)
+        require_tensors(self._settings)
+        named = [] if self._wanted is None else native.ops_named(self._wanted)
+        if named:
+            enable(glue.semantics() or None, ops=[*glue.chosen(), *named])
+        elif not glue.chosen():
+            enable()
+        ops = native.in_order([*glue.taken_over(), *(named or native.audited_ops(self._settings))])
         self._folder, self._process = RunFolder.create(), os.getpid()
         # The ops are noted now: one that is taken over within the block was not examined
         # throughout.
-        self._folder.add(Started(glue.taken_over(), glue.semantics(), str(routes.started().info)))
+        self._folder.add(Started(ops, glue.semantics(), str(routes.started().info)))
         self._folder.counts.add_launches(counters.of_this_process(), -1)
         listening.prepare(self._folder.table, self._settings.other_ops)
         listening.start(self._folder.path, self._folder.table)
-        graphs.note_what_xla_compiled_before(lines.graphs(), glue.taken_over())
-        # A forked child inherits this lock, and holds it until it ends.
-        self._lock = os.open(self._folder.path, os.O_RDONLY)
-        fcntl.flock(self._lock, fcntl.LOCK_SH)
+        self._children = Children(self._folder)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
@@ -63,9 +64,7 @@ class Audit:
         is_free = listening.stop(folder.path, folder.table)
         if os.getpid() != self._process:  # A forked child leaves the report to its parent.
             return
-        os.close(self._lock)
-        if folder.log.is_whole and _is_locked(folder.path):
-            folder.add(messages.Gap("the block left a forked process running"))
+        self._children.release()
         folder.counts.add_launches(counters.of_this_process())
         is_ported = BRIDGE in sys.modules or DEVICE in sys.modules
         for reason in [PORTED_REASON] * is_ported + messages.gaps:
@@ -91,14 +90,3 @@ class Audit:
 
     def _repr_html_(self) -> str | None:
         return None if self._report is None else self._report._repr_html_()
-
-
-def _is_locked(folder: Path) -> bool:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    finally:
-        os.close(descriptor)
-    return False

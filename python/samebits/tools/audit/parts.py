@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from samebits.base.report import Omission
-from samebits.base.terms import CAUSES, CREATED, HIDDEN, VALUE
+from samebits.base.terms import CAUSES, CREATED, HIDDEN, TENSORFLOW, VALUE
 
 GRAVE = (HIDDEN, CREATED, VALUE)
 
@@ -49,6 +49,7 @@ class Hit(Origin):
 
     index: str = ""
     inputs: dict[str, str] = field(default_factory=dict)
+    is_tiny: bool = False  # whether both results always stayed below the smallest normal number
 
 
 @dataclass
@@ -98,6 +99,7 @@ class Node:
     source: Source | None = None
     code: str | None = None  # the text of that line
     layer: str | None = None
+    baseline: str = TENSORFLOW  # the rule set that CANN's was held against
 
     def rank(self) -> tuple[int, int, str]:
         if not self.findings:
@@ -128,6 +130,7 @@ _PARTS: dict[str, type] = {
     "fed_by": Origin,
     "source": Source,
     "not_examined": Omission,
+    "never_ran": Omission,
     "watched_ops": WatchedOp,
     "hits": Hit,
 }

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import functools
 import json
-from typing import Any, Dict, NamedTuple, Sequence, Tuple
+from typing import Any, Callable, Dict, List, NamedTuple, Sequence, Tuple
 
 from samebits import native, ops
 from samebits.base.bits import FORMATS
 from samebits.base.messages import Gap
 from samebits.base.report import Omission
-from samebits.base.terms import CAUSES, DTYPES, RULE_SETS
+from samebits.base.terms import CANN, CAUSES, DTYPES, RULE_SETS
 from samebits.native.run_folder import Ended, RunFolder, Started
 from samebits.native.table import Row, Table
 from samebits.ops import neighbours
-from samebits.tools.audit.findings import XLA_REASON
 from samebits.tools.audit.listening import CONVOLUTION, FIRST_SEEN, IS_FINITE, Located
 from samebits.tools.audit.parts import Hit, Node, WatchedOp, built
 from samebits.tools.audit.report import AuditReport
 
 _LOST = "something filled or deleted the run's folder, so later work was missed"
+_UNSEEN = "it never reached samebits, which did not see its graph being set up"
+_NEVER_RAN = "TensorFlow simplified it, or did not need it"
+_Events = Callable[[Any], List[Any]]  # of a kind
 _Lines = Dict[Tuple[int, int], Located]  # by key, and what was new
 
 
@@ -30,27 +33,83 @@ class ConditionMet(NamedTuple):
     dtype: int
     position: list[int]
     inputs: list[int]  # as bits
+    is_tiny: bool
+    node: str
+
+
+class Expected(NamedTuple):
+    """A node of the ops taken over, in a graph that ran."""
+
+    op: int
+    must_run: bool  # If it does not reach our kernel, it may have run on another.
     node: str
 
 
 def audit_of(folder: RunFolder, accept: Sequence[str] = ()) -> AuditReport:
     # The table is copied, because a process that is still running may write to it.
     counted = Table.from_buffer_copy(folder.table)
-    lines = {(one.key, one.what): one for one in reversed(folder.log.of(Located))}
+    gaps = [] if folder.log.of(Ended) or not folder.log.is_whole else ["the run did not end"]
+    report = _report(folder, counted, folder.log.of, gaps, accept)
+    report.not_examined[:0] = [] if report.nodes else [Omission.because("no call reached samebits")]
+    return report
+
+
+class Parts:
+    """Reads a run in parts as it goes on, so that each call is in exactly one."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        self._folder, self._before = folder, Table()
+        self._follower = functools.lru_cache(maxsize=None)(folder.log.follower)
+
+    def next(self, accept: Sequence[str]) -> AuditReport:
+        self._folder.table.part += 1
+        now = Table.from_buffer_copy(self._folder.table)
+        counted = Table.from_buffer_copy(now)
+        counted.failed_calls -= self._before.failed_calls
+        counted.other_nodes -= self._before.other_nodes
+        for row, before in zip(counted.rows, self._before.rows):
+            if before.calls:
+                _subtract(row, before)
+        self._before = now
+        return _report(self._folder, counted, lambda kind: self._follower(kind)(), [], accept)
+
+
+def _subtract(row: Row, before: Row) -> None:
+    row.calls, row.elements = row.calls - before.calls, row.elements - before.elements
+    if row.calls or bytes(row.causes) != bytes(before.causes):
+        for found, earlier in zip(row.causes, before.causes):
+            found.elements -= earlier.elements
+            found.calls -= earlier.calls
+            found.example_call = max(found.example_call - before.calls, 0)
+        row.calls = row.calls or 1  # Another thread was in the middle of a call at the last part.
+
+
+def _report(
+    folder: RunFolder, counted: Table, events: _Events, gaps: list[str], accept: Sequence[str]
+) -> AuditReport:
+    lines = {(one.key, one.what): one for one in reversed(events(Located))}
     rows = [row for row in counted.rows if row.calls]
     nodes = sorted((_node(row, lines) for row in rows if not row.escape), key=Node.rank)
 
-    gaps = [] if nodes else ["no call reached samebits"]
-    gaps += [f"{counted.failed_calls:,} of the calls failed"] if counted.failed_calls else []
-    omissions = [Omission.because(gap) for gap in gaps + _gaps(folder)]
-    omissions += sorted((_omission(row) for row in rows if row.escape), key=str)
+    failed = [f"{counted.failed_calls:,} of the calls failed"] if counted.failed_calls else []
+    gaps = [
+        *failed,
+        *(one.failure for one in events(Ended)),
+        *(g.reason for g in events(Gap)),
+        *gaps,
+    ]
+    gaps += [] if folder.log.is_whole else [_LOST]
+    omissions = [Omission.because(gap) for gap in dict.fromkeys(gaps) if gap]
+    absent = _absent(events(Expected), rows)
+    escapes = [_omission(row) for row in rows if row.escape]
+    omissions += sorted(escapes + [one for one in absent if one.reason == _UNSEEN], key=str)
 
     started = next(iter(folder.log.of(Started)), Started([], "", "an unknown route"))
-    taken = folder.counts.taken_over(started.ops)
+    taken = native.in_order([*started.ops, *folder.counts.taken_over(started.ops)])
     examined = native.in_order([*taken, *(node.op for node in nodes)])
     seen = [watched.name.decode() for watched in counted.watched_types if watched.sightings]
     version = counted.tensorflow_version.decode()
-    met = folder.log.of(ConditionMet)
+    met = events(ConditionMet)
     return AuditReport(
         started.route,
         examined,
@@ -65,23 +124,28 @@ def audit_of(folder: RunFolder, accept: Sequence[str] = ()) -> AuditReport:
         checks_for_overflow=IS_FINITE in seen,
         rules=folder.counts.rules_that_ran(),
         not_chosen=native.in_order(set(seen) - set(taken)),
-        caveats=ops.caveats(examined),
+        caveats=ops.caveats(native.in_order(node.op for node in nodes)),
+        never_ran=[one for one in absent if one.reason == _NEVER_RAN],
+        xla_was_off=folder.counts.was_xla_switched_off(),
     )
 
 
-def _gaps(folder: RunFolder) -> list[str]:
-    endings = folder.log.of(Ended)
-    gaps = [one.failure for one in endings] + [gap.reason for gap in folder.log.of(Gap)]
-    if not folder.log.is_whole:
-        gaps.append(_LOST)
-    elif not endings:
-        gaps.append("the run did not end")
-    return list(filter(None, dict.fromkeys(gaps)))
+def _absent(expected: list[Expected], rows: list[Row]) -> list[Omission]:
+    """The nodes that have no row. Inlining puts a prefix before a name, and a node that is named
+    after its op has its shapes after it."""
+    names = (row.name.decode(errors="replace").partition(" ")[0].split("/") for row in rows)
+    present = {"/".join(parts[start:]) for parts in names for start in range(len(parts))}
+    reasons = {
+        (one.node, one.op): _UNSEEN if one.must_run else _NEVER_RAN
+        for one in sorted(expected, key=lambda one: one.must_run)
+        if one.node not in present
+    }
+    return [Omission(node, list(native.ops())[op], why) for (node, op), why in reasons.items()]
 
 
 def _node(row: Row, lines: _Lines) -> Node:
     op, form = list(native.ops().values())[row.op], FORMATS[DTYPES[row.dtype]]
-    findings = []
+    findings, baseline = [], RULE_SETS[row.baseline]
     for index, found in enumerate(row.causes):
         if found.elements:
             located = lines.get((row.key, index))
@@ -90,7 +154,7 @@ def _node(row: Row, lines: _Lines) -> Node:
                 "order": found.example_order,
                 "index": found.example_index.decode(),
                 "inputs": dict(zip(op.inputs, map(form.show, found.example_inputs))),
-                "results": dict(zip(RULE_SETS, map(form.show, found.example_results))),
+                "results": dict(zip((baseline, CANN), map(form.show, found.example_results))),
                 "fed_by": located and located.fed_by,
             }
             # A process that was killed may not have finished the example.
@@ -98,6 +162,7 @@ def _node(row: Row, lines: _Lines) -> Node:
             counts = {"elements": found.elements, "calls": found.calls}
             findings.append({"cause": CAUSES[index], **counts, "first": first})
     names = {"name": row.name.decode(errors="replace"), "op": op.name, "dtype": form.name}
+    names["baseline"] = baseline
     shapes = json.loads(row.shapes) if row.shapes.endswith(b"]]") else None
     counts = {"calls": row.calls, "elements": row.elements}
     place = _place(row.key, lines)
@@ -115,7 +180,10 @@ def _watched_ops(counted: Table, met: list[ConditionMet], lines: _Lines) -> list
     for row in neighbours.NEIGHBOURS:
         of_op = counts[row.op]
         if row.condition and of_op.calls:
-            hits = [_hit(one, row.inputs, lines) for one in met if one.op == row.op]
+            gravest_last = sorted(
+                (one for one in met if one.op == row.op), key=lambda one: not one.is_tiny
+            )
+            hits = list({one.node: _hit(one, row.inputs, lines) for one in gravest_last}.values())
             # The event that named the node was lost, but the hit must still fail the gate.
             hits = hits or ([Hit("(unknown node)", row.op)] if of_op.calls_hit else [])
             totals = of_op.calls, of_op.calls_hit, of_op.elements_hit
@@ -125,11 +193,10 @@ def _watched_ops(counted: Table, met: list[ConditionMet], lines: _Lines) -> list
 
 def _hit(met: ConditionMet, names: Sequence[str], lines: _Lines) -> Hit:
     inputs = dict(zip(names, map(FORMATS[DTYPES[met.dtype]].show, met.inputs)))
-    example = {"index": str(met.position), "inputs": inputs}
+    example = {"index": str(met.position), "inputs": inputs, "is_tiny": met.is_tiny}
     return built(Hit, {"name": met.node, "op": met.op, **example, **_place(met.key, lines)})
 
 
 def _omission(row: Row) -> Omission:
-    escape = row.escape.decode()
-    why = XLA_REASON if escape == "XLA" else f"samebits has no kernel of its type, {escape}"
-    return Omission(row.name.decode(errors="replace"), list(native.ops())[row.op], why)
+    name, reason = (text.decode(errors="replace") for text in (row.name, row.escape))
+    return Omission(name, list(native.ops())[row.op], reason)

@@ -16,7 +16,7 @@ FORMAT, VERSION = "samebits-audit", 1
 
 
 class AuditReport(Findings, Report):
-    """Where CANN's rules would have differed from TensorFlow's in a run.
+    """Where CANN's rules would have differed from TensorFlow's, or XLA's, in a run.
 
     `ok` is strict: it takes no notice of `accept`, and minds the sign of a zero. `exit_status` is
     the gate, and an audit is true if that passes at "training".
@@ -47,7 +47,8 @@ class AuditReport(Findings, Report):
         """The audit as a gate.
 
         Args:
-            fail_on: "any" for every finding, or "training" for all but the sign of a zero.
+            fail_on: "any" for every finding, or "training" for all but the sign of a zero and a
+                difference below the smallest normal number.
 
         Returns:
             1 for such a finding in a node that is not accepted, else 2 if incomplete, else 0.
@@ -62,7 +63,7 @@ class AuditReport(Findings, Report):
 
     @property
     def verdict(self) -> str:
-        return " ".join([super().verdict, *text.limits(self), *self.caveats])
+        return " ".join([super().verdict, *text.limits(self), *text.caveats(self)])
 
     @staticmethod
     def from_dict(stored: dict[str, Any]) -> AuditReport:

@@ -2,54 +2,78 @@
 
 from __future__ import annotations
 
+from samebits import native, ops
 from samebits.base import screen
 from samebits.base.screen import counted
-from samebits.base.terms import HIDDEN, SUBNORMAL
+from samebits.base.terms import CREATED, HIDDEN, SUBNORMAL, XLA
 from samebits.ops import neighbours
-from samebits.tf.graphs import XLA_ADVICE
+from samebits.tf import xla
 from samebits.tools.audit import advice, gate, places
-from samebits.tools.audit.findings import XLA_REASON, Findings
+from samebits.tools.audit.findings import Findings
 from samebits.tools.audit.parts import GRAVE, Finding, Node, maker_of
 
 _NO_DIFFERENCE = "no difference"
 _OMISSIONS_SHOWN = 2
+_FUSED_BY_TENSORFLOW = "Mul"  # as in x * sigmoid(x)
 _SCREEN_LINES = 22  # of 24, less the launcher's own two
 
 
 def coverage(audit: Findings) -> str:
     """What a verdict speaks of, such as "MulNoNan and Relu6Grad (10 of 2,101 nodes)"."""
     missed = sum(omission.name is not None for omission in audit.omissions)
-    total = len(audit.nodes) + missed + audit.other_nodes
+    total = len(audit.nodes) + missed + len(audit.never_ran) + audit.other_nodes
     nodes = f"{len(audit.nodes):,} of {counted(total, 'node')}"
     if not audit.other_nodes:  # as when all calls were eager
         nodes = f"{counted(len(audit.nodes), 'node')}; other ops were not counted"
     return f"{screen.listed(audit.ops or ['no op'])} ({nodes})"
 
 
+def caveats(audit: Findings) -> list[str]:
+    """Fusion changes only signs of zero, unless a NaN arrives, and that is a finding."""
+    with_a_nan = {node.op for cause in (HIDDEN, CREATED) for node, _ in audit.with_cause(cause)}
+    harmless = ops.caveats(op for op in _fusable() if op not in with_a_nan)
+    return [caveat for caveat in audit.caveats if caveat not in harmless]
+
+
+def _fusable() -> list[str]:
+    return [op.name for op in native.ops().values() if op.may_be_fused]
+
+
 def proviso(audit: Findings) -> str:
     """Ends a sentence that says that nothing changes."""
-    return ", as far as that can be predicted" if audit.caveats else ""
+    if caveats(audit):
+        return ", as far as that can be predicted"
+    is_open = not audit.causes and any(node.op in _fusable() for node in audit.nodes)
+    return ", but perhaps for signs of zero" if is_open else ""
+
+
+def command(audit: Findings) -> str:
+    """The one that keeps today's results on the 950."""
+    found = [node.op for cause in (*GRAVE, SUBNORMAL) for node, _ in audit.with_cause(cause)]
+    needed = native.in_order([*native.default_ops(), *found])
+    flags = [f"--ops {','.join(needed)}"] * (needed != native.default_ops())
+    return " ".join(["samebits run", *flags, *[f"--semantics {XLA}"] * (XLA in audit.baselines)])
 
 
 def remarks(audit: Findings) -> list[str]:
-    """On what the cann rules cannot know, and on ops that could have been examined too."""
-    return [*audit.caveats, *neighbours.not_chosen_lines(dict.fromkeys(audit.not_chosen))]
+    """On XLA, on what the cann rules cannot know, and on ops that could have been examined too."""
+    off = [xla.SWITCHED_OFF] * audit.xla_was_off
+    return [*off, *caveats(audit), *neighbours.not_chosen_lines(dict.fromkeys(audit.not_chosen))]
 
 
 def verdicts(audit: Findings) -> tuple[str, str, str]:
     causes, pointer = audit.causes, "Run `samebits compare` to see if they do"
     if any(cause in causes for cause in GRAVE):
         different = f"CANN's rules can change training. {pointer}"
-    elif audit.hits:
-        hit = screen.listed(dict.fromkeys(hit.op for hit in audit.hits))
+    elif audit.changes_training:
+        hit = screen.listed(dict.fromkeys(hit.op for hit in audit.hits if not hit.is_tiny))
         return "", f"Verdict: by its source, CANN's {hit} can change training on this data.", ""
-    elif SUBNORMAL in causes:
-        different = f"CANN's rules can change training, by tiny values. {pointer}"
-    elif audit.omissions:
-        different = "what was examined differs in the sign of zero"
     else:
-        different = "CANN's rules change only the sign of zero, which seldom changes training"
+        is_tiny = SUBNORMAL in causes or audit.hits
+        what = "numbers below 1e-38" if is_tiny else "the sign of zero"
+        different = f"CANN's rules change only {what}, which seldom changes training"
         different += proviso(audit)
+        different = f"what was examined differs in {what}" if audit.omissions else different
     start = f"Verdict: in {coverage(audit)},"
     return (
         f"{start} CANN's rules would give the same bits in this run{proviso(audit)}.",
@@ -57,7 +81,7 @@ def verdicts(audit: Findings) -> tuple[str, str, str]:
         f"{start} cannot tell. Nothing differs in the part that was examined."
         if audit.calls
         else "Verdict: nothing to judge, because no call reached samebits. Check that the "
-        "program runs these ops, and not under XLA.",
+        "program runs these ops.",
     )
 
 
@@ -95,16 +119,26 @@ def how_it_began(audit: Findings, full: bool = False, groups: int = 1) -> list[s
     maker = maker_of(shown[0][1])
     if maker is None and cause == HIDDEN and _looks_like_loss_scaling(audit):
         return [*lines, *more, f"  {advice.LOSS_SCALING}"]
+    node = shown[0][0]
     what_happens, fix = advice.CAUSES[cause]
+    if cause == CREATED and node.op in native.gates():  # It only passes a NaN on.
+        fix = advice.NAN_ARRIVES
     if maker is not None:
         fix = advice.NAN_MAKERS.get(maker.gradient_of or "") or advice.NAN_MAKERS.get(maker.op, fix)
     return [
         *lines,
         *more,
-        f"  {what_happens}",
+        f"  {what_happens.format(advice.SUBJECTS[node.baseline])}",
         f"  To fix the model: {fix}.",
-        f"  {advice.KEEP}",
+        *_how_to_keep(audit, node),
     ]
+
+
+def _how_to_keep(audit: Findings, node: Node) -> list[str]:
+    """A long command has a line of its own, so that it can be copied."""
+    start = f"  {advice.KEEP.format('XLA' if node.baseline == XLA else 'the CPU')}"
+    line = f"{start} `{command(audit)}`."
+    return [line] if len(line) <= screen.WIDTH else [start, f"    {command(audit)}"]
 
 
 def _looks_like_loss_scaling(audit: Findings) -> bool:
@@ -142,7 +176,7 @@ def _of_other_ops(audit: Findings, full: bool, hits_shown: int) -> list[str]:
         ] * bool(audit.other_ops)
     rows = {row.op: row for row in neighbours.NEIGHBOURS}
     lines = ["Other ops, with CANN's side read from its source:"]
-    shown, more = screen.first(audit.hits, hits_shown, full)
+    shown, more = screen.first(sorted(audit.hits, key=lambda hit: hit.is_tiny), hits_shown, full)
     for hit in shown:
         inputs = ", ".join(f"{key} {places.number(value)}" for key, value in hit.inputs.items())
         start = hit.op if hit.what == hit.op else f"{hit.op}, in {hit.what}{places.at(hit) and ','}"
@@ -156,16 +190,23 @@ def _of_other_ops(audit: Findings, full: bool, hits_shown: int) -> list[str]:
             f"  {calls} of {screen.listed(one.op for one in clean)} met no known condition."
         )
     unwatched = [op for op in audit.other_ops if op in rows and not rows[op].condition]
-    more += (
-        [f"  Not watched, for lack of a condition to test: {screen.listed(unwatched)}."]
-        if unwatched
-        else []
-    )
-    return (
-        lines + more
-        if shown or more
-        else ["Outside XLA, no other op that CANN computes differently ran in 16 or 32 bits."]
-    )
+    if unwatched:
+        more.append(f"  Not watched, for lack of a condition to test: {screen.listed(unwatched)}.")
+    if _FUSED_BY_TENSORFLOW in audit.other_ops:
+        more.append(f"  Not watched: any {_FUSED_BY_TENSORFLOW} that TensorFlow fused or rewrote.")
+    if shown or more:
+        return lines + more
+    return ["No other op that CANN computes differently was seen in 16 or 32 bits."]
+
+
+def _of_nodes_that_never_ran(audit: Findings, full: bool) -> list[str]:
+    if not audit.never_ran:
+        return []
+    count = counted(len(audit.never_ran), "more node")
+    title = f"{count} never ran: TensorFlow simplified or did not need them"
+    if not full:
+        return [f"{title}."]
+    return [f"{title}:", *(f"  {one.name} ({one.op})" for one in audit.never_ran)]
 
 
 def _lines(audit: Findings, verdict: str, full: bool, detail: int) -> list[str]:
@@ -173,12 +214,12 @@ def _lines(audit: Findings, verdict: str, full: bool, detail: int) -> list[str]:
     shown, more = screen.first(nodes, min(detail, _OMISSIONS_SHOWN), full)
     lines = [
         f"Audit of {counted(audit.calls, 'call')} in {counted(len(audit.nodes), 'node')}, "
-        f"{counted(audit.elements, 'element')}: TensorFlow's rules against CANN's.",
+        f"{counted(audit.elements, 'element')}: {audit.baseline_owners} rules against CANN's.",
         *_of_our_ops(audit, full, detail),
         f"not examined, in {counted(len(nodes), 'node')}:" if nodes else "",
         *(f"  {one}" for one in shown),
         *more,
-        XLA_ADVICE if any(one.reason == XLA_REASON for one in nodes) else "",
+        *_of_nodes_that_never_ran(audit, full),
         *_of_other_ops(audit, full, detail),
         *remarks(audit),
         neighbours.HF32 if audit.has_float32_convolutions else "",

@@ -9,11 +9,12 @@ from typing import Any, Mapping, Sequence
 import numpy as np
 
 from samebits import native
+from samebits.base import screen
 from samebits.base.bits import Array, Piece
 from samebits.base.differences import Comparison, Difference
 from samebits.base.report import status_of
 from samebits.base.settings import Settings
-from samebits.base.terms import CANN, OWNERS, RULE_SETS, SIGN_OF_ZERO, TENSORFLOW, validated
+from samebits.base.terms import CANN, OWNERS, SIGN_OF_ZERO, TENSORFLOW, beside, validated
 from samebits.tools.check import operands
 from samebits.tools.check.judge import Answer, judge
 from samebits.tools.check.kernels import OurKernels
@@ -79,10 +80,10 @@ class ArraysReport(CheckReport):
         ours = self._verdicts()[status_of(self.examined, self.omissions, super().findings)]
         if not self.result or not self.elements:
             return ours
-        if len(self.follows) == len(RULE_SETS):
+        if len(self.follows) == len(self.result) == 2:
             follows = "both rule sets, which agree on these inputs"
         elif self.follows:
-            follows = f"{OWNERS[self.follows[0]]} rules"
+            follows = f"{screen.listed(OWNERS[rules] for rules in self.follows)} rules"
         else:
             follows = "neither rule set"
         return f"Our kernels: {ours}\nYour result follows {follows}."
@@ -97,10 +98,10 @@ def check(
     keep_results: bool = False,
 ) -> ArraysReport:
     """Only `keep_results` fills the report's `ours` and `expected`, and takes memory for them."""
-    validated(expect)
+    rule_sets = beside(validated(expect))
     call, theirs = operands.as_call(op, given, dtype)
     form, between = call.form, Comparison(call.form, call.shape)
-    numbers, kept = form.decode(np.zeros(0)).dtype, RULE_SETS if keep_results else ()
+    numbers, kept = form.decode(np.zeros(0)).dtype, rule_sets if keep_results else []
     ours = {rules: np.empty(call.shape, numbers) for rules in kept}
     expected = {rules: np.empty(call.shape, numbers) for rules in kept}
 
@@ -119,12 +120,12 @@ def check(
 
     with Reference(settings) as reference, contextlib.closing(OurKernels(settings)) as kernels:
         route = kernels.route.describe()
-        answers = [Answer(rules, kernels.kernel(op.name, form, rules)) for rules in RULE_SETS]
+        answers = [Answer(rules, kernels.kernel(op.name, form, rules)) for rules in rule_sets]
         answers += [
-            Answer(rules, bits, may_be_canns=True) for bits in theirs for rules in RULE_SETS
+            Answer(rules, bits, may_be_canns=True) for bits in theirs for rules in rule_sets
         ]
         judgements = judge(reference, call, answers, watch)
-    of_ours, of_theirs = judgements[: len(RULE_SETS)], judgements[len(RULE_SETS) :]
+    of_ours, of_theirs = judgements[: len(rule_sets)], judgements[len(rule_sets) :]
     result = {judgement.rules: judgement.difference for judgement in of_theirs}
     is_suspect = bool(result.get(expect)) and dtype is None and operands.could_be_widened(given)
     report = ArraysReport(

@@ -17,7 +17,7 @@ from samebits.base.files import errors_naming
 from samebits.base.report import Omission, Report
 from samebits.base.screen import counted
 from samebits.base.settings import Settings
-from samebits.base.terms import OWNERS, RULE_SETS, validated
+from samebits.base.terms import OWNERS, beside, validated
 from samebits.tools.check import dump_files, folders, operands
 from samebits.tools.check.folders import Dump
 from samebits.tools.check.judge import Answer, Call, Judgement, judge
@@ -34,9 +34,9 @@ class DumpedNode:
     op: str
     dtype: str
     reference: str  # for TensorFlow's rules; that for CANN's is always the NumPy statement
+    mismatches: dict[str, int]  # by rule set
     dumps: int = 0
     elements: int = 0
-    mismatches: dict[str, int] = field(default_factory=lambda: dict.fromkeys(RULE_SETS, 0))
     # Where it first departs from the expected rules: the file, and the elements.
     file: str | None = None
     message: str | None = None
@@ -44,7 +44,7 @@ class DumpedNode:
     @property
     def follows(self) -> list[str]:
         """The rule sets whose bits all of its dumps have."""
-        return [rules for rules in RULE_SETS if not self.mismatches[rules]]
+        return [rules for rules, count in self.mismatches.items() if not count]
 
 
 @dataclass(repr=False)
@@ -65,7 +65,8 @@ class DumpsReport(Report):
     def add(self, dump: Dump, name: str, call: Call, judgements: Sequence[Judgement]) -> None:
         """Takes one judgement for each rule set. All dumps of a node share one row."""
         kind, first = (call.op.name, call.form.name), judgements[0]
-        node = self._nodes.setdefault((dump.node, *kind), DumpedNode(name, *kind, first.reference))
+        new = DumpedNode(name, *kind, first.reference, dict.fromkeys(beside(self.expect), 0))
+        node = self._nodes.setdefault((dump.node, *kind), new)
         node.dumps += 1
         node.elements += first.elements
         for judgement in judgements:
@@ -136,7 +137,7 @@ class DumpsReport(Report):
             title, *examples = str(node.message).split("\n")
             file = str(node.file) if full else screen.shortened(str(node.file), screen.WIDTH - 4)
             lines += [f"In {file}:", f"  {title}", *examples[: None if full else _EXAMPLES_SHOWN]]
-        other = next(rules for rules in RULE_SETS if rules != self.expect)
+        other = next(rules for rules in beside(self.expect) if rules != self.expect)
         if wrong and all(other in node.follows for node in self.nodes):
             lines.append(
                 f"All follow {OWNERS[other]} rules. If you expect that, add --expect {other}."
@@ -169,7 +170,8 @@ class DumpsReport(Report):
 
 
 def _followed(node: DumpedNode) -> str:
-    return ("neither", *node.follows[:1], "both")[len(node.follows)]
+    is_both = len(node.follows) == len(node.mismatches) == 2
+    return "both" if is_both else ", ".join(node.follows) or "neither"
 
 
 def check(
@@ -185,7 +187,7 @@ def check(
         )
     with Reference(settings) as reference:
         for batch in _batches(_read_all(path, dtype, report)):
-            for dumped in _with_references(reference, batch):
+            for dumped in _with_references(reference, batch, expect):
                 _judge(reference, dumped, report)
     return report
 
@@ -249,11 +251,13 @@ def _batches(all_dumped: Iterable[_Dumped]) -> Iterator[list[_Dumped]]:
     yield batch
 
 
-def _with_references(reference: Reference, batch: list[_Dumped]) -> list[_Dumped]:
+def _with_references(reference: Reference, batch: list[_Dumped], expect: str) -> list[_Dumped]:
     """A large dump is left as it is, for the judge to take in pieces."""
     small = [i for i, dumped in enumerate(batch) if dumped.size < _BATCH_ELEMENTS]
     calls = [batch[i].call for i in small]
-    reference.request_many([(call.op, call.form, call.case.x, call.case.y) for call in calls])
+    reference.request_many(
+        [(call.op, call.form, call.case.x, call.case.y) for call in calls], beside(expect)
+    )
     for i, call, known in zip(small, calls, reference.result()):
         batch[i] = batch[i]._replace(call=call._replace(known=known))
     return batch
@@ -263,7 +267,7 @@ def _judge(reference: Reference, dumped: _Dumped, report: DumpsReport) -> None:
     dump, name, call, result, could_be_widened = dumped
     answers = [
         Answer(rules, result, may_be_canns=not dump.is_ours, with_examples=rules == report.expect)
-        for rules in RULE_SETS
+        for rules in beside(report.expect)
     ]
     judgements = judge(reference, call, answers)
     report.add(dump, name, call, judgements)

@@ -17,7 +17,7 @@ from samebits.base.errors import SamebitsError
 from samebits.base.files import errors_naming, read_npz
 from samebits.base.report import Omission
 from samebits.base.settings import Settings
-from samebits.base.terms import TENSORFLOW
+from samebits.base.terms import TENSORFLOW, validated
 from samebits.ops.values import Case
 from samebits.tools.check import folders
 from samebits.tools.check.judge import Answer, Call, judge
@@ -25,7 +25,7 @@ from samebits.tools.check.kernels import OurKernels
 from samebits.tools.check.reference import Expected
 from samebits.tools.check.tally import CheckReport
 
-FORMAT, VERSION = "samebits-recording", 1
+FORMAT, VERSION = "samebits-recording", 2
 # A recorder writes far less than this, so a larger file is no recording.
 MAX_FILE_BYTES = 64 << 20
 _STOCK, _STATEMENT = "TensorFlow CPU", "NumPy statement"
@@ -46,12 +46,21 @@ class WholeCall(NamedTuple):
     input_shapes: list[list[int]] | None = None  # of the whole call
 
 
-def write(folder: Path, rank: int, call: WholeCall, x: Array, y: Array, expected: Expected) -> Path:
+def write(
+    folder: Path,
+    rank: int,
+    call: WholeCall,
+    x: Array,
+    y: Array,
+    expected: Expected,
+    semantics: str = TENSORFLOW,
+) -> Path:
     """The file appears whole or not at all. Names sort by `rank`."""
     is_stock = expected.from_tensorflow and not expected.departures
     meta = {
         "format": FORMAT,
-        "version": VERSION,
+        # A reader of version 1 takes every result for that of TensorFlow's rules.
+        **({"version": 1} if semantics == TENSORFLOW else {"version": 2, "semantics": semantics}),
         **call._asdict(),
         "reference": _STOCK if is_stock else _STATEMENT,
         "tensorflow": expected.tensorflow_version,
@@ -139,7 +148,7 @@ def read(path: Path) -> Call:
             raise ValueError("the shape of its result does not fit its inputs")
         case = Case(f"{path.name} (node {meta['node']}, call {meta['call']})", x, y)
         result = Expected(expected, meta["reference"] == _STOCK, 0, str(meta["tensorflow"]))
-    return Call(op, form, case, {TENSORFLOW: result})
+        return Call(op, form, case, {validated(meta.get("semantics", TENSORFLOW)): result})
 
 
 def whole_call(path: Path) -> WholeCall:
@@ -178,7 +187,8 @@ def replay(settings: Settings, path: Path) -> CheckReport:
         report = CheckReport(ours.route.describe(), [])
         report.missed = missed
         for call in recorded:
-            answer = Answer(TENSORFLOW, ours.kernel(call.op.name, call.form, TENSORFLOW))
+            (rules,) = call.known
+            answer = Answer(rules, ours.kernel(call.op.name, call.form, rules))
             report.add(call, *judge(None, call, [answer]))
-    report.rows.sort(key=lambda row: (row.op, row.dtype, row.reference))
+    report.rows.sort(key=lambda row: (row.op, row.dtype, row.semantics, row.reference))
     return report

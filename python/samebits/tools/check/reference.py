@@ -14,7 +14,7 @@ import functools
 import os
 import platform
 import re
-from typing import NamedTuple, Sequence
+from typing import NamedTuple, Sequence, Tuple
 
 import numpy as np
 
@@ -23,12 +23,16 @@ from samebits.base.bits import Array, Format
 from samebits.base.child import Child
 from samebits.base.differences import differing
 from samebits.base.settings import Settings
-from samebits.base.terms import CANN, RULE_SETS, TENSORFLOW
+from samebits.base.terms import CANN, TENSORFLOW
 from samebits.ops import rules
 from samebits.ops.rules import Arithmetic
 from samebits.routes.runners import Runner
 from samebits.tf import installed
 from samebits.tools.check import kernels
+
+_Calls = Sequence[Tuple[native.Op, Format, Array, Array]]
+# XLA compiles anew for each shape, so it gets its inputs in rows of one of these lengths.
+_SHORT_ROW, _LONG_ROW = 1 << 12, 1 << 18
 
 
 class Expected(NamedTuple):
@@ -63,9 +67,9 @@ class Reference(Child):
         """The next result() is the Expected for these inputs."""
         self.submit(_expected, op, form, semantics, x, y)
 
-    def request_many(self, calls: Sequence[tuple[native.Op, Format, Array, Array]]) -> None:
+    def request_many(self, calls: _Calls, rule_sets: Sequence[str]) -> None:
         """The next result() has, for each of these small calls, the Expected of each rule set."""
-        self.submit(_expected_of_each, calls)
+        self.submit(_expected_of_each, calls, rule_sets)
 
 
 def _import_stock_tensorflow() -> None:
@@ -79,46 +83,56 @@ def _import_stock_tensorflow() -> None:
 
 
 @functools.lru_cache(maxsize=None)
-def _stock_kernel(op: native.Op, form: Format) -> kernels.Kernel | None:
-    """None if this TensorFlow's op lacks the type. Any other failure ends the check."""
-    if not installed.stock_op_takes(op, form.name):
+def _stock_kernel(op: native.Op, form: Format, semantics: str) -> kernels.Kernel | None:
+    """None if this TensorFlow lacks the type or the rules. Any other failure ends the check."""
+    if semantics == CANN or not installed.stock_op_takes(op, form.name):
         return None
-    return kernels.for_any_shapes(Runner(), functools.partial(installed.stock_op, op), form)
+    stock = functools.partial(installed.stock_op, op)
+    if semantics == TENSORFLOW:
+        return kernels.for_any_shapes(Runner(), stock, form)
+    if not installed.facts().has_jit_compile:
+        return None
+    compiled = installed.tensorflow().function(stock, autograph=False, jit_compile=True)
+    return functools.partial(_in_rows, kernels.for_any_shapes(Runner(), compiled, form))
+
+
+def _in_rows(kernel: kernels.Kernel, x: Array, y: Array) -> Array:
+    length = _SHORT_ROW if x.size <= _SHORT_ROW else _LONG_ROW
+    padding = -x.size % length if x.size else length
+    rows = (np.pad(one.ravel(), (0, padding), "constant").reshape(-1, length) for one in (x, y))
+    return np.concatenate(list(map(kernel, *rows)))[: x.size].reshape(x.shape)
 
 
 def _expected(op: native.Op, form: Format, semantics: str, x: Array, y: Array) -> Expected:
-    facts = installed.facts()
-    stock = _stock_kernel(op, form) if semantics == TENSORFLOW else None
+    facts, stock = installed.facts(), _stock_kernel(op, form, semantics)
     if stock is None:
         return Expected(rules.apply(op.name, x, y, form, semantics), False, 0, facts.version)
     # The inputs are broadcast first, because TensorFlow's op broadcasts over fewer axes than ours,
     # or over none.
     operands = np.broadcast_arrays(x, rules.broadcastable(op, y))
     bits = stock(*(operand.copy() for operand in operands))
-    bits, excused = corrected(bits, op.name, x, y, form, facts)
+    bits, excused = corrected(bits, op.name, x, y, Arithmetic(form, semantics), facts)
     return Expected(bits, True, excused, facts.version)
 
 
-def _expected_of_each(
-    calls: Sequence[tuple[native.Op, Format, Array, Array]],
-) -> list[dict[str, Expected]]:
-    return [{s: _expected(op, form, s, x, y) for s in RULE_SETS} for op, form, x, y in calls]
+def _expected_of_each(calls: _Calls, rule_sets: Sequence[str]) -> list[dict[str, Expected]]:
+    return [{s: _expected(op, form, s, x, y) for s in rule_sets} for op, form, x, y in calls]
 
 
 def corrected(
-    bits: Array, op: str, x: Array, y: Array, form: Format, facts: installed.Facts
+    bits: Array, op: str, x: Array, y: Array, rule: Arithmetic, facts: installed.Facts
 ) -> tuple[Array, int]:
     """That TensorFlow's result with the rule's bits where it departs in a known way, and how many
     such elements there are."""
-    rule, known = Arithmetic(form, TENSORFLOW), []
+    known = []
     # Arm flushes before it rounds. A product of two bfloat16 numbers needs no rounding there.
-    if platform.machine() == "aarch64" and form.name == "float32":
+    if platform.machine() == "aarch64" and rule.form.name == "float32":
         known.append(rule._replace(flushed_below=2.0**-126))
     if facts.bfloat16_stops_flushing and rule.flushes:
         known.append(rule._replace(reads_subnormals=True))
     if not known:
         return bits, 0
-    return _excused(bits, rules.apply(op, x, y, form, TENSORFLOW), known, op, x, y)
+    return _excused(bits, rules.evaluate(op, x, y, rule), known, op, x, y)
 
 
 def allowing_for_cann(

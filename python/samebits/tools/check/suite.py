@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import itertools
 from dataclasses import dataclass, field
 from typing import Any, Iterable, Iterator
 
@@ -16,7 +15,7 @@ from samebits.base.bits import FORMATS, Format
 from samebits.base.errors import SamebitsError
 from samebits.base.report import Omission
 from samebits.base.settings import Settings
-from samebits.base.terms import CANN, RULE_SETS, TENSORFLOW
+from samebits.base.terms import CANN, RULE_SETS, TENSORFLOW, XLA, beside
 from samebits.ops import rules
 from samebits.ops.values import Case
 from samebits.tf import installed
@@ -40,14 +39,22 @@ def check(settings: Settings, exhaustive: bool, ops: native.OpNames | None) -> C
         report.missed = [Omission(op, op, missing[op]) for op in wanted if op in missing]
         kinds = _kinds(op for op in wanted if op not in missing)
         suites = [(op, form, list(cases.standard_cases(op, form))) for op, form in kinds]
-        total = sum(len(standard) for _, _, standard in suites)
-        total += sum(1 for kind in kinds if exhaustive for _ in cases.sweep(*kind))
+        plan = [(*suite, semantics) for suite in suites for semantics in RULE_SETS]
+
+        def all_cases(
+            op: native.Op, form: Format, standard: list[Case], semantics: str
+        ) -> Iterator[Case]:
+            has_own_kernel = op.is_gate or semantics != XLA
+            yield from standard
+            yield from cases.sweep(op, form) if exhaustive and has_own_kernel else ()
+
+        total = sum(1 for part in plan for _ in all_cases(*part))
         # disable=None shows the bar only on a terminal.
-        with tqdm(total=total * len(RULE_SETS), unit="case", disable=None, leave=False) as bar:
-            for (op, form, standard), semantics in itertools.product(suites, RULE_SETS):
+        with tqdm(total=total, unit="case", disable=None, leave=False) as bar:
+            for op, form, standard, semantics in plan:
                 bar.set_description(f"{op.name} {form.name} {semantics}")
                 answer = Answer(semantics, ours.kernel(op.name, form, semantics))
-                for case in itertools.chain(standard, cases.sweep(op, form) if exhaustive else ()):
+                for case in all_cases(op, form, standard, semantics):
                     call = Call(op, form, case)
                     report.add(call, *judge(reference, call, [answer]))
                     bar.update()
@@ -103,7 +110,7 @@ class BuiltInReport(CheckReport):
         for row in self.rows:
             kind = f"{row.op} {row.dtype}"
             if row.elements and all(kind != omission.name for omission in self.missed):
-                followed = found.setdefault(kind, list(RULE_SETS))
+                followed = found.setdefault(kind, beside(CANN))
                 if row.mismatches and row.semantics in followed:
                     followed.remove(row.semantics)
         return found
@@ -167,7 +174,7 @@ def check_built_in(
                 else:
                     report.missed.append(Omission(kind, op.name, str(error)))
                 continue
-            answers = [Answer(semantics, theirs, may_be_canns=True) for semantics in RULE_SETS]
+            answers = [Answer(semantics, theirs, may_be_canns=True) for semantics in beside(CANN)]
             for judgement in judge(reference, call, answers):
                 report.add(call, judgement)
     return report

@@ -10,7 +10,8 @@ from __future__ import annotations
 from collections import Counter
 from typing import Callable, Iterator
 
-from samebits.base.terms import CANN, TENSORFLOW
+from samebits import native
+from samebits.base.terms import CANN, HIDDEN, OWN_RULES, OWNERS, SIGN_OF_ZERO
 from samebits.tools.compare import files, text, variables
 from samebits.tools.compare.outcome import OUTPUT, Outcome
 from samebits.tools.compare.verdict import CompareReport, Differences, OutputDifference
@@ -18,22 +19,24 @@ from samebits.tools.compare.verdict import CompareReport, Differences, OutputDif
 _NOT_FINITE = "the NaNs and infinities in "
 
 
-def conclude(outcome_under: Callable[[str, str], Outcome]) -> CompareReport:
-    """Asks for each run that it needs, with the rules and the purpose."""
-    first = outcome_under(TENSORFLOW, "under TensorFlow's rules")
+def conclude(
+    outcome_under: Callable[[str, str], Outcome], semantics: str = OWN_RULES
+) -> CompareReport:
+    """Asks for each run that it needs, with the rules and the purpose. `semantics` are the first
+    run's."""
+    purpose = f"under {OWNERS.get(semantics, 'its own')} rules"
+    first = outcome_under(semantics, purpose)
     audit = first.run.audit
     if not audit.causes:  # Every call had the same bits, so another run could go no other way.
         return CompareReport([first.run], None, None, list(map(str, audit.not_examined)))
 
     second = outcome_under(CANN, "under CANN's rules")
-    is_grave = audit.changes_training or second.run.audit.changes_training
+    is_grave = bool({*audit.causes, *second.run.audit.causes} - {SIGN_OF_ZERO})
     found = _between(first, second, is_grave)
     report = CompareReport([first.run, second.run], found, None, _gaps(first, second, is_grave))
     same_work = _work(first, is_grave) == _work(second, is_grave)
     if found.count or not same_work:
-        third = outcome_under(
-            TENSORFLOW, "under TensorFlow's rules again, to see if it repeats itself"
-        )
+        third = outcome_under(semantics, f"{purpose} again, to see if it repeats itself")
         report.runs.append(third.run)
         report.control = _between(first, third, is_grave)
         report.control.other_nodes_ran = _work(first, is_grave) != _work(third, is_grave)
@@ -82,8 +85,14 @@ def _gaps(first: Outcome, second: Outcome, is_grave: bool) -> list[str]:
     both = (first, second)
     gaps = [str(omission) for one in both for omission in one.run.audit.not_examined]
     gaps += [why for one in both for why in one.variables.unread]
-    if any({*one.run.audit.rules} - {one.run.semantics} for one in both):
+    if any(one.chose_its_rules for one in both):
         gaps.append("the program chooses its own rules, through enable() or samebits' own ops")
+    hidden = [node.op for node, _ in first.run.audit.with_cause(HIDDEN)]
+    gaps += [
+        f"no run showed what happens if CANN's {op} hides a NaN"
+        for op in hidden
+        if native.ops()[op].may_be_fused
+    ]
     has_files = len(first.contents) > 2
     if not (first.variables.values or first.run.output or has_files):
         gaps.append("the program has no variables, and prints nothing and writes no file")

@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from samebits.base.terms import TENSORFLOW, XLA
 from samebits.native.run_folder import Ended, RunFolder, Started
 from samebits.tools.audit.reading import audit_of
 from samebits.tools.audit.report import AuditReport
@@ -39,6 +40,7 @@ class Outcome(NamedTuple):
     written_late: set[str]  # the files that it changed after the rule sets first differed
     read: set[str]  # recent files that it read as it found them
     elsewhere: set[str]  # where else it may have put results
+    chose_its_rules: bool
 
 
 def read(folder: RunFolder) -> Outcome:
@@ -54,6 +56,9 @@ def read(folder: RunFolder) -> Outcome:
             key += b"+"
         contents[key] = content
         late.update([path] if path and not content.is_early else [])
-    run = Run(started.semantics, ended.status, *printed, audit_of(folder))
+    audit = audit_of(folder)
+    run = Run(started.semantics or audit.baselines[-1], ended.status, *printed, audit)
+    expected = {started.semantics} if started.semantics else {TENSORFLOW, XLA}
+    has_chosen = not expected.issuperset(audit.rules)
     use = files.FileUse(folder)
-    return Outcome(run, variables.read(folder), contents, late, use.read, use.elsewhere)
+    return Outcome(run, variables.read(folder), contents, late, use.read, use.elsewhere, has_chosen)

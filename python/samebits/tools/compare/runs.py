@@ -23,11 +23,11 @@ def compare(settings: Settings, program: Sequence[str | os.PathLike[str]]) -> Co
         program = [os.fspath(program)]
     words = [str(word) for word in program]
     refuse_what_would_run_nothing(words, ["samebits", "compare"])
-    native.chosen_ops(settings)  # refuses a bad name now
+    settings = settings._replace(ops=native.audited_ops(settings))
     scratch = ""
     try:
         scratch = tempfile.mkdtemp(prefix="samebits-compare-")
-        return conclude(Trials(settings, words, Path(scratch).absolute()).run)
+        return conclude(Trials(settings, words, Path(scratch).absolute()).run, settings.semantics)
     except OSError as error:
         raise SamebitsError(f"Cannot work in a temporary folder: {error}. Set TMPDIR.") from error
     finally:

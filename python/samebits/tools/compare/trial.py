@@ -17,6 +17,7 @@ from samebits.base import child, messages
 from samebits.base.errors import SamebitsError
 from samebits.base.settings import Settings, current
 from samebits.native.run_folder import Ended, RunFolder
+from samebits.tf.repeatable import ADDED_DETERMINISM
 from samebits.tools.compare import files, outcome
 from samebits.tools.compare.streams import LOOK_SECONDS, Input, Stream
 from samebits.tools.run import launcher
@@ -44,7 +45,7 @@ class Trials:
         self._count = 0
         # With more threads, the order in which gradients arrive changes their sum from run to run.
         # The user's own settings stand.
-        ours = {"PYTHONHASHSEED": "0", _DETERMINISM: "1", _THREADS: "1"}
+        ours = {"PYTHONHASHSEED": "0", _DETERMINISM: ADDED_DETERMINISM, _THREADS: "1"}
         self._demands = {name: value for name, value in ours.items() if name not in os.environ}
 
     def run(self, semantics: str, purpose: str) -> outcome.Outcome:

@@ -125,7 +125,7 @@ class CompareReport(Report):
 
     unit = "calls"
 
-    # Under TensorFlow's rules, under CANN's, and the control, as far as they were needed. Each has
+    # Under today's rules, under CANN's, and the control, as far as they were needed. Each has
     # `semantics`, `status`, `output`, `errors` and `audit`.
     runs: list[Run]
     differences: Differences | None  # of the first two runs
@@ -159,7 +159,7 @@ class CompareReport(Report):
         return (
             f"{start} the outcome is the same under both rule sets{audit_text.proviso(audit)}.",
             f"{start} CANN's rules CHANGE the outcome. A control run confirms it. Fix "
-            "the model, or keep the CPU's behaviour on the 950 with `samebits run`.",
+            f"the model, or keep today's behaviour on the 950 with `{audit_text.command(audit)}`.",
             "Verdict: cannot tell, because the program does not repeat itself. Remove the cause, "
             "and compare again."
             if self.repeats is False
@@ -226,7 +226,8 @@ class CompareReport(Report):
                 _USUAL_CAUSES,
             ]
         elif self.differences:
-            blocks += self.differences.blocks(("under TensorFlow's rules", "under CANN's"), full)
+            sides = f"under {audit.baseline_owners} rules", "under CANN's"
+            blocks += self.differences.blocks(sides, full)
             if self.status == DIFFERENT:
                 blocks += self._origin(full)
             else:

@@ -9,24 +9,34 @@ from samebits.base import messages, settings
 from samebits.base.errors import SamebitsError
 from samebits.native import table
 from samebits.ops.enabling import enable
-from samebits.tf import lines, repeatable
-from samebits.tools.audit import listening
+from samebits.tf import glue, lines, repeatable
+from samebits.tools.audit import children, listening
 from samebits.tools.audit.findings import PORTED_REASON
 from samebits.tools.run import last_values, stalls
 
 _tables: dict[Path, table.Table] = {}  # by folder, of the audits that this process is part of
+_started: set[Path] = set()
 
 
 def before_tensorflow(module: ModuleType) -> None:
     """A process that has TensorFlow but not an audit's table is one that the audit has missed."""
     with messages.stopping_the_program():
-        for folder in [] if _tables else map(Path, settings.read().audits):
+        for folder in set(map(Path, settings.read().audits)) - set(_tables):
             try:
                 _tables[folder] = table.mapped(folder)
+                if folder not in children.OF_THIS_PROCESS:
+                    children.hold(folder)
             except FileNotFoundError:  # That run's launcher will see that its folder has gone.
                 continue
             except OSError as error:
                 raise SamebitsError(f"Cannot audit a process of this program: {error}") from error
+
+
+def leave(folder: Path) -> None:
+    """Ends this process's part in that audit."""
+    mapped = _tables.pop(folder, None)
+    if mapped is not None and folder in _started:
+        listening.stop(folder, mapped)
 
 
 def after_import(module: ModuleType) -> None:
@@ -42,10 +52,13 @@ def after_import(module: ModuleType) -> None:
 
 def _take_over(chosen: settings.Settings) -> None:
     with messages.stopping_the_program():
-        enable(chosen.semantics)
-        for audit in _tables.items():
-            listening.start(*audit)
+        if not glue.chosen():  # Only the launcher chooses rules for a program.
+            enable(chosen.semantics if chosen.run_folder and chosen.semantics else None)
+        for folder in set(_tables) - _started:
+            _started.add(folder)
+            listening.start(folder, _tables[folder])
     if chosen.outcome_folder:
         repeatable.seed_tensorflow()
+        repeatable.hide_determinism_from_keras()
         last_values.keep_in(Path(chosen.outcome_folder))
         repeatable.watch_callbacks(stalls.StallWatch(chosen.outcome_folder).around)

@@ -22,9 +22,9 @@ from samebits.native import counters
 from samebits.native.run_folder import Ended, RunFolder, Started
 from samebits.routes.route import RouteInfo
 from samebits.tf import installed
-from samebits.tools.audit import listening
+from samebits.tools.audit import listening, lookout
 from samebits.tools.audit.json_file import JsonFile
-from samebits.tools.run import lookout, process, speaker, summary
+from samebits.tools.run import process, speaker, summary
 
 
 def run(settings: Settings, program: list[str]) -> NoReturn:
@@ -78,7 +78,10 @@ def _prepared(settings: Settings) -> RouteInfo:
 def _start(
     settings: Settings, info: RouteInfo, folder: RunFolder, program: list[str], temporary: Path
 ) -> process.Program:
-    folder.add(Started(native.chosen_ops(settings), settings.semantics, str(info)))
+    ops = native.audited_ops(settings) if settings.audit else native.chosen_ops(settings)
+    folder.add(Started(ops, settings.semantics, str(info)))
+    if settings.audit and settings.semantics:  # Those rules apply to all that is examined.
+        settings = settings._replace(ops=ops)
     # This run may be a part of another one, whose audit must then see its calls too.
     audits = tuple(settings.audits)
     if settings.audit or settings.record:
@@ -95,7 +98,7 @@ def _wait(
     """Returns the status, once the folder is complete."""
     speaking = speaker.Speaker(folder.log, running.kill_soon)
     if settings.audit:
-        lookout.start(folder)
+        lookout.Lookout(folder)
     status = running.wait()
     left_running = running.left_running(helpers) if settings.audit else {}
     if left_running:

@@ -17,6 +17,7 @@ from typing import Iterable, Mapping, NoReturn
 
 import psutil
 
+from samebits.tools.audit.lookout import this_process
 from samebits.tools.run.sentinel import Sentinel, is_stopped
 
 # How long to wait for processes that will end by themselves, such as multiprocessing's helpers.
@@ -99,7 +100,7 @@ class Program:
         ours, deadline = {self._sentinel.pid, *helpers}, time.monotonic() + GRACE_SECONDS
         while True:
             found = {}
-            for process in launcher_process().children():
+            for process in this_process().children():
                 with contextlib.suppress(psutil.Error):
                     if process.pid not in ours and process.status() != psutil.STATUS_ZOMBIE:
                         found[process.pid] = process.name()
@@ -165,11 +166,6 @@ class Program:
                     _raise(os.WSTOPSIG(status))
             elif pid == self._program:
                 return -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
-
-
-def launcher_process() -> psutil.Process:
-    """By the number that /proc knows it by, which in a container may not be its own."""
-    return psutil.Process(int(os.readlink("/proc/self")))
 
 
 def _send(process: int, number: int) -> None:

@@ -13,7 +13,7 @@ from samebits import native
 from samebits.base.bits import FORMATS, element_count
 from samebits.base.errors import SamebitsError
 from samebits.base.settings import Settings
-from samebits.base.terms import CAUSES, DTYPES, TENSORFLOW
+from samebits.base.terms import CAUSES, DTYPES, RULE_SETS
 from samebits.native.run_folder import RunFolder
 from samebits.tools.check import recordings
 from samebits.tools.check.reference import Reference
@@ -28,6 +28,7 @@ class Sample(NamedTuple):
     reason: int
     op: int
     dtype: int
+    semantics: int
     call: int
     payload: str
     shape: list[int]
@@ -95,10 +96,11 @@ class Recorder:
         bits = np.fromfile(self._folder.path / sample.payload, form.bits)
         x, y = np.split(bits, [element_count(sample.x_part)])
         x, y = x.reshape(sample.x_part), y.reshape(sample.y_part)
-        self._reference.request(op, form, TENSORFLOW, x, y)
+        semantics = RULE_SETS[sample.semantics]
+        self._reference.request(op, form, semantics, x, y)
         names = op.name, form.name, sample.node, sample.call, _REASONS[sample.reason]
         shapes = [sample.x_shape, sample.y_shape]
         call = recordings.WholeCall(*names, sample.shape, sample.start, shapes)
         return recordings.write(
-            self._destination, sample.reason, call, x, y, self._reference.result()
+            self._destination, sample.reason, call, x, y, self._reference.result(), semantics
         )

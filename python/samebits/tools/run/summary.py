@@ -5,11 +5,11 @@ from __future__ import annotations
 from samebits import native, ops
 from samebits.base.report import CANNOT_TELL
 from samebits.base.settings import Settings
-from samebits.base.terms import CANN
+from samebits.base.terms import CANN, TENSORFLOW
 from samebits.native import counters
 from samebits.native.run_folder import RunFolder
 from samebits.routes.route import Route, RouteInfo
-from samebits.tf import graphs
+from samebits.tf import xla
 from samebits.tools.audit.json_file import JsonFile
 
 
@@ -21,7 +21,8 @@ def what_ran(settings: Settings, route: Route, info: RouteInfo, folder: RunFolde
     totals, *remarks = route.exit_report(counts)
     compiled = counts.read(counters.COMPILED_BY_XLA)
     if not settings.audit:  # An audit's report has this already.
-        remarks += [f"warning: {graphs.xla_warning(op)}" for op in compiled if compiled[op]]
+        remarks += [f"warning: {xla.warning(op)}" for op in compiled if compiled[op]]
+        remarks += [xla.SWITCHED_OFF] * counts.was_xla_switched_off()
     if not folder.log.is_whole:
         remarks = ["warning: something filled or deleted this run's folder. Counts may be too low."]
     elif not any(counts.read(counters.TAKEOVERS).values()):
@@ -31,7 +32,11 @@ def what_ran(settings: Settings, route: Route, info: RouteInfo, folder: RunFolde
         ]
     if CANN in rules and not settings.audit:  # An audit's report has this already.
         remarks += ops.caveats(counts.taken_over(native.chosen_ops(settings)))
-    return [f"{info}, {' and '.join(rules or [settings.semantics])} rules", totals, *remarks]
+    return [
+        f"{info}, {' and '.join(rules or [settings.semantics or TENSORFLOW])} rules",
+        totals,
+        *remarks,
+    ]
 
 
 def of_the_audit(

@@ -14,8 +14,7 @@ from samebits.base.report import Description, Omission
 from samebits.base.screen import counted
 from samebits.base.settings import Settings
 from samebits.ops import caveats, neighbours
-from samebits.tf import installed
-from samebits.tf.graphs import XLA_ADVICE
+from samebits.tf import installed, xla
 from samebits.tools.scan import model_files
 
 _NODES_SHOWN, _FUNCTIONS_SHOWN, _OTHER_OPS_SHOWN = 3, 2, 7
@@ -23,6 +22,10 @@ _ROW_KEYS = ("op", "kind", "how", "read_in")
 _TOP = ""  # stands for the graph itself, among its functions
 _FLOATS = ("float32", "float16", "bfloat16")
 _WIDE = ("float64", "complex64", "complex128")
+_XLA_ADVICE = (
+    "XLA's gradients of ReLU and ReLU6 hide NaN. To keep that on the 950, start the program there "
+    "with `samebits run --ops all --semantics xla`."
+)
 
 
 @dataclass
@@ -64,6 +67,7 @@ class ScanReport(Description):
     missing_functions: list[str] = field(default_factory=list)  # called, but not in the file
     has_float32_convolutions: bool = False
     xla_compiles_relu6: bool = False
+    xla_compiles_a_relu: bool = False  # of either kind
 
     @property
     def omissions(self) -> list[Omission]:
@@ -105,7 +109,7 @@ class ScanReport(Description):
         for op, count in self.added_by_training.items():
             lines.append(f"It has no {op}, but training it would add {count:,}.")
         remarks = [*neighbours.not_chosen_lines(self.not_chosen), *self.caveats]
-        remarks += [XLA_ADVICE] if self.xla_compiles_relu6 else []
+        remarks += [_XLA_ADVICE] if self.xla_compiles_a_relu else []
         remarks += [neighbours.HF32] if self.has_float32_convolutions else []
         taken = (
             sum(len(screen.wrapped(line)) for line in remarks)
@@ -124,12 +128,6 @@ class ScanReport(Description):
         names = f": {', '.join(self.unknown_ops)}" if full and self.unknown_ops else ""
         unknown = counted(len(self.unknown_ops), "other op type")
         return [*lines, f"Nothing is known of {unknown}, which may differ too{names}."]
-
-
-def _is_for_xla(attributes: Any) -> bool:
-    return any(
-        key in attributes and attributes[key].b for key in ("_XlaMustCompile", "_XlaCompile")
-    )
 
 
 def _dtype(node: Any) -> str | None:
@@ -159,12 +157,10 @@ class _Graph:
             for name, body in self.bodies.items()
         }
         self._callers_first = self._in_order()
-        self.compiled = {name for name, f in functions.items() if _is_for_xla(f.attr)}
+        self.compiled = {name for name, f in functions.items() if xla.is_marked(f)}
         for name in self._callers_first:
             calls = self._calls[name]
-            self.compiled.update(
-                c for c, n in calls if name in self.compiled or _is_for_xla(n.attr)
-            )
+            self.compiled.update(c for c, n in calls if name in self.compiled or xla.is_marked(n))
 
     def _callees(self, node: Any) -> Iterator[str]:
         if node.op in self.bodies:
@@ -213,14 +209,14 @@ class _Graph:
                 dtype, why = _dtype(node), None
                 if dtype not in (None, *ops[node.op].dtypes):
                     why = f"samebits has no {dtype} kernel"
-                elif name in self.compiled or _is_for_xla(node.attr):
+                elif name in self.compiled or xla.is_marked(node):
                     why = "XLA compiles it"
                 yield ScannedNode(node.name, name or None, ops[node.op].name, dtype, why)
 
 
 def scan(settings: Settings, path: Path, load: bool = False) -> ScanReport:
     """As `samebits.scan`."""
-    chosen = native.chosen_ops(settings)
+    chosen = native.audited_ops(settings)
     others = [op for op in native.ops() if op not in chosen]
     model = model_files.read(path, load)
     forward = {op: op[: -len("Grad")] for op in native.ops() if op.endswith("Grad")}
@@ -234,17 +230,16 @@ def scan(settings: Settings, path: Path, load: bool = False) -> ScanReport:
     types: Counter[str] = Counter()
     wide: dict[str, set[str]] = {}
     missing: set[str] = set()
-    convolves = compiles = False
+    compiled: set[str] = set()
+    convolves = False
     with errors_naming(model.path):
         for graph in map(_Graph, model.graphs):
             ours += graph.our_nodes(chosen)
             wanted = [*known, *others, *forward.values()]
             counts |= graph.float_nodes(wanted, not model.is_object_based)
             missing |= graph.missing
-            compiles |= any(
-                node.op.startswith("Relu6")
-                for name in graph.compiled
-                for node in graph.bodies.get(name, ())
+            compiled.update(
+                node.op for name in graph.compiled for node in graph.bodies.get(name, ())
             )
             for node in (node for body in graph.bodies.values() for node in body):
                 if node.op not in graph.bodies and node.op not in graph.missing:
@@ -272,5 +267,6 @@ def scan(settings: Settings, path: Path, load: bool = False) -> ScanReport:
         {op: sorted(wide[op]) for op in sorted(wide)},
         sorted(missing),
         convolves,
-        compiles,
+        any(op.startswith("Relu6") for op in compiled),
+        any(op.startswith("Relu") for op in compiled),
     )

@@ -17,7 +17,7 @@ from samebits.routes.adapter.unported import branches, plan, rule
 from samebits.routes.adapter.unported.homes import Built, Homes, Planner
 from samebits.routes.adapter.unported.parts import Part
 from samebits.routes.adapter.unported.variables import key_of
-from samebits.tf import eager, graph_defs, installed, lines
+from samebits.tf import eager, graph_defs, installed, lines, xla
 from samebits.tf.graph_defs import Graph, copied, new_node, port, source, values
 
 Step = Callable[[Sequence[Any]], List[Any]]
@@ -58,6 +58,7 @@ class Supervisor:
             self._copiers[keys]([])
 
     def execute(self, call: eager.Call) -> Any:
+        call = call._replace(op=xla.in_place_of(call.op))
         function = eager.function(call.op)
         if function and not (self._device or self._stays_on_host):
             with self._homes.lock:

@@ -7,7 +7,7 @@ from typing import Any, Container, NamedTuple
 
 from samebits import native
 from samebits.routes.adapter.unported import branches
-from samebits.tf import installed
+from samebits.tf import installed, xla
 from samebits.tf.graph_defs import Graph
 
 FLOATS = ("float32", "float16", "bfloat16", "float64")
@@ -54,7 +54,7 @@ _SLICES = "writes a slice, which the NPU is not known to keep|assign all of it, 
 _TYPED = "works on tensors of type {}, which stay on the host|move it out of the step"
 _RESHAPES = "may change the shape of a variable, and the NPU cannot|set validate_shape=True"
 _MARKED = "is marked _without_npu_compile|remove the mark"
-_COMPILED = "is compiled by XLA, which the NPU lacks|set jit_compile=False"
+_COMPILED = "is compiled by XLA, which the NPU lacks|run with --ops all --semantics xla"
 _INSIDE = "{}. It is inside a {}, which stays on one side as a whole|{}"
 _WITHOUT = {
     "cond": "use tf.where in place of the cond, or a fixed loss scale if it is a loss scaler's",
@@ -104,9 +104,7 @@ def is_seeded(node: Any) -> bool:
 
 def is_compiled(function: Any) -> bool:
     """Takes a FunctionDef or None. XLA's results are not those of the function's nodes."""
-    return bool(
-        function and "_XlaMustCompile" in function.attr and function.attr["_XlaMustCompile"].b
-    )
+    return bool(function and xla.is_marked(function))
 
 
 def may_move(variable: Any) -> bool:
@@ -144,6 +142,8 @@ def obstacles(graph: Graph, supported: Container[str]) -> dict[str, Obstacle]:
             op, cause = _cause_inside(graph, node, supported) or (op, cause)
         if is_compiled(graph.function(node.attr["f"].func.name if "f" in node.attr else node.op)):
             op, cause = "A tf.function", _COMPILED
+        elif xla.is_marked(node) and not xla.is_off():
+            cause = _COMPILED
         if cause:
             found[node.name] = Obstacle(node.name, op, cause)
     return found

@@ -86,10 +86,8 @@ def _run_the_next_sitecustomize() -> None:
         sys.modules.setdefault(__name__, ours)
 
 
-sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
-# Under nested `samebits run`s, a watcher is there already. Two of them would ask each other without
-# end.
-if not any(type(finder).__name__ == "TensorFlowWatcher" for finder in sys.meta_path):
+def watch_imports() -> None:
+    """pytest's plugin calls this too, for its own process."""
     watched = ["tensorflow", "npu_bridge", "npu_device"]
     # The settings are searched as text, because importing json here would slow every Python's
     # start.
@@ -101,5 +99,12 @@ if not any(type(finder).__name__ == "TensorFlowWatcher" for finder in sys.meta_p
         watched += ["random", "numpy.random"]
         if "random" in sys.modules:
             _seed(sys.modules["random"])
-    sys.meta_path.insert(0, TensorFlowWatcher(*watched))
-_run_the_next_sitecustomize()
+    # Under nested runs, a watcher is there already. Two of them would ask each other without end.
+    others = [finder for finder in sys.meta_path if type(finder).__name__ != "TensorFlowWatcher"]
+    sys.meta_path[:] = [TensorFlowWatcher(*watched), *others]
+
+
+if __name__ == "sitecustomize":
+    sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
+    watch_imports()
+    _run_the_next_sitecustomize()

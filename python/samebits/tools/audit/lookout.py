@@ -19,36 +19,48 @@ from samebits.base import child, screen
 from samebits.base.messages import Gap
 from samebits.native import table
 from samebits.native.run_folder import RunFolder
-from samebits.tools.run.process import launcher_process
 
 _TENSORFLOW = b"libtensorflow_framework"
 # The least and the most time between two looks. The most is for a machine on which a look is slow.
 _SECONDS_BETWEEN = (0.1, 0.5)
 
 
-def start(folder: RunFolder) -> None:
-    threading.Thread(target=_keep_looking, args=[folder], daemon=True).start()
+def this_process() -> psutil.Process:
+    """By the number that /proc knows it by, which in a container may not be its own."""
+    return psutil.Process(int(os.readlink("/proc/self")))
 
 
-def _keep_looking(folder: RunFolder) -> None:
-    # The hook maps the table before TensorFlow loads. A fork keeps it, and an exec does not.
-    name, missed = os.fsencode(f"{folder.path.name}/{table.FILE}"), set()
-    shortest, longest = _SECONDS_BETWEEN
-    while True:
-        begin = time.thread_time()
-        for process in launcher_process().children(recursive=True):
+class Lookout:
+    def __init__(self, folder: RunFolder) -> None:
+        self._folder, self._has_stopped = folder, threading.Event()
+        self._missed: set[psutil.Process] = set()
+        self._thread = threading.Thread(target=self._keep_looking, daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._has_stopped.set()
+        self._thread.join()
+
+    def _keep_looking(self) -> None:
+        shortest, longest = _SECONDS_BETWEEN
+        while True:
+            begin = time.thread_time()
+            self._look()
+            pause = min(max(50 * (time.thread_time() - begin), shortest), longest)
+            if self._has_stopped.wait(pause):
+                return self._look()
+
+    def _look(self) -> None:
+        # The hook maps the table before TensorFlow loads. A fork keeps it, and an exec does not.
+        name = os.fsencode(f"{self._folder.path.name}/{table.FILE}")
+        for process in set(this_process().children(recursive=True)) - self._missed:
             with contextlib.suppress(psutil.Error, OSError):  # The process has just ended.
                 words = process.cmdline()  # A process that has ended has none.
-                if (
-                    words
-                    and not child.is_asked(words)
-                    and process not in missed
-                    and _is_missed(process, name)
-                ):
-                    missed.add(process)
+                if words and not child.is_asked(words) and _is_missed(process, name):
+                    self._missed.add(process)
                     command = screen.shortened(" ".join(words[1:]) or words[0], 40)
-                    folder.add(Gap(f"a child ({command}) may have run TensorFlow without samebits"))
-        time.sleep(min(max(50 * (time.thread_time() - begin), shortest), longest))
+                    reason = f"a child ({command}) may have run TensorFlow without samebits"
+                    self._folder.add(Gap(reason))
 
 
 def _is_missed(process: psutil.Process, table_name: bytes) -> bool:
