@@ -106,7 +106,7 @@ class Kernel : public tf::OpKernel {
       Count(op_, static_cast<Counter>(call.semantics));
     }
     if (is_taken_from_xla_) {
-      Count(op_, kTakenFromXla);
+      NoteXlaIsOff();
     }
     eager_calls += is_eager_ ? 1 : 0;
     return tf::Status();

@@ -52,6 +52,11 @@ void Count(int32_t op, Counter counter) {
   ++own_counts;
 }
 
+void NoteXlaIsOff() {
+  Count(0, kTakenFromXla);
+  samebits_audit_node_type("taken from XLA");
+}
+
 }  // namespace samebits_tf
 
 extern "C" SAMEBITS_API void samebits_tf_set_counters(uint64_t* table) {

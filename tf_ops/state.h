@@ -17,7 +17,7 @@ enum Counter : uint8_t {
   kTensorFlowLaunches,
   kCannLaunches,
   kXlaLaunches,
-  kTakenFromXla,  // launches, functions and clusters; it matters only whether there were any
+  kTakenFromXla,  // only in the first row, and it matters only whether it is 0
   kCompiledByXla,
   kTakeovers,
   kCountersPerOp
@@ -38,6 +38,9 @@ bool IsChosen(int32_t op);
 int32_t FindServedOp(const std::string& type);
 
 void Count(int32_t op, Counter counter);
+
+// Tells the launcher and each audit that XLA was switched off for some node.
+void NoteXlaIsOff();
 
 extern std::atomic<int32_t> backend;
 // The rule set of that op of TensorFlow's, once it is taken over.

@@ -59,7 +59,7 @@ class XlaSwitch {
       const std::vector<tf::Node*>& nodes = cluster.second;
       if (std::any_of(nodes.begin(), nodes.end(), [&](auto* n) { return Matters(n->def()); }) &&
           std::all_of(nodes.begin(), nodes.end(), [&](auto* n) { return CanRun(n->def()); })) {
-        Count(0, kTakenFromXla);
+        NoteXlaIsOff();
         for (tf::Node* node : nodes) {
           node->ClearAttr(kCluster);
           TF_RETURN_IF_ERROR(Rewrite(node, true));
@@ -132,7 +132,7 @@ class XlaSwitch {
       }
       node.mutable_attr()->erase(kMustCompile);
       node.mutable_attr()->erase(kCompile);
-      Count(0, kTakenFromXla);
+      NoteXlaIsOff();
       is_for_xla = has_changed = true;
     }
     const auto redirect = [&](std::string& function) {

@@ -137,7 +137,7 @@ def check_arrays(
     expect: str = "tensorflow",
     dtype: str | None = None,
 ) -> ArraysReport:
-    """Runs an op on your arrays under TensorFlow's rules and CANN's, and compares each with its reference.
+    """Runs an op on your arrays under TensorFlow's rules and CANN's, and checks each result.
 
     Args:
         op: TensorFlow's name for it, such as "Relu6Grad".

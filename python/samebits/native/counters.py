@@ -34,7 +34,7 @@ class Counters:
                 self.add(op, column, times * count)
 
     def add_launches(self, other: Counters, times: int = 1) -> None:
-        self.add_all(other, TAKEN_FROM_XLA + 1, times)
+        self.add_all(other, len(RULE_SETS), times)
 
     def launches(self) -> dict[str, int]:
         by_rules = [self.read(column) for column in range(len(RULE_SETS))]

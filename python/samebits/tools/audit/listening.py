@@ -24,8 +24,8 @@ from samebits.tf import accounting, glue, installed, lines, xla
 from samebits.tools.audit import advice
 from samebits.tools.audit.origins import Origins, described
 
-# As tf_ops/graph_watch.cc names them.
-CONVOLUTION, IS_FINITE = "float32 convolution", "IsFinite"
+# The kinds of node that an audit looks out for, besides ops, as tf_ops names them.
+CONVOLUTION, IS_FINITE, FROM_XLA = _KINDS = "float32 convolution", "IsFinite", "taken from XLA"
 FIRST_SEEN, _MADE_NAN = -1, -2
 
 
@@ -55,7 +55,7 @@ _left_for: dict[int, list[News]] = {}  # a thread that was still in its eager op
 def prepare(table: Table, other_ops: bool, sample_limit: int = 0) -> None:
     """Makes a new table that of an audit."""
     table.watches_other_ops, table.sample_limit = other_ops, sample_limit
-    names = [*native.ops(), *(row.op for row in neighbours.NEIGHBOURS), CONVOLUTION, IS_FINITE]
+    names = [*native.ops(), *(row.op for row in neighbours.NEIGHBOURS), *_KINDS]
     for watched, op in zip(table.watched_types, names):
         watched.name = op.encode()
 

@@ -14,7 +14,7 @@ from samebits.base.terms import CANN, CAUSES, DTYPES, RULE_SETS
 from samebits.native.run_folder import Ended, RunFolder, Started
 from samebits.native.table import Row, Table
 from samebits.ops import neighbours
-from samebits.tools.audit.listening import CONVOLUTION, FIRST_SEEN, IS_FINITE, Located
+from samebits.tools.audit.listening import CONVOLUTION, FIRST_SEEN, FROM_XLA, IS_FINITE, Located
 from samebits.tools.audit.parts import Hit, Node, WatchedOp, built
 from samebits.tools.audit.report import AuditReport
 
@@ -126,7 +126,7 @@ def _report(
         not_chosen=native.in_order(set(seen) - set(taken)),
         caveats=ops.caveats(native.in_order(node.op for node in nodes)),
         never_ran=[one for one in absent if one.reason == _NEVER_RAN],
-        xla_was_off=folder.counts.was_xla_switched_off(),
+        xla_was_off=FROM_XLA in seen,
     )
 
 
