@@ -1,5 +1,7 @@
 """The fixed names that reports and stored files use. Each list is in the order of the C++."""
 
+from __future__ import annotations
+
 DTYPES = ("float32", "float16", "bfloat16", "int32")
 BACKENDS = ("sim", "sim-checked", "npu")
 
