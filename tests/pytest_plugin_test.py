@@ -70,7 +70,7 @@ def test_it_fails_the_tests_with_a_finding(tmp_path, options, failing):
 
 START = SUITE.partition("@pytest.fixture")[0] + "def bug(): grad(tf.sqrt, [-1.0, 2])\n"
 HIDING_PLACES = """
-import subprocess, sys, unittest
+import subprocess, sys, unittest, unittest.mock
 bug()
 
 class Cases(unittest.TestCase):
@@ -95,7 +95,17 @@ def cleaned():
     bug()
 def test_teardown(cleaned): pass
 def test_child(): subprocess.run([sys.executable, "-c", START + "bug()"], check=True)
-def test_healthy(): grad(tf.square, [1.0, 2])
+def test_healthy():
+    with unittest.mock.patch("builtins.open", unittest.mock.mock_open()) as opened:
+        tf.function(lambda x: tf.math.divide_no_nan(x, x), autograph=False)(tf.ones(2))
+    assert not opened.called
+@pytest.fixture(scope="module")
+def shared():
+    yield
+    bug()
+def test_shared(shared): pass
+@pytest.mark.samebits_accept
+def test_last(): pass
 """
 # As the plugins that rerun a test do: only the last attempt's reports are logged.
 RERUNS = """
@@ -111,8 +121,15 @@ def pytest_runtest_protocol(item, nextitem):
 
 def test_a_finding_counts_whatever_becomes_of_its_test(tmp_path):
     output = run(tmp_path, f"START = {START!r}{START}{HIDING_PLACES}", "--samebits", status=1)
-    assert "6 had a finding that fails" in output
-    for place in ("outside the tests", "::test_xpass", "::test_xfail", "::test_skipped"):
+    assert "7 had a finding that fails" in output
+    assert ("Not examined in" in output, "::test_healthy" in output) == (False, False)
+    for place in (
+        "outside the tests",
+        "::test_xpass",
+        "::test_xfail",
+        "::test_skipped",
+        "::test_shared",
+    ):
         assert re.search(f"^Finding in .*{place}: Relu6Grad", output, re.M)
 
 

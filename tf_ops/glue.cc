@@ -6,6 +6,7 @@
 #include "tf_ops/host_watch.cc"
 #include "tf_ops/kernel.cc"
 #include "tf_ops/kernel_watch.cc"
+#include "tf_ops/nan_watch.cc"
 #include "tf_ops/own_ops.cc"
 #include "tf_ops/state.cc"
 #include "tf_ops/takeover.cc"

@@ -1,6 +1,7 @@
 #include "tf_ops/kernel.h"
 
 #include <algorithm>
+#include <cstring>
 #include <mutex>
 #include <vector>
 
@@ -44,6 +45,7 @@ class Kernel : public tf::OpKernel {
     needs_equal_shapes_ = is_stock_ && Ops()[op_].broadcasts == 0;
     is_eager_ = name() == type_string();  // An eager call has no name of its own.
     is_taken_from_xla_ = HasMark(context->def(), kTakenFromXlaMark);
+    is_clustered_ = HasMark(context->def(), kClusteredMark);
     is_unchosen_ = HasMark(context->def(), kUnchosenMark);
     if (!is_stock_) {
       std::string semantics;
@@ -98,6 +100,13 @@ class Kernel : public tf::OpKernel {
     if (!is_unchosen_) {
       const int32_t baseline = call.semantics == SAMEBITS_CANN ? own_rules : call.semantics;
       samebits_audit(&call, baseline, name().c_str(), is_eager_);
+      // TensorFlow's own kernel may run in XLA's place: for a cluster, or to fold constants, which
+      // happens outside any function. That matters where a NaN arrives.
+      const bool may_lack_xla = is_clustered_ || context->function_library() == nullptr;
+      if (is_taken_from_xla_ && may_lack_xla && chosen_rules == kOwnRules &&
+          Ops()[op_].is_gate != 0 && !IsFinite(x)) {
+        samebits_audit(&call, SAMEBITS_TENSORFLOW, name().c_str(), is_eager_);
+      }
     }
     call.output = const_cast<char*>(output->tensor_data().data());
     SamebitsError error;
@@ -119,6 +128,7 @@ class Kernel : public tf::OpKernel {
   bool is_stock_ = false;
   bool is_eager_ = false;
   bool is_taken_from_xla_ = false;
+  bool is_clustered_ = false;
   bool is_unchosen_ = false;
   bool needs_equal_shapes_ = false;
 };
@@ -172,6 +182,24 @@ std::set<std::string> OtherDevicesOf(const std::string& op_name) {
     }
   }
   return devices;
+}
+
+// Adding 1 to an exponent carries into the sign only if the exponent has all its bits set.
+bool IsFinite(const tf::Tensor& tensor) {
+  const uint64_t lanes = tensor.dtype() == tf::DT_FLOAT ? 0x0001000000010000 : 0x0001000100010001;
+  const uint64_t step = lanes * (tensor.dtype() == tf::DT_HALF ? 0x0400 : 0x0080);
+  const uint64_t signs = lanes * 0x8000;
+  const auto bytes = tensor.tensor_data();
+  uint64_t carries = 0;
+  uint64_t word = 0;
+  size_t at = 0;
+  for (; at + sizeof(word) <= bytes.size(); at += sizeof(word)) {
+    std::memcpy(&word, bytes.data() + at, sizeof(word));
+    carries |= (word & ~signs) + step;
+  }
+  word = 0;
+  std::copy(bytes.begin() + at, bytes.end(), reinterpret_cast<char*>(&word));
+  return ((carries | ((word & ~signs) + step)) & signs) == 0;
 }
 
 tf::DataType TypeOf(const tf::NodeDef& node) {

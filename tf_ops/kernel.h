@@ -42,6 +42,9 @@ void RegisterKernel(const std::string& op_name, tf::DataType type, const std::st
 // tensors for a kernel which asks for host memory: GPUs and pluggable devices.
 std::set<std::string> OtherDevicesOf(const std::string& op_name);
 
+// For the three types of float that we have.
+bool IsFinite(const tf::Tensor& tensor);
+
 // DT_INVALID if the node has no attribute T, or leaves it open.
 tf::DataType TypeOf(const tf::NodeDef& node);
 

@@ -1,7 +1,6 @@
 // Kernels for an audit that run TensorFlow's own and look on, so a node computes exactly what it
 // would without us. No graph pass would see an eager call, or a value.
 #include <algorithm>
-#include <cstring>
 #include <string>
 #include <vector>
 
@@ -33,24 +32,6 @@ class NotingKernel : public tf::OpKernel {
   int32_t op_;
   std::string reason_;
 };
-
-// Adding 1 to an exponent carries into the sign only if the exponent has all its bits set.
-bool IsFinite(const tf::Tensor& tensor) {
-  const uint64_t lanes = tensor.dtype() == tf::DT_FLOAT ? 0x0001000000010000 : 0x0001000100010001;
-  const uint64_t step = lanes * (tensor.dtype() == tf::DT_HALF ? 0x0400 : 0x0080);
-  const uint64_t signs = lanes * 0x8000;
-  const auto bytes = tensor.tensor_data();
-  uint64_t carries = 0;
-  uint64_t word = 0;
-  size_t at = 0;
-  for (; at + sizeof(word) <= bytes.size(); at += sizeof(word)) {
-    std::memcpy(&word, bytes.data() + at, sizeof(word));
-    carries |= (word & ~signs) + step;
-  }
-  word = 0;
-  std::copy(bytes.begin() + at, bytes.end(), reinterpret_cast<char*>(&word));
-  return ((carries | ((word & ~signs) + step)) & signs) == 0;
-}
 
 // For a node of another op. `kCanMakeNan` is for one such as Log, where a NaN often begins.
 template <bool kCanMakeNan>

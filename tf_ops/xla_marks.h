@@ -9,6 +9,9 @@ namespace samebits_tf {
 
 // On a node that XLA would have compiled.
 constexpr char kTakenFromXlaMark[] = "_samebits_taken_from_xla";
+// On one of those in an automatic cluster, which TensorFlow may also run without XLA, as it does
+// the first time that a shape changes.
+constexpr char kClusteredMark[] = "_samebits_clustered";
 // On one of an op that was not chosen, which has become our own op only to keep XLA's rules.
 constexpr char kUnchosenMark[] = "_samebits_unchosen";
 

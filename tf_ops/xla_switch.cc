@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "tensorflow/core/common_runtime/optimization_registry.h"
 #include "tensorflow/core/framework/node_def_util.h"
 #include "tensorflow/core/graph/graph.h"
+#include "tf_ops/nan_watch.h"
 #include "tf_ops/node_walk.h"
 #include "tf_ops/state.h"
 #include "tf_ops/takeover.h"
@@ -47,6 +49,7 @@ class XlaSwitch {
   }
 
   tf::Status OffForClusters() {
+    is_in_a_cluster_ = true;
     std::map<std::string, std::vector<tf::Node*>> clusters;
     for (tf::Node* node : Nodes()) {
       const tf::AttrValue* cluster = node->attrs().Find(kCluster);
@@ -60,6 +63,7 @@ class XlaSwitch {
       if (std::any_of(nodes.begin(), nodes.end(), [&](auto* n) { return Matters(n->def()); }) &&
           std::all_of(nodes.begin(), nodes.end(), [&](auto* n) { return CanRun(n->def()); })) {
         NoteXlaIsOff();
+        TF_RETURN_IF_ERROR(WatchResults(nodes));
         for (tf::Node* node : nodes) {
           node->ClearAttr(kCluster);
           TF_RETURN_IF_ERROR(Rewrite(node, true));
@@ -108,13 +112,53 @@ class XlaSwitch {
            });
   }
 
-  static bool Mark(tf::NodeDef& node) {
+  tf::Status WatchResults(const std::vector<tf::Node*>& cluster) {
+    const std::set<const tf::Node*> inside(cluster.begin(), cluster.end());
+    for (tf::Node* node : cluster) {
+      std::set<int> results;
+      for (const tf::Edge* edge : node->out_edges()) {
+        if (!edge->IsControlEdge() && inside.count(edge->dst()) == 0) {
+          results.insert(edge->src_output());
+        }
+      }
+      for (const int index : results) {
+        if (samebits_audit_is_on() != 0 && tf::DataTypeIsFloating(node->output_type(index))) {
+          const std::string name = node->name() + "/result_" + std::to_string(index);
+          tf::Status status;
+          tf::Node* const watch =
+              graph_.AddNode(NanWatchOf(node->name(), node->output_type(index), name), &status);
+          TF_RETURN_IF_ERROR(status);
+          watch->set_assigned_device_name(node->assigned_device_name());
+          graph_.AddEdge(node, index, watch, 0);
+          graph_.AddControlEdge(watch, graph_.sink_node());
+        }
+      }
+    }
+    return tf::Status();
+  }
+
+  static void WatchResults(tf::FunctionDef& function) {
+    for (int index = 0; index < function.signature().output_arg_size(); ++index) {
+      const tf::OpDef::ArgDef& result = function.signature().output_arg(index);
+      if (samebits_audit_is_on() != 0 && tf::DataTypeIsFloating(result.type())) {
+        const std::string name = "compiled_result_" + std::to_string(index);
+        *function.add_node_def() =
+            NanWatchOf(function.ret().at(result.name()), result.type(), name);
+        function.mutable_signature()->add_control_output(name);
+        (*function.mutable_control_ret())[name] = name;
+        function.mutable_signature()->set_is_stateful(true);
+      }
+    }
+  }
+
+  bool Mark(tf::NodeDef& node) const {
     const int32_t op = FindOp(node.op());
     if (op < 0 || node.op() != Ops()[op].name) {
       return false;
     }
     auto& attributes = *node.mutable_attr();
     attributes[kTakenFromXlaMark].set_b(true);
+    attributes[kClusteredMark].set_b(is_in_a_cluster_);
     if (!IsChosen(op) && Ops()[op].is_gate != 0) {
       node.set_op(kOwnPrefix + node.op());
       attributes["semantics"].set_s("xla");
@@ -164,6 +208,9 @@ class XlaSwitch {
       for (tf::NodeDef& node : *copy.mutable_node_def()) {
         has_changed = Rewrite(node, is_for_xla) || has_changed;
       }
+      if (is_for_xla && (HasMark(copy, kMustCompile) || HasMark(copy, kCompile))) {
+        WatchResults(copy);
+      }
       if (is_for_xla) {
         for (const char* mark : {kMustCompile, kCompile, "_noinline"}) {
           copy.mutable_attr()->erase(mark);
@@ -206,6 +253,7 @@ class XlaSwitch {
   std::vector<tf::DeviceType> devices_{tf::DeviceType(tf::DEVICE_CPU)};
   std::map<std::pair<std::string, bool>, std::string> names_;
   tf::FunctionDefLibrary new_functions_;
+  bool is_in_a_cluster_ = false;
 };
 
 template <tf::Status (XlaSwitch::*kStep)()>

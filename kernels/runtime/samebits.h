@@ -161,7 +161,8 @@ SAMEBITS_API void samebits_audit(const SamebitsCall* call, int32_t baseline, con
  */
 SAMEBITS_API void samebits_audit_expect(int32_t op, const char* node, int32_t must_run);
 
-/* These note a node of that op which will not reach our kernels, and other work that is missed. */
+/* These note a node that the audit cannot judge, and other work that is missed. */
+enum { SAMEBITS_NO_OP = 255 }; /* for a node that is of none of our ops */
 SAMEBITS_API void samebits_audit_escape(int32_t op, const char* node, const char* reason);
 SAMEBITS_API void samebits_audit_gap(const char* reason);
 

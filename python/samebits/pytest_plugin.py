@@ -59,6 +59,8 @@ class _Auditor:
             raise pytest.UsageError(f"samebits: {error}") from error
         config.add_cleanup(self._audit.close)
         self._tally = self._audit.tally
+        self._item: Any = None
+        self._first_users: dict[Any, Any] = {}  # of the fixtures that are set up
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: Any) -> None:
@@ -69,8 +71,19 @@ class _Auditor:
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
         self._audit.end_part(_OUTSIDE)
         self._tally.tests.append(item.nodeid)
+        self._item = item
         yield
         self._audit.end_part(item.nodeid, _accepted_by(item))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> None:
+        self._first_users[fixturedef] = self._item
+
+    def pytest_fixture_post_finalizer(self, fixturedef: Any) -> None:
+        """A shared fixture is torn down with some later test, whose marks say nothing of it."""
+        item = self._first_users.pop(fixturedef, None)
+        if item is not None:
+            self._audit.end_part(item.nodeid, _accepted_by(item))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:

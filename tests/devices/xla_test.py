@@ -8,7 +8,7 @@ import tensorflow as tf
 
 import samebits
 import tests.support.eager  # noqa: F401
-from samebits.base.terms import CREATED, SIGN_OF_ZERO
+from samebits.base.terms import CREATED, HIDDEN, SIGN_OF_ZERO
 from tests.support.programs import command, script
 from tests.support.screen import unwrapped
 from tests.support.versions import IS_TF1
@@ -124,6 +124,25 @@ def test_what_only_xla_can_run_stays_with_it_and_is_named():
     }
 
 
+def test_a_nan_that_xla_itself_may_hide_is_no_pass():
+    def masked_mean(x):
+        return tf.math.divide_no_nan(tf.reduce_sum(tf.math.log(x) * tf.cast(x > 0, x.dtype)), 2.0)
+
+    assert np.isfinite(compiled(masked_mean)(X))
+    with samebits.auditing() as audit:
+        compiled(masked_mean)(X)
+    assert audit.report.exit_status("training") == 2
+    assert "NaN without XLA" in repr(audit)
+
+
+def test_constants_that_tensorflow_folds_before_xla_are_held_to_its_rules_too():
+    with samebits.auditing() as audit:
+        compiled(lambda x: x + slope(tf.constant([-1.0, 4.0]), lambda x: tf.sqrt(tf.nn.relu6(x))))(
+            X
+        )
+    assert audit.report.causes == {HIDDEN: 1}
+
+
 def test_other_ops_are_watched_there_too():
     with samebits.auditing(other_ops=True) as audit:
         compiled(lambda x: tf.math.xlog1py(x, x * 1e-7))(X)
@@ -148,6 +167,7 @@ os.environ["TF_XLA_FLAGS"] += " --tf_xla_enable_xla_devices"
 def test_a_cluster_is_examined_and_xlas_own_device_is_named(tmp_path):
     text = """
 print(tf.function(lambda x: tf.sinh(slope(x + x)))(X)[0].numpy())
+tf.function(lambda x: tf.sinh(tf.math.divide_no_nan(tf.math.log(x), x + 9)) + x)(X)
 with tf.device("/device:XLA_CPU:0"):
     tf.math.multiply_no_nan(X, X)
     tf.function(lambda x: tf.raw_ops.DivNoNan(x=x, y=x + 3, name="n"))(X)
@@ -155,8 +175,9 @@ with tf.device("/device:XLA_CPU:0"):
     program = script(tmp_path, CLUSTERED + SLOPE + text)
     assert command("run", "--audit-json", tmp_path / "audit.json", program).stdout == "0.0\n"
     report = json.loads((tmp_path / "audit.json").read_text())
-    assert report["causes"] == {CREATED: 1}
-    assert {omission["op"] for omission in report["not_examined"]} == {"MulNoNan", "DivNoNan"}
+    # TensorFlow may run a cluster with or without XLA.
+    assert report["causes"] == {HIDDEN: 1, CREATED: 1}
+    assert {omission["op"] for omission in report["not_examined"]} == {"MulNoNan", "DivNoNan", None}
 
 
 def test_explicit_rules_apply_everywhere_and_an_unchosen_op_keeps_xlas(tmp_path):

@@ -290,6 +290,15 @@ config = v1.ConfigProto()
 config.graph_options.optimizer_options.global_jit_level = v1.OptimizerOptions.ON_1
 print(masked(run=in_session, make_session=lambda: v1.Session(config=config)))
 """
+COMPILED_METHOD = """
+class Model:
+    @tf.function(jit_compile=True)
+    def step(self, gradients, features):
+        return stock(gradients, features)
+
+model = Model()
+print(model.step(tf.constant([-1.0]), tf.constant([7.0]))[0].numpy())
+"""
 COMPILED = """
 compiled = tf.function(stock, jit_compile=True)
 print(compiled(tf.constant([-1.0]), tf.constant([7.0]))[0].numpy())
@@ -302,8 +311,9 @@ print(compiled(tf.constant([-1.0]), tf.constant([7.0]))[0].numpy())
         ("", IN_A_CLUSTER),
         ("import os; os.environ['TF_XLA_FLAGS'] = '--tf_xla_auto_jit=2'\n", "print(masked())"),
         pytest.param(OPENS, COMPILED, marks=on_device),
+        pytest.param(OPENS, COMPILED_METHOD, marks=on_device),
     ],
-    ids=["config", "environment", "ported"],
+    ids=["config", "environment", "ported", "method"],
 )
 def test_a_program_that_asks_for_xla_stops_and_names_the_flag(witnessed, tmp_path, first, text):
     path = program(tmp_path, text, first)

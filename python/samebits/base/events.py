@@ -12,6 +12,8 @@ import contextlib
 import ctypes
 import json
 import os
+from io import FileIO
+from os import open as _open
 from pathlib import Path
 from typing import Any, Callable, TypeVar
 
@@ -26,9 +28,8 @@ def append(folder: str | Path, event: tuple[Any, ...]) -> bool:
     *fields, text = event
     line = "\t".join([type(event).__name__, json.dumps(fields), text.replace("\0", "")])
     record, path = b"\0%s\0" % line.encode(errors="backslashreplace"), Path(folder) / _FILE
-    with contextlib.suppress(OSError), open(
-        os.open(path, os.O_WRONLY | os.O_APPEND), "wb", 0
-    ) as log:
+    # It avoids `open`, which a test of the program's may have mocked.
+    with contextlib.suppress(OSError), FileIO(_open(path, os.O_WRONLY | os.O_APPEND), "w") as log:
         if log.write(record) == len(record):
             return True
     with contextlib.suppress(OSError):

@@ -86,6 +86,7 @@ class NpuDevice:
     ) -> None:
         self._before_opening, self._on_xla = before_opening, on_xla
         self._lock = threading.RLock()
+        self._compiled: dict[int, Any] = {}  # the bodies whose jit_compile npu_device has dropped
 
     @staticmethod
     def opened_so_far() -> list[int]:
@@ -117,13 +118,25 @@ class NpuDevice:
                         on_first_eager_work()
 
         patches.wrap(context.Context, "ensure_initialized", start_context)
-        patches.wrap(def_function.Function, "__init__", self._make_function)
+        patches.wrap(def_function.Function, "_initialize", self._use_function)
         context.Context.optimizer_jit = jit.setter(set_jit)
 
-    def _make_function(self, original: Any, *arguments: Any, **options: Any) -> Any:
-        if options.get("jit_compile") or options.get("experimental_compile"):
+    def _use_function(self, _original: Any, *arguments: Any, **options: Any) -> Any:
+        """Only a use counts, because Keras makes compiled functions as it is imported."""
+        function = arguments[0]
+        if function._jit_compile or id(_unwrapped(function._python_function)) in self._compiled:
             self._on_xla(JIT_COMPILE)
-        return original(*arguments, **options)
+        return _original(*arguments, **options)
+
+    def _make_function(
+        self, original: Any, func: Any = None, *arguments: Any, **options: Any
+    ) -> Any:
+        def decorate(body: Any) -> Any:
+            if options.get("jit_compile") or options.get("experimental_compile"):
+                self._compiled[id(_unwrapped(body))] = body
+            return original(body, *arguments, **options)
+
+        return decorate if func is None else decorate(func)
 
     @patches.needed(_OPEN)
     def open(self, if_options_change: str) -> str:
@@ -163,5 +176,15 @@ class NpuDevice:
             return original(handle, name, device, self._before_opening(device, options), *others)
 
         patches.wrap(backends, "Open", open_device)
-        # as_default() puts this in the place of tf.function. It drops jit_compile.
-        patches.wrap(sys.modules[_DEVICE_MODULE], "npu_compat_function", self._make_function)
+        # as_default() puts these in the place of tf.function and of its call. The first drops
+        # jit_compile, and the second inlines a compiled function.
+        module = sys.modules[_DEVICE_MODULE]
+        patches.wrap(module, "npu_compat_function", self._make_function)
+        patches.wrap(module, "_never_nested_function_call", self._use_function)
+
+
+def _unwrapped(body: Any) -> Any:
+    from tensorflow.python.util import tf_decorator
+
+    inner = tf_decorator.unwrap(body)[1]
+    return getattr(inner, "__func__", inner)

@@ -102,7 +102,7 @@ def npu_compat_function(func=None, *arguments, **options):
     return decorate if func is None else decorate(func)
 
 
-def _call_by_name(self, *arguments, **options):
+def _never_nested_function_call(self, *arguments, **options):
     assert self._python_function.__name__
     return _call(self, *arguments, **options)
 
@@ -117,7 +117,7 @@ class _Handle:
         if "DropOutDoMask" not in ops.gradient_registry.list():
             tf.RegisterGradient("DropOutDoMask")(lambda node, upstream: None)
         tf.function = def_function.function = npu_compat_function
-        def_function.Function.__call__ = _call_by_name
+        def_function.Function.__call__ = _never_nested_function_call
         npu_convert.npu_convert_api()
         return self
 

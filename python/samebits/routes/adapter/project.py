@@ -136,7 +136,7 @@ class Project(NamedTuple):
     def signature(self) -> int:
         """What this build's witness writes, plus the number of the rule set. As float32 bits it is
         an ordinary number, which nothing on the way to the host would alter."""
-        return 0x40000000 | int(self.build_id[:7], 16) << 1
+        return 0x40000000 | int(self.build_id[:8], 16) >> 5 << 2
 
     def write(self, folder: Path) -> None:
         for name, text in self.files.items():

@@ -3,6 +3,9 @@
 That happens under `python -I`, `-E` or `-S`, without PYTHONPATH, or behind another tool's
 sitecustomize. No event tells of it, so a thread looks. Importing TensorFlow takes longer than the
 time between two looks.
+
+Under pytest the thread shares its process with tests that mock `open` and `os`, and count the
+calls. So it reads /proc through functions that it took beforehand, and not through psutil.
 """
 
 from __future__ import annotations
@@ -10,10 +13,9 @@ from __future__ import annotations
 import contextlib
 import os
 import threading
-import time
-from pathlib import Path
-
-import psutil
+from io import FileIO
+from os import listdir, readlink
+from time import thread_time
 
 from samebits.base import child, screen
 from samebits.base.messages import Gap
@@ -25,15 +27,10 @@ _TENSORFLOW = b"libtensorflow_framework"
 _SECONDS_BETWEEN = (0.1, 0.5)
 
 
-def this_process() -> psutil.Process:
-    """By the number that /proc knows it by, which in a container may not be its own."""
-    return psutil.Process(int(os.readlink("/proc/self")))
-
-
 class Lookout:
     def __init__(self, folder: RunFolder) -> None:
         self._folder, self._has_stopped = folder, threading.Event()
-        self._missed: set[psutil.Process] = set()
+        self._missed: set[str] = set()
         self._thread = threading.Thread(target=self._keep_looking, daemon=True)
         self._thread.start()
 
@@ -44,18 +41,18 @@ class Lookout:
     def _keep_looking(self) -> None:
         shortest, longest = _SECONDS_BETWEEN
         while True:
-            begin = time.thread_time()
+            begin = thread_time()
             self._look()
-            pause = min(max(50 * (time.thread_time() - begin), shortest), longest)
-            if self._has_stopped.wait(pause):
+            if self._has_stopped.wait(min(max(50 * (thread_time() - begin), shortest), longest)):
                 return self._look()
 
     def _look(self) -> None:
         # The hook maps the table before TensorFlow loads. A fork keeps it, and an exec does not.
         name = os.fsencode(f"{self._folder.path.name}/{table.FILE}")
-        for process in set(this_process().children(recursive=True)) - self._missed:
-            with contextlib.suppress(psutil.Error, OSError):  # The process has just ended.
-                words = process.cmdline()  # A process that has ended has none.
+        for process in set(_descendants()) - self._missed:
+            with contextlib.suppress(OSError):  # The process has just ended.
+                # A process that has ended has no words.
+                words = os.fsdecode(_read(process, "cmdline")).split("\0")[:-1]
                 if words and not child.is_asked(words) and _is_missed(process, name):
                     self._missed.add(process)
                     command = screen.shortened(" ".join(words[1:]) or words[0], 40)
@@ -63,10 +60,27 @@ class Lookout:
                     self._folder.add(Gap(reason))
 
 
-def _is_missed(process: psutil.Process, table_name: bytes) -> bool:
+def _read(process: str, part: str) -> bytes:
+    with FileIO(f"/proc/{process}/{part}") as file:
+        return file.readall()
+
+
+def _descendants() -> list[str]:
+    children: dict[str, list[str]] = {}
+    for process in filter(str.isdigit, listdir("/proc")):
+        with contextlib.suppress(OSError, IndexError):
+            parent = _read(process, "stat").rpartition(b")")[2].split()[1].decode()
+            children.setdefault(parent, []).append(process)
+    # In a container, the number that /proc knows this process by may not be its own.
+    found = [readlink("/proc/self")]
+    for process in found:
+        found += children.pop(process, [])
+    return found[1:]
+
+
+def _is_missed(process: str, table_name: bytes) -> bool:
     def lacks_the_table() -> bool:
-        # psutil would read the statistics of each mapping too, which slows a large process down.
-        mappings = Path(f"/proc/{process.pid}/maps").read_bytes()
+        mappings = _read(process, "maps")
         return _TENSORFLOW in mappings and table_name not in mappings
 
     try:
@@ -74,4 +88,4 @@ def _is_missed(process: psutil.Process, table_name: bytes) -> bool:
         # meanwhile.
         return lacks_the_table() and lacks_the_table()
     except PermissionError:  # as under sudo
-        return process.name().startswith("python") and bool(process.cmdline())
+        return _read(process, "comm").startswith(b"python") and bool(_read(process, "cmdline"))

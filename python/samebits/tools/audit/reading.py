@@ -199,4 +199,4 @@ def _hit(met: ConditionMet, names: Sequence[str], lines: _Lines) -> Hit:
 
 def _omission(row: Row) -> Omission:
     name, reason = (text.decode(errors="replace") for text in (row.name, row.escape))
-    return Omission(name, list(native.ops())[row.op], reason)
+    return Omission(name, dict(enumerate(native.ops())).get(row.op), reason)

@@ -17,7 +17,6 @@ from typing import Iterable, Mapping, NoReturn
 
 import psutil
 
-from samebits.tools.audit.lookout import this_process
 from samebits.tools.run.sentinel import Sentinel, is_stopped
 
 # How long to wait for processes that will end by themselves, such as multiprocessing's helpers.
@@ -100,7 +99,8 @@ class Program:
         ours, deadline = {self._sentinel.pid, *helpers}, time.monotonic() + GRACE_SECONDS
         while True:
             found = {}
-            for process in this_process().children():
+            # In a container, the number that /proc knows the launcher by may not be its own.
+            for process in psutil.Process(int(os.readlink("/proc/self"))).children():
                 with contextlib.suppress(psutil.Error):
                     if process.pid not in ours and process.status() != psutil.STATUS_ZOMBIE:
                         found[process.pid] = process.name()
