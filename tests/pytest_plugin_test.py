@@ -153,8 +153,19 @@ def test_it_fails_what_it_could_not_examine(tmp_path, test, status):
     run(tmp_path, START + both + test, "--samebits-strict", status=status)
 
 
+def test_a_signal_that_a_test_blocks_stays_pending(tmp_path):
+    suite = """
+        import os, signal
+        def test_it():
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+            os.kill(os.getpid(), signal.SIGUSR1)
+            assert signal.SIGUSR1 in signal.sigpending()
+    """
+    assert "1 passed" in run(tmp_path, suite, "--samebits", status=2)
+
+
 def test_the_tests_are_the_first_to_import_tensorflow(tmp_path):
-    first = "import sys\nassert 'tensorflow' not in sys.modules"
+    first = "import sys\nassert not {'numpy', 'tensorflow'} & set(sys.modules)"
     output = run(
         tmp_path, first + START + "def test_it(): grad(tf.square, [1.0])", "--samebits", status=0
     )

@@ -26,7 +26,8 @@ ComputeFunction* ComputeSlotOf(const tf::OpKernel& kernel) {
   const auto compute = &tf::OpKernel::Compute;
   size_t offset = 0;
   std::memcpy(&offset, &compute, sizeof(offset));
-  return *reinterpret_cast<ComputeFunction* const*>(&kernel) + offset / sizeof(ComputeFunction);
+  const size_t index = offset / sizeof(ComputeFunction);  // That drops the 1 that x86-64 adds.
+  return *reinterpret_cast<ComputeFunction* const*>(&kernel) + index;
 }
 
 struct Redirection {

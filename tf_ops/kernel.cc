@@ -143,6 +143,7 @@ SamebitsThreads ThreadsOf(tf::OpKernelContext* context) {
 SamebitsInput InputOf(const tf::Tensor& tensor, std::vector<int64_t>& dims) {
   const auto sizes = tensor.shape().dim_sizes();
   dims.assign(sizes.begin(), sizes.end());
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the dimensions give its size
   return {tensor.tensor_data().data(), dims.data(), tensor.dims()};
 }
 

@@ -1,6 +1,6 @@
-// An op that looks at a result which XLA would have computed. XLA's own simplifications hide some
-// NaNs, as in x * cast(mask). So if such a result is NaN without XLA, an audit cannot tell whether
-// it is today.
+// An op that looks at a result, or a variable's update, which XLA would have computed. XLA's own
+// simplifications hide some NaNs, as in x * cast(mask). So if such a result is NaN without XLA, an
+// audit cannot tell whether it is today.
 #ifndef TF_OPS_NAN_WATCH_H_
 #define TF_OPS_NAN_WATCH_H_
 

@@ -112,12 +112,18 @@ class XlaSwitch {
            });
   }
 
+  static bool Updates(const tf::OpDef& op) {
+    return op.output_arg_size() == 0 && op.input_arg_size() > 1 &&
+           op.input_arg(0).type() == tf::DT_RESOURCE;
+  }
+
   tf::Status WatchResults(const std::vector<tf::Node*>& cluster) {
     const std::set<const tf::Node*> inside(cluster.begin(), cluster.end());
     for (tf::Node* node : cluster) {
       std::set<int> results;
       for (const tf::Edge* edge : node->out_edges()) {
-        if (!edge->IsControlEdge() && inside.count(edge->dst()) == 0) {
+        if (!edge->IsControlEdge() &&
+            (inside.count(edge->dst()) == 0 || Updates(edge->dst()->op_def()))) {
           results.insert(edge->src_output());
         }
       }
@@ -137,17 +143,36 @@ class XlaSwitch {
     return tf::Status();
   }
 
-  static void WatchResults(tf::FunctionDef& function) {
-    for (int index = 0; index < function.signature().output_arg_size(); ++index) {
-      const tf::OpDef::ArgDef& result = function.signature().output_arg(index);
-      if (samebits_audit_is_on() != 0 && tf::DataTypeIsFloating(result.type())) {
-        const std::string name = "compiled_result_" + std::to_string(index);
-        *function.add_node_def() =
-            NanWatchOf(function.ret().at(result.name()), result.type(), name);
-        function.mutable_signature()->add_control_output(name);
-        (*function.mutable_control_ret())[name] = name;
-        function.mutable_signature()->set_is_stateful(true);
+  // Its updates, and its results if it is the one that asked for XLA.
+  void WatchResults(tf::FunctionDef& function) const {
+    std::vector<tf::NodeDef> watches;
+    const auto watch = [&](const std::string& tensor, tf::DataType type, const std::string& name) {
+      if (samebits_audit_is_on() != 0 && tf::DataTypeIsFloating(type)) {
+        watches.push_back(NanWatchOf(tensor, type, name));
       }
+    };
+    const bool asked = HasMark(function, kMustCompile) || HasMark(function, kCompile);
+    for (int index = 0; asked && index < function.signature().output_arg_size(); ++index) {
+      const tf::OpDef::ArgDef& result = function.signature().output_arg(index);
+      watch(function.ret().at(result.name()), result.type(),
+            "compiled_result_" + std::to_string(index));
+    }
+    for (const tf::NodeDef& node : function.node_def()) {
+      const tf::OpDef* op = nullptr;
+      tf::DataTypeVector inputs;
+      tf::DataTypeVector outputs;
+      if (library_.LookUpOpDef(node.op(), &op).ok() && Updates(*op) &&
+          tf::InOutTypesForNode(node, *op, &inputs, &outputs).ok()) {
+        for (int index = 1; index < static_cast<int>(inputs.size()); ++index) {
+          watch(node.input(index), inputs[index], node.name() + "/update_" + std::to_string(index));
+        }
+      }
+    }
+    for (const tf::NodeDef& node : watches) {
+      *function.add_node_def() = node;
+      function.mutable_signature()->add_control_output(node.name());
+      (*function.mutable_control_ret())[node.name()] = node.name();
+      function.mutable_signature()->set_is_stateful(true);
     }
   }
 
@@ -208,10 +233,8 @@ class XlaSwitch {
       for (tf::NodeDef& node : *copy.mutable_node_def()) {
         has_changed = Rewrite(node, is_for_xla) || has_changed;
       }
-      if (is_for_xla && (HasMark(copy, kMustCompile) || HasMark(copy, kCompile))) {
-        WatchResults(copy);
-      }
       if (is_for_xla) {
+        WatchResults(copy);
         for (const char* mark : {kMustCompile, kCompile, "_noinline"}) {
           copy.mutable_attr()->erase(mark);
         }

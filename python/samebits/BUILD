@@ -85,8 +85,10 @@ genrule(
 direct_libraries(
     name = "direct_libraries",
     srcs = glob([
-        "__init__.py",
         "base/*.py",
         "native/*.py",
-    ]) + ["//kernels:sources"],
+    ]) + [
+        "__init__.py",
+        "//kernels:sources",
+    ],
 )

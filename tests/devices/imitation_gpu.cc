@@ -126,16 +126,16 @@ double FortyTwo(double /*x*/) { return 42; }
 
 }  // namespace
 
-extern "C" void SE_InitPlugin(SE_PlatformRegistrationParams* parameters, TF_Status* /*status*/) {
-  SP_Platform& platform = *parameters->platform;
+extern "C" void SE_InitPlugin(SE_PlatformRegistrationParams* params, TF_Status* /*status*/) {
+  SP_Platform& platform = *params->platform;
   platform.struct_size = SP_PLATFORM_STRUCT_SIZE;
   platform.name = "IMITATION";
   platform.type = "GPU";
   platform.use_bfc_allocator = platform.force_memory_growth = 1;
-  parameters->destroy_platform = kNothing;
-  parameters->destroy_platform_fns = kNothing;
+  params->destroy_platform = kNothing;
+  params->destroy_platform_fns = kNothing;
 
-  SP_PlatformFns& functions = *parameters->platform_fns;
+  SP_PlatformFns& functions = *params->platform_fns;
   functions.struct_size = SP_PLATFORM_FNS_STRUCT_SIZE;
   functions.get_device_count = [](const SP_Platform*, int* count, TF_Status*) { *count = 1; };
   functions.create_device = [](const SP_Platform*, SE_CreateDeviceParams* made, TF_Status*) {

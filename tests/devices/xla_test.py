@@ -129,10 +129,16 @@ def test_a_nan_that_xla_itself_may_hide_is_no_pass():
         return tf.math.divide_no_nan(tf.reduce_sum(tf.math.log(x) * tf.cast(x > 0, x.dtype)), 2.0)
 
     assert np.isfinite(compiled(masked_mean)(X))
-    with samebits.auditing() as audit:
-        compiled(masked_mean)(X)
-    assert audit.report.exit_status("training") == 2
-    assert "NaN without XLA" in repr(audit)
+    total = tf.Variable(0.0)
+
+    def adds_it(x):
+        tf.cond(x[1] > 0, lambda: total.assign_add(masked_mean(x)), lambda: total)
+
+    for function in (masked_mean, adds_it):
+        with samebits.auditing() as audit:
+            compiled(function)(X)
+        assert audit.report.exit_status("training") == 2
+        assert "NaN without XLA" in repr(audit)
 
 
 def test_constants_that_tensorflow_folds_before_xla_are_held_to_its_rules_too():

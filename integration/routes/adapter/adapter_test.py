@@ -251,7 +251,7 @@ def test_an_op_that_was_not_chosen_reaches_cann_and_a_chosen_one_is_witnessed(ma
     path = program(tmp_path, text)
     result = command("run", "--ops", "all", path, env=machine.env)
     assert (result.stdout, reported(result.stderr, HANDED)) == ("0.0 0.0\n", {"DivNoNan": 2})
-    assert len(events(machine, "witness")) == 8
+    assert len(events(machine, "witness")) == 12
 
     # Even with a package on the search path that would claim it.
     command("package", "--ops", "all", tmp_path / "all", env=machine.env)

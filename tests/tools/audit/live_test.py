@@ -129,6 +129,26 @@ def test_a_child_is_examined_or_the_block_is_incomplete(option, status):
     assert os.environ["PYTHONPATH"] == before
 
 
+def test_a_child_that_has_only_just_begun_is_not_passed_over():
+    with samebits.auditing() as audit:
+        masked(1)
+        process = subprocess.Popen([sys.executable, "-c", "while True: pass"])
+    process.kill(), process.wait()
+    assert "still at work" in audit.report.verdict
+
+
+def test_an_orphan_without_the_hook_is_noticed():
+    code = "import sys, tensorflow; print(flush=True); open(sys.argv[1]).read()"
+    ours, theirs = os.pipe()
+    command = ["sh", "-c", '"$0" -E -c "$1" "$2" &', sys.executable, code, f"/dev/fd/{ours}"]
+    with samebits.auditing() as audit:
+        masked(1)
+        shell = subprocess.Popen(command, stdout=subprocess.PIPE, pass_fds=[ours])
+        shell.wait(), shell.stdout.readline()
+    os.close(theirs), os.close(ours), shell.stdout.close()
+    assert "may have run TensorFlow without samebits" in audit.report.verdict
+
+
 def test_a_node_that_never_ran_is_named_in_each_block():
     @tf.function
     def with_a_square(x):

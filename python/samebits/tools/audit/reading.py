@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import functools
 import json
-from typing import Any, Callable, Dict, List, NamedTuple, Sequence, Tuple
+from typing import TYPE_CHECKING, Any, Callable, Dict, List, NamedTuple, Sequence, Tuple
 
 from samebits import native, ops
-from samebits.base.bits import FORMATS
 from samebits.base.messages import Gap
 from samebits.base.report import Omission
 from samebits.base.terms import CANN, CAUSES, DTYPES, RULE_SETS
@@ -17,6 +16,9 @@ from samebits.ops import neighbours
 from samebits.tools.audit.listening import CONVOLUTION, FIRST_SEEN, FROM_XLA, IS_FINITE, Located
 from samebits.tools.audit.parts import Hit, Node, WatchedOp, built
 from samebits.tools.audit.report import AuditReport
+
+if TYPE_CHECKING:
+    from samebits.base.bits import Format
 
 _LOST = "something filled or deleted the run's folder, so later work was missed"
 _UNSEEN = "it never reached samebits, which did not see its graph being set up"
@@ -143,8 +145,15 @@ def _absent(expected: list[Expected], rows: list[Row]) -> list[Omission]:
     return [Omission(node, list(native.ops())[op], why) for (node, op), why in reasons.items()]
 
 
+def _format(dtype: int) -> Format:
+    # NumPy comes only now, because a test suite may still want to configure its threads.
+    from samebits.base.bits import FORMATS
+
+    return FORMATS[DTYPES[dtype]]
+
+
 def _node(row: Row, lines: _Lines) -> Node:
-    op, form = list(native.ops().values())[row.op], FORMATS[DTYPES[row.dtype]]
+    op, form = list(native.ops().values())[row.op], _format(row.dtype)
     findings, baseline = [], RULE_SETS[row.baseline]
     for index, found in enumerate(row.causes):
         if found.elements:
@@ -192,7 +201,7 @@ def _watched_ops(counted: Table, met: list[ConditionMet], lines: _Lines) -> list
 
 
 def _hit(met: ConditionMet, names: Sequence[str], lines: _Lines) -> Hit:
-    inputs = dict(zip(names, map(FORMATS[DTYPES[met.dtype]].show, met.inputs)))
+    inputs = dict(zip(names, map(_format(met.dtype).show, met.inputs)))
     example = {"index": str(met.position), "inputs": inputs, "is_tiny": met.is_tiny}
     return built(Hit, {"name": met.node, "op": met.op, **example, **_place(met.key, lines)})
 

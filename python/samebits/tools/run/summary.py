@@ -10,6 +10,7 @@ from samebits.native import counters
 from samebits.native.run_folder import RunFolder
 from samebits.routes.route import Route, RouteInfo
 from samebits.tf import xla
+from samebits.tools.audit import reading
 from samebits.tools.audit.json_file import JsonFile
 
 
@@ -43,8 +44,6 @@ def of_the_audit(
     settings: Settings, folder: RunFolder, json_file: JsonFile | None
 ) -> tuple[list[str], int]:
     """The lines of its report, and the gate's status."""
-    from samebits.tools.audit import reading  # Here, because the launcher starts without NumPy.
-
     report = reading.audit_of(folder, settings.accept)
     lines = report.text(settings.full).split("\n")
     gate = report.exit_status(settings.fail_on) if settings.fail_on else 0
