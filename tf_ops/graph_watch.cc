@@ -33,7 +33,7 @@ class GraphWatch : public tf::GraphOptimizationPass {
       const bool is_internal = node.op()[0] == '_';  // such as a function's _Arg
       const int32_t op = FindServedOp(node.op());
       if (op >= 0) {
-        samebits_audit_expect(op, node.name().c_str(), 0);
+        samebits_audit_expect(op, node.name().c_str());
       } else if (!is_internal) {
         samebits_audit_other_node((node.name() + ' ' + node.op()).c_str());
       }

@@ -1,17 +1,20 @@
-// An op that looks at a result, or a variable's update, which XLA would have computed. XLA's own
-// simplifications hide some NaNs, as in x * cast(mask). So if such a result is NaN without XLA, an
-// audit cannot tell whether it is today.
+// XLA's own simplifications hide some NaNs, as in x * cast(mask). So if work that was taken from
+// XLA makes a NaN, an audit cannot tell whether it does today. These add nodes that look for one in
+// such products, in the updates of variables, and in the results.
 #ifndef TF_OPS_NAN_WATCH_H_
 #define TF_OPS_NAN_WATCH_H_
 
-#include <string>
+#include <vector>
 
+#include "tensorflow/core/framework/function.h"
+#include "tensorflow/core/graph/graph.h"
 #include "tf_ops/kernel.h"
 
 namespace samebits_tf {
 
-// The node takes `tensor`, and the report calls it `name`.
-tf::NodeDef NanWatchOf(const std::string& tensor, tf::DataType type, const std::string& name);
+// They add nothing unless an audit is on.
+tf::Status WatchForNans(tf::Graph& graph, const std::vector<tf::Node*>& cluster);
+void WatchForNans(tf::FunctionDef& function, const tf::FunctionLibraryDefinition& library);
 
 }  // namespace samebits_tf
 

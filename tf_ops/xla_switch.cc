@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <map>
-#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -63,7 +62,7 @@ class XlaSwitch {
       if (std::any_of(nodes.begin(), nodes.end(), [&](auto* n) { return Matters(n->def()); }) &&
           std::all_of(nodes.begin(), nodes.end(), [&](auto* n) { return CanRun(n->def()); })) {
         NoteXlaIsOff();
-        TF_RETURN_IF_ERROR(WatchResults(nodes));
+        TF_RETURN_IF_ERROR(WatchForNans(graph_, nodes));
         for (tf::Node* node : nodes) {
           node->ClearAttr(kCluster);
           TF_RETURN_IF_ERROR(Rewrite(node, true));
@@ -110,70 +109,6 @@ class XlaSwitch {
              return device.type_string().rfind("XLA_", 0) != 0 &&
                     tf::FindKernelDef(device, node, nullptr, nullptr).ok();
            });
-  }
-
-  static bool Updates(const tf::OpDef& op) {
-    return op.output_arg_size() == 0 && op.input_arg_size() > 1 &&
-           op.input_arg(0).type() == tf::DT_RESOURCE;
-  }
-
-  tf::Status WatchResults(const std::vector<tf::Node*>& cluster) {
-    const std::set<const tf::Node*> inside(cluster.begin(), cluster.end());
-    for (tf::Node* node : cluster) {
-      std::set<int> results;
-      for (const tf::Edge* edge : node->out_edges()) {
-        if (!edge->IsControlEdge() &&
-            (inside.count(edge->dst()) == 0 || Updates(edge->dst()->op_def()))) {
-          results.insert(edge->src_output());
-        }
-      }
-      for (const int index : results) {
-        if (samebits_audit_is_on() != 0 && tf::DataTypeIsFloating(node->output_type(index))) {
-          const std::string name = node->name() + "/result_" + std::to_string(index);
-          tf::Status status;
-          tf::Node* const watch =
-              graph_.AddNode(NanWatchOf(node->name(), node->output_type(index), name), &status);
-          TF_RETURN_IF_ERROR(status);
-          watch->set_assigned_device_name(node->assigned_device_name());
-          graph_.AddEdge(node, index, watch, 0);
-          graph_.AddControlEdge(watch, graph_.sink_node());
-        }
-      }
-    }
-    return tf::Status();
-  }
-
-  // Its updates, and its results if it is the one that asked for XLA.
-  void WatchResults(tf::FunctionDef& function) const {
-    std::vector<tf::NodeDef> watches;
-    const auto watch = [&](const std::string& tensor, tf::DataType type, const std::string& name) {
-      if (samebits_audit_is_on() != 0 && tf::DataTypeIsFloating(type)) {
-        watches.push_back(NanWatchOf(tensor, type, name));
-      }
-    };
-    const bool asked = HasMark(function, kMustCompile) || HasMark(function, kCompile);
-    for (int index = 0; asked && index < function.signature().output_arg_size(); ++index) {
-      const tf::OpDef::ArgDef& result = function.signature().output_arg(index);
-      watch(function.ret().at(result.name()), result.type(),
-            "compiled_result_" + std::to_string(index));
-    }
-    for (const tf::NodeDef& node : function.node_def()) {
-      const tf::OpDef* op = nullptr;
-      tf::DataTypeVector inputs;
-      tf::DataTypeVector outputs;
-      if (library_.LookUpOpDef(node.op(), &op).ok() && Updates(*op) &&
-          tf::InOutTypesForNode(node, *op, &inputs, &outputs).ok()) {
-        for (int index = 1; index < static_cast<int>(inputs.size()); ++index) {
-          watch(node.input(index), inputs[index], node.name() + "/update_" + std::to_string(index));
-        }
-      }
-    }
-    for (const tf::NodeDef& node : watches) {
-      *function.add_node_def() = node;
-      function.mutable_signature()->add_control_output(node.name());
-      (*function.mutable_control_ret())[node.name()] = node.name();
-      function.mutable_signature()->set_is_stateful(true);
-    }
   }
 
   bool Mark(tf::NodeDef& node) const {
@@ -234,7 +169,7 @@ class XlaSwitch {
         has_changed = Rewrite(node, is_for_xla) || has_changed;
       }
       if (is_for_xla) {
-        WatchResults(copy);
+        WatchForNans(copy, library_);
         for (const char* mark : {kMustCompile, kCompile, "_noinline"}) {
           copy.mutable_attr()->erase(mark);
         }

@@ -57,7 +57,8 @@ def test_a_new_op_passes_parity_and_is_launched_modelled_and_packaged(tmp_path):
     env = variant(tmp_path, EDITS)
     checked = {**env, "SAMEBITS_BACKEND": "sim-checked"}
     report = json.loads(command("check", "--json", "--ops", "Mul", env=checked).stdout)
-    assert [row["reference"].split()[0] for row in report["rows"]] == ["TensorFlow", "NumPy"]
+    references = [row["reference"].split()[0] for row in report["rows"]]
+    assert references == ["TensorFlow", "NumPy", "TensorFlow"]
     assert all(row["elements"] > 100_000 for row in report["rows"])
     assert (report["mismatches"], report["departures"]) == (0, 0)
 

@@ -60,11 +60,12 @@ def test_check_finds_each_mistake_and_nothing_else(wrong):
     selects = failures.pop(("Relu6Grad", "float32", "tensorflow"))
     assert "got 0x00000000 (0.0), expected 0x80000000 (-0.0): sign of zero" in selects
     assert "(nan): NaN or infinity hidden" in selects
-    for semantics in ("tensorflow", "cann"):
+    for semantics in ("tensorflow", "cann", "xla"):
         assert "Likely cause: sign of zero" in failures.pop(("MulNoNan", "float16", semantics))
-    flushes_late = failures.pop(("MulNoNan", "float32", "tensorflow"))
-    assert "underflow edge" in flushes_late
-    assert "Likely cause: subnormal" in flushes_late
+    for semantics in ("tensorflow", "xla"):
+        flushes_late = failures.pop(("MulNoNan", "float32", semantics))
+        assert "underflow edge" in flushes_late
+        assert "Likely cause: subnormal" in flushes_late
     assert not failures
 
 

@@ -290,10 +290,10 @@ void samebits_audit(const SamebitsCall* call, int32_t baseline, const char* node
   ForEachAudit([&](const Audit& audit) { Examine(under_baseline, node, is_eager != 0, audit); });
 }
 
-void samebits_audit_expect(int32_t op, const char* node, int32_t must_run) {
+void samebits_audit_expect(int32_t op, const char* node) {
   ForEachAudit([&](const Audit& audit) {
-    const std::string fields = std::to_string(op) + (must_run != 0 ? ", true" : ", false");
-    if (audit.table.IsNew(fields + node)) {
+    const std::string fields = std::to_string(op);
+    if (audit.table.IsNew(fields + ' ' + node)) {
       samebits::events::Append(audit.folder.c_str(), "Expected", fields.c_str(), node);
     }
   });

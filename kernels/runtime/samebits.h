@@ -156,10 +156,8 @@ SAMEBITS_API int32_t samebits_audit_watches(const char* op);
 SAMEBITS_API void samebits_audit(const SamebitsCall* call, int32_t baseline, const char* node,
                                  int32_t is_eager);
 
-/* Notes that a graph has this node of that op. If it never reaches our kernels, the report names
- * it. If it `must_run`, because it could have run elsewhere unseen, the audit is then incomplete.
- */
-SAMEBITS_API void samebits_audit_expect(int32_t op, const char* node, int32_t must_run);
+/* Notes that a graph has this node of that op. If it never runs, the report names it. */
+SAMEBITS_API void samebits_audit_expect(int32_t op, const char* node);
 
 /* These note a node that the audit cannot judge, and other work that is missed. */
 enum { SAMEBITS_NO_OP = 255 }; /* for a node that is of none of our ops */

@@ -134,11 +134,19 @@ def test_a_nan_that_xla_itself_may_hide_is_no_pass():
     def adds_it(x):
         tf.cond(x[1] > 0, lambda: total.assign_add(masked_mean(x)), lambda: total)
 
-    for function in (masked_mean, adds_it):
+    for function in (masked_mean, adds_it, lambda x: tf.math.is_finite(masked_mean(x))):
         with samebits.auditing() as audit:
             compiled(function)(X)
         assert audit.report.exit_status("training") == 2
         assert "NaN without XLA" in repr(audit)
+
+
+def test_a_nan_that_is_masked_properly_passes_with_the_tape_outside():
+    labels = tf.constant([np.nan, 1.0])
+    loss = compiled(lambda x: tf.math.multiply_no_nan(tf.nn.relu(x) - labels, [0.0, 1.0]))
+    with samebits.auditing() as audit:
+        slope(X, loss)
+    assert audit.report
 
 
 def test_constants_that_tensorflow_folds_before_xla_are_held_to_its_rules_too():

@@ -47,14 +47,15 @@ def test_a_bad_name_stops_before_the_program():
         assert (result.stdout, "Unknown op 'Div'" in result.stderr) == ("", True)
 
 
-def test_by_default_they_stay_with_tensorflow_and_an_audit_mentions_them(tmp_path):
+def test_ops_that_are_not_named_stay_with_tensorflow_and_an_audit_mentions_them(tmp_path):
     text = PRELUDE + "show(); tf.raw_ops.MulNoNan(x=1.0, y=2.0)\n"
     text += "tf.math.divide_no_nan(np.ones(1), np.ones(1))\n"
     text += "import samebits; print(samebits.launches(), samebits.launches()['DivNoNan'])"
-    result = command("run", "--semantics=cann", "--fail-on=any", script(tmp_path, text))
+    flags = ["--semantics=cann", "--fail-on=any", "--ops=MulNoNan,Relu6Grad"]
+    result = command("run", *flags, script(tmp_path, text))
     assert result.stdout == "0.0 0.0\n{'MulNoNan': 1, 'Relu6Grad': 0} 0\n"
     assert "launches: MulNoNan 1, Relu6Grad 0\n" in result.stderr
-    assert "With --ops all, samebits would also take over DivNoNan and ReluGrad." in result.stderr
+    assert "With --ops all, samebits would also examine DivNoNan and ReluGrad." in result.stderr
     assert LAST_BIT not in result.stderr
 
 
@@ -64,7 +65,7 @@ def test_chosen_ops_are_rehearsed_audited_recorded_and_timed(tmp_path):
     result = command("run", "--ops", "all", "--semantics", "cann", *options, program)
     assert result.stdout == "inf 2.0\n"
     assert reported(result.stderr) == {"DivNoNan": 1, "ReluGrad": 1}
-    assert (result.stderr.count(LAST_BIT), result.stderr.count(FUSION)) == (1, 1)
+    assert (result.stderr.count(LAST_BIT), result.stderr.count(FUSION)) == (1, 0)  # No NaN arrived.
     audit = json.loads((tmp_path / "audit.json").read_text())
     assert {node["op"]: node["findings"][0]["cause"] for node in audit["nodes"]} == {
         "DivNoNan": "NaN or infinity created",
@@ -102,12 +103,14 @@ with pytest.warns(RuntimeWarning, match="MulNoNan and Relu6Grad stay on our kern
 with samebits.auditing() as audit:
     show()
     tf.raw_ops.ReluGrad(gradients=[1], features=[1])
-print(samebits.launches(), *audit.report.ops)
+print(samebits.launches())
+print(*audit.report.ops)
 print(audit.report.not_examined[0].reason)
 """
     assert python(script(tmp_path, PRELUDE + text)).stdout.splitlines() == [
         *("0.0 0.0", "0.0 0.0", "0.0 2.0"),
-        "{'MulNoNan': 0, 'Relu6Grad': 0, 'ReluGrad': 1} MulNoNan Relu6Grad ReluGrad",
+        "{'MulNoNan': 0, 'Relu6Grad': 0, 'DivNoNan': 2, 'ReluGrad': 2}",
+        "MulNoNan Relu6Grad DivNoNan ReluGrad",
         "samebits has no kernel of its type, int32",
     ]
 
@@ -116,7 +119,7 @@ def test_a_program_that_chooses_for_itself_is_reported_as_it_ran(tmp_path):
     text = "import samebits\nsamebits.enable(ops='all')\n" + PRELUDE + "show()"
     report = unwrapped(command("run", "--audit", script(tmp_path, text)).stderr)
     assert "Verdict: in MulNoNan, Relu6Grad, DivNoNan and ReluGrad (2 of " in report
-    assert "--ops" not in report
+    assert "With --ops all" not in report
 
 
 def test_other_ops_count_in_the_gate_of_a_run(tmp_path):

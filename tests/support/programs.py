@@ -14,6 +14,13 @@ import samebits
 
 # As Python code: whether the process is a child that samebits asks, as for the references.
 IN_OUR_CHILD = "b'samebits.base.child' in open('/proc/self/cmdline', 'rb').read()"
+# As much of a tensorflow.py as `samebits doctor` needs to list the devices.
+ONLY_A_CPU = """
+class config:
+    class experimental:
+        device_type = "CPU"
+        list_physical_devices = lambda: [config.experimental]
+"""
 
 
 def project_file(path):

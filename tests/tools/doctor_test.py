@@ -6,14 +6,7 @@ import re
 
 import pytest
 
-from tests.support.programs import command, environment
-
-ONLY_A_CPU = """
-class config:
-    class experimental:
-        device_type = "CPU"
-        list_physical_devices = lambda: [config.experimental]
-"""
+from tests.support.programs import ONLY_A_CPU, command, environment
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 from integration.routes.direct.stand_in import toolkit
 from samebits import native
 from samebits.native import libraries
-from tests.support.programs import command, environment, python, script
+from tests.support.programs import ONLY_A_CPU, command, environment, python, script
 
 
 @pytest.fixture(scope="module")
@@ -133,7 +133,7 @@ def test_timing_and_the_chip(cann):
 
 @pytest.fixture
 def quick_doctor(cann, tmp_path):
-    script(tmp_path, '__version__ = "2.22.0"', "tensorflow.py")  # saves the import
+    script(tmp_path, f'__version__ = "2.22.0"{ONLY_A_CPU}', "tensorflow.py")  # saves the import
     path = f"{tmp_path}{os.pathsep}{environment()['PYTHONPATH']}"
     env = {**cann, "PYTHONPATH": path}
     return lambda status, **changes: command("doctor", env={**env, **changes}, status=status).stdout

@@ -7,6 +7,7 @@ audit began, and in some TensorFlows an eager call.
 from __future__ import annotations
 
 import functools
+import gc
 import os
 import weakref
 from typing import Any, Callable, Iterable
@@ -20,6 +21,8 @@ _earlier: weakref.WeakSet[Any] = weakref.WeakSet()  # the graphs that were there
 # The graphs of the functions that the pass has found in order, and the ops that it looked for.
 _in_order: weakref.WeakKeyDictionary[Any, set[str]] = weakref.WeakKeyDictionary()
 _ops: set[str] = set()  # that audits look for now
+_iterators_in_order: weakref.WeakSet[Any] = weakref.WeakSet()  # made under an audit
+_UNSEEN = b"it may have run elsewhere: samebits did not see its graph set up"
 
 
 def start(other_ops: Iterable[str]) -> None:
@@ -31,23 +34,34 @@ def start(other_ops: Iterable[str]) -> None:
     _watch()
     with patches.watching(_ACCOUNT):
         _earlier.update(lines.graphs() if glue.has_tensorflow_worked() else ())
-        # An iterator may run its functions at any time, with no call from Python.
-        for graph in list(_earlier):
-            if getattr(graph, "name", "").startswith("Dataset_") and graphs.mentions_xla(graph):
-                _expect(graph, must_run=True)
+        _account_for_iterators()
+
+
+def _account_for_iterators() -> None:
+    """One may run its functions at any time, and does not say which they are."""
+    of_datasets = (one for one in list(_earlier) if getattr(one, "name", "").startswith("Dataset_"))
+    compiled = list(filter(graphs.mentions_xla, of_datasets))
+    if compiled:
+        gc.collect()
+        if any(one not in _iterators_in_order for one in glue.instances_of(glue.iterator_class())):
+            for graph in compiled:
+                _expect(graph, is_safe=False)
 
 
 def _is_watched(op: str) -> bool:
     return bool(native.library().samebits_audit_watches(op.encode()))
 
 
-def _expect(graph: Any, must_run: bool) -> None:
-    for node in graphs.stock_nodes_in(graph):
-        if node.op in _ops:
-            op = native.op_index(node.op)
-            native.library().samebits_audit_expect(op, node.name.encode(), must_run)
-    if must_run and any(map(_is_watched, _ops)):
-        native.library().samebits_audit_gap(b"other ops may have run unseen, in an earlier graph")
+def _expect(graph: Any, is_safe: bool) -> None:
+    """`is_safe` if its nodes can run on no other kernel than ours."""
+    library = native.library()
+    for node in (node for node in graphs.stock_nodes_in(graph) if node.op in _ops):
+        if is_safe:
+            library.samebits_audit_expect(native.op_index(node.op), node.name.encode())
+        else:
+            library.samebits_audit_escape(native.op_index(node.op), node.name.encode(), _UNSEEN)
+    if not is_safe and any(map(_is_watched, _ops)):
+        library.samebits_audit_gap(b"other ops may have run unseen, in an earlier graph")
 
 
 def _is_plain(graph: Any, devices: Iterable[str], config: Any) -> bool:
@@ -78,10 +92,10 @@ def _watch() -> None:
             if library.samebits_tf_graphs_seen() != seen:
                 _in_order[graph] = set(_ops if library.samebits_tf_escapes() == escapes else ())
             elif _in_order.get(graph, set()) >= _ops:
-                _expect(graph, must_run=False)
+                _expect(graph, is_safe=True)
             else:
                 plain = _is_plain(graph, context.context().devices(), context.context().config)
-                _expect(graph, must_run=not plain or xla.is_marked(function.function_def))
+                _expect(graph, is_safe=plain and not xla.is_marked(function.function_def))
         return result
 
     def running(session_of: Callable[[Any], Any]) -> Callable[..., Any]:
@@ -91,11 +105,17 @@ def _watch() -> None:
                 _is_accounted.add(session.graph)
                 with patches.watching(_ACCOUNT):
                     devices = [device.name for device in session.list_devices()]
-                    _expect(session.graph, not _is_plain(session.graph, devices, session._config))
+                    _expect(session.graph, _is_plain(session.graph, devices, session._config))
             return original(self, *arguments, **options)
 
         return run
 
+    def iterate(original: Any, iterator: Any, *arguments: Any, **options: Any) -> None:
+        original(iterator, *arguments, **options)
+        if is_on():
+            _iterators_in_order.add(iterator)
+
+    patches.wrap(glue.iterator_class(), "__init__", iterate)
     patches.wrap(ConcreteFunction, "_call_flat", call)
     patches.wrap(BaseSession, "_call_tf_sessionrun", running(lambda session: session))
     patches.wrap(BaseSession._Callable, "__call__", running(lambda call: call._session))

@@ -56,9 +56,9 @@ def load() -> Glue:
 def take_over(semantics: str, ops: Iterable[str]) -> None:
     """Later calls change the rules, and add ops. Raises SamebitsError if it comes too late."""
     library, wanted = load().library, set(ops)
-    if wanted - _taken and semantics in (CANN, XLA):
+    if wanted - _chosen and semantics in (CANN, XLA):
         # TensorFlow has computed the nodes with constant inputs already, under its own rules.
-        _refuse_if_too_late(native.in_order(wanted - _taken))
+        _refuse_if_too_late(native.in_order(wanted - _chosen))
         _drop_cached_functions()
     _chosen.update(wanted)
     rules = RULE_SETS.index(semantics) if semantics else -1
@@ -136,6 +136,12 @@ def started_eager_context() -> Any:
     return found if found is not None and found._context_handle is not None else None
 
 
+def iterator_class() -> type:
+    from tensorflow.python.data.ops import iterator_ops
+
+    return getattr(iterator_ops, installed.facts().iterator_class)
+
+
 def instances_of(*kinds: type) -> list[Any]:
     # This asks type(), because isinstance would make lazy modules and proxies load their targets.
     return [thing for thing in gc.get_objects() if issubclass(type(thing), kinds)]
@@ -151,9 +157,8 @@ def _drop_cached_functions() -> None:
 @patches.watching("look for Sessions and iterators that hold TensorFlow's own results")
 def _refuse_if_too_late(ops: list[str]) -> None:
     from tensorflow.python.client.session import BaseSession
-    from tensorflow.python.data.ops import iterator_ops
 
-    tf, iterator = installed.tensorflow(), getattr(iterator_ops, installed.facts().iterator_class)
+    tf, iterator = installed.tensorflow(), iterator_class()
     alive = instances_of(BaseSession, iterator, tf.Graph)
     # An iterator does not say which functions it runs, so every function of any dataset counts.
     of_datasets = [

@@ -84,17 +84,21 @@ def test_a_compiled_function_counts_when_it_runs_and_not_when_it_is_traced():
 def test_an_earlier_iterator_over_a_compiled_function_is_not_examined():
     code = """if True:
         import samebits, tensorflow as tf
-        compiled = tf.function(lambda x: tf.math.multiply_no_nan(x, x), jit_compile=True)
+        compiled = tf.function(lambda x: tf.math.multiply_no_nan(x, x + 1), jit_compile=True)
         rows = iter(tf.data.Dataset.from_tensors(1.0).repeat().map(compiled))
         next(rows)
         for _ in range(2):
             with samebits.auditing() as audit:
-                tf.math.multiply_no_nan(1.0, [next(rows) for _ in range(99)])
+                compiled(tf.math.multiply_no_nan(1.0, [next(rows) for _ in range(99)]))
             print(*(gap.reason for gap in audit.report.omissions))
+        del rows
+        with samebits.auditing() as audit:
+            tf.math.multiply_no_nan(1.0, 2.0)
+        assert audit.report
     """
     assert (
         python("-c", code).stdout
-        == 2 * "it never reached samebits, which did not see its graph being set up\n"
+        == 2 * "it may have run elsewhere: samebits did not see its graph set up\n"
     )
 
 

@@ -91,7 +91,7 @@ def test_a_printed_result_counts_though_the_variables_agree(tmp_path):
     )
     report = command("compare", program, cwd=tmp_path, status=1).stdout
     assert "under TensorFlow's rules: saliency [nan]" in report
-    assert "for MulNoNan and Relu6Grad (1 " in unwrapped(report)
+    assert "DivNoNan and ReluGrad (1 " in unwrapped(report)
 
 
 def test_one_run_is_enough_where_no_call_differs(tmp_path):

@@ -92,7 +92,7 @@ sys.exit(3)
     np.save("earlier", 1)
     (tmp_path / "scratch").mkdir()
     trials = Trials(Settings("sim"), [str(script(tmp_path, EAGER + text))], tmp_path / "scratch")
-    run, variables, contents, _, read, _ = trials.run("tensorflow", "the only one")
+    run, variables, contents, _, read, *_ = trials.run("tensorflow", "the only one")
     assert (run.status, run.audit.rules) == (3, ["tensorflow", "cann"])
     assert "float64" in str(run.audit.not_examined)
     assert {name: len(values) for name, values in variables.values.items()} == {

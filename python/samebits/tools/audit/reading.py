@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from samebits.base.bits import Format
 
 _LOST = "something filled or deleted the run's folder, so later work was missed"
-_UNSEEN = "it never reached samebits, which did not see its graph being set up"
 _NEVER_RAN = "TensorFlow simplified it, or did not need it"
 _Events = Callable[[Any], List[Any]]  # of a kind
 _Lines = Dict[Tuple[int, int], Located]  # by key, and what was new
@@ -43,7 +42,6 @@ class Expected(NamedTuple):
     """A node of the ops taken over, in a graph that ran."""
 
     op: int
-    must_run: bool  # If it does not reach our kernel, it may have run on another.
     node: str
 
 
@@ -102,9 +100,7 @@ def _report(
     ]
     gaps += [] if folder.log.is_whole else [_LOST]
     omissions = [Omission.because(gap) for gap in dict.fromkeys(gaps) if gap]
-    absent = _absent(events(Expected), rows)
-    escapes = [_omission(row) for row in rows if row.escape]
-    omissions += sorted(escapes + [one for one in absent if one.reason == _UNSEEN], key=str)
+    omissions += sorted((_omission(row) for row in rows if row.escape), key=str)
 
     started = next(iter(folder.log.of(Started)), Started([], "", "an unknown route"))
     taken = native.in_order([*started.ops, *folder.counts.taken_over(started.ops)])
@@ -127,7 +123,7 @@ def _report(
         rules=folder.counts.rules_that_ran(),
         not_chosen=native.in_order(set(seen) - set(taken)),
         caveats=ops.caveats(native.in_order(node.op for node in nodes)),
-        never_ran=[one for one in absent if one.reason == _NEVER_RAN],
+        never_ran=_absent(events(Expected), rows),
         xla_was_off=FROM_XLA in seen,
     )
 
@@ -137,12 +133,8 @@ def _absent(expected: list[Expected], rows: list[Row]) -> list[Omission]:
     after its op has its shapes after it."""
     names = (row.name.decode(errors="replace").partition(" ")[0].split("/") for row in rows)
     present = {"/".join(parts[start:]) for parts in names for start in range(len(parts))}
-    reasons = {
-        (one.node, one.op): _UNSEEN if one.must_run else _NEVER_RAN
-        for one in sorted(expected, key=lambda one: one.must_run)
-        if one.node not in present
-    }
-    return [Omission(node, list(native.ops())[op], why) for (node, op), why in reasons.items()]
+    absent = dict.fromkeys(one for one in expected if one.node not in present)
+    return [Omission(node, list(native.ops())[op], _NEVER_RAN) for op, node in absent]
 
 
 def _format(dtype: int) -> Format:

@@ -47,12 +47,13 @@ def proviso(audit: Findings) -> str:
     return ", but perhaps for signs of zero" if is_open else ""
 
 
-def command(audit: Findings) -> str:
-    """The one that keeps today's results on the 950."""
+def command(audit: Findings, node: Node | None = None) -> str:
+    """The one that keeps today's results on the 950, or that node's if the nodes' rules differ."""
+    rules = [node.baseline] if node and node.op in native.gates() else audit.baselines
     found = [node.op for cause in (*GRAVE, SUBNORMAL) for node, _ in audit.with_cause(cause)]
     needed = native.in_order([*native.default_ops(), *found])
     flags = [f"--ops {','.join(needed)}"] * (needed != native.default_ops())
-    return " ".join(["samebits run", *flags, *[f"--semantics {XLA}"] * (XLA in audit.baselines)])
+    return " ".join(["samebits run", *flags, *[f"--semantics {XLA}"] * (XLA in rules)])
 
 
 def remarks(audit: Findings) -> list[str]:
@@ -137,8 +138,8 @@ def how_it_began(audit: Findings, full: bool = False, groups: int = 1) -> list[s
 def _how_to_keep(audit: Findings, node: Node) -> list[str]:
     """A long command has a line of its own, so that it can be copied."""
     start = f"  {advice.KEEP.format('XLA' if node.baseline == XLA else 'the CPU')}"
-    line = f"{start} `{command(audit)}`."
-    return [line] if len(line) <= screen.WIDTH else [start, f"    {command(audit)}"]
+    line = f"{start} `{command(audit, node)}`."
+    return [line] if len(line) <= screen.WIDTH else [start, f"    {command(audit, node)}"]
 
 
 def _looks_like_loss_scaling(audit: Findings) -> bool:
