@@ -83,7 +83,7 @@ bool IsMaskedProduct(const tf::NodeDef& node, const Definitions& definitions) {
     const tf::NodeDef* factor = source_of(node.input(input));
     for (; factor != nullptr && moves.count(factor->op()) != 0;
          factor = source_of(factor->input(0))) {
-      if (factor->op() == "Cast" && factor->attr().at("SrcT").type() == tf::DT_BOOL) {
+      if (IsMask(*factor)) {
         return true;
       }
     }
@@ -97,6 +97,10 @@ bool Updates(const tf::OpDef& op) {
 }
 
 }  // namespace
+
+bool IsMask(const tf::NodeDef& node) {
+  return node.op() == "Cast" && node.attr().at("SrcT").type() == tf::DT_BOOL;
+}
 
 tf::Status WatchForNans(tf::Graph& graph, const std::vector<tf::Node*>& cluster) {
   const std::set<const tf::Node*> inside(cluster.begin(), cluster.end());

@@ -12,6 +12,9 @@
 
 namespace samebits_tf {
 
+// Whether it turns a boolean into a number, as for a mask.
+bool IsMask(const tf::NodeDef& node);
+
 // They add nothing unless an audit is on.
 tf::Status WatchForNans(tf::Graph& graph, const std::vector<tf::Node*>& cluster);
 void WatchForNans(tf::FunctionDef& function, const tf::FunctionLibraryDefinition& library);

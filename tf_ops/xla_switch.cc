@@ -81,11 +81,13 @@ class XlaSwitch {
     return nodes;
   }
 
-  // Whatever has nothing to look at stays with XLA, and so keeps its bits.
+  // Whatever has nothing to look at stays with XLA, and so keeps its bits. Under XLA, a mask
+  // could hide a NaN from an op in another function.
   bool Matters(const tf::NodeDef& start) const {
     bool matters = false;
     NodeWalk(&library_, [&](const tf::NodeDef& node) {
-      matters = matters || FindOp(node.op()) >= 0 || IsWatched(node);
+      matters = matters || FindOp(node.op()) >= 0 || IsWatched(node) ||
+                (IsMask(node) && samebits_audit_is_on() != 0);
       return !matters;
     }).FromNode(start);
     return matters;

@@ -141,6 +141,14 @@ def test_a_nan_that_xla_itself_may_hide_is_no_pass():
         assert "NaN without XLA" in repr(audit)
 
 
+def test_a_compiled_loss_hides_no_nan_from_a_relu_outside_it():
+    labels = tf.constant([np.nan, 1.0])
+    loss = compiled(lambda p: ((p - labels) * tf.cast(tf.math.is_finite(labels), p.dtype)) ** 2)
+    with samebits.auditing() as audit:
+        slope(X, lambda x: loss(tf.nn.relu(x)))
+    assert audit.report.causes == {HIDDEN: 1}
+
+
 def test_a_nan_that_is_masked_properly_passes_with_the_tape_outside():
     labels = tf.constant([np.nan, 1.0])
     loss = compiled(lambda x: tf.math.multiply_no_nan(tf.nn.relu(x) - labels, [0.0, 1.0]))
