@@ -35,7 +35,7 @@ class NanWatch : public tf::OpKernel {
     if (samebits_audit_is_on() != 0 && (tensor.dtype() == tf::DT_DOUBLE || !IsFinite(tensor)) &&
         has_nan(tensor)) {
       samebits_audit_escape(SAMEBITS_NO_OP, name().c_str(),
-                            "it is NaN without XLA, which may hide that, as in x * cast(mask)");
+                            "it is NaN without XLA, and may not be under XLA");
     }
   }
 };

@@ -138,7 +138,10 @@ def test_a_nan_that_xla_itself_may_hide_is_no_pass():
         with samebits.auditing() as audit:
             compiled(function)(X)
         assert audit.report.exit_status("training") == 2
-        assert "NaN without XLA" in repr(audit)
+        assert ("NaN without XLA" in repr(audit), "use tf.where" in unwrapped(repr(audit))) == (
+            True,
+            True,
+        )
 
 
 def test_a_compiled_loss_hides_no_nan_from_a_relu_outside_it():

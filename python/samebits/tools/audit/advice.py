@@ -49,6 +49,12 @@ IN_SHORT = {
     SIGN_OF_ZERO: "This seldom needs a fix.",
 }
 KEEP = "To get {}'s result on the 950 too, start the program there with"
+# By a part of the reason why an audit is incomplete, if it switched XLA off.
+WITHOUT_XLA = {
+    "NaN without XLA": "XLA hides some NaNs, as in x * cast(mask): use tf.where there. If the "
+    "program shows this NaN under python too, as a metric may, --accept the node.",
+    " ended with ": "If the program works under python, it needs something that only XLA does.",
+}
 LOSS_SCALING = (
     "This looks like loss scaling, which is harmless: it lets float16 gradients overflow, and "
     "skips those steps. If `samebits compare` finds the same outcome, --accept these nodes."

@@ -200,6 +200,11 @@ def _of_other_ops(audit: Findings, full: bool, hits_shown: int) -> list[str]:
     return ["No other op that CANN computes differently was seen in 16 or 32 bits."]
 
 
+def _of_xla(audit: Findings) -> list[str]:
+    reasons = [omission.reason for omission in audit.not_examined] if audit.xla_was_off else []
+    return [line for sign, line in advice.WITHOUT_XLA.items() if any(sign in r for r in reasons)]
+
+
 def _of_nodes_that_never_ran(audit: Findings, full: bool) -> list[str]:
     if not audit.never_ran:
         return []
@@ -220,6 +225,7 @@ def _lines(audit: Findings, verdict: str, full: bool, detail: int) -> list[str]:
         f"not examined, in {counted(len(nodes), 'node')}:" if nodes else "",
         *(f"  {one}" for one in shown),
         *more,
+        *_of_xla(audit),
         *_of_nodes_that_never_ran(audit, full),
         *_of_other_ops(audit, full, detail),
         *remarks(audit),
