@@ -88,6 +88,7 @@ def compare(
     *,
     ops: OpNames | None = None,
     semantics: str | None = None,
+    repeat_anyway: bool = False,
 ) -> CompareReport:
     """Runs a program under its own rules and under CANN's, and compares the outcome.
 
@@ -95,6 +96,7 @@ def compare(
         program: What would follow `python`, such as ["train.py", "--steps", "8"].
         ops: Those to examine, as for `enable()`. By default, all.
         semantics: "tensorflow" or "xla", in place of the rules that each node has.
+        repeat_anyway: Makes the later runs even if samebits cannot undo all that they do.
 
     Returns:
         A report that is true if the outcome is the same. It renders in a notebook.
@@ -107,7 +109,8 @@ def compare(
 
     if semantics is not None and validated(semantics) == CANN:
         raise ValueError("The other run has CANN's rules already. Use 'tensorflow' or 'xla'.")
-    return compare(_with_ops(ops)._replace(semantics=semantics or OWN_RULES), program)
+    settings = _with_ops(ops)._replace(semantics=semantics or OWN_RULES)
+    return compare(settings, program, repeat_anyway)
 
 
 def check(*, exhaustive: bool = False, ops: OpNames | None = None) -> CheckReport:

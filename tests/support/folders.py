@@ -32,7 +32,7 @@ def audited(inside, causes=(), calls=1, semantics="tensorflow", status=0, events
 
 def add_outcome(folder, w=None, output="", errors="", written=None):
     """`w` is the value of the one variable, and `written` has the bytes of files by their paths."""
-    from samebits.tools.compare import files, outcome
+    from samebits.tools.compare import contents, outcome
     from samebits.tools.run.last_values import Saved
 
     if w is not None:
@@ -41,8 +41,9 @@ def add_outcome(folder, w=None, output="", errors="", written=None):
         digest = hashlib.sha256(data).hexdigest()
         folder.add(Saved("values", "float32", [1], 0, len(data), digest, False, "w"))
     folder.add(outcome.Printed(output, errors))
-    for name, text in ((outcome.OUTPUT, output), (outcome.ERRORS, errors)):
-        files.keep(folder, "", files.content_of(name, io.BytesIO(text.encode())))
+    names = "".join(f"{path}\n" for path in written or {})
+    for name, text in zip(outcome.NO_FILES, (output, errors, names)):
+        contents.keep_text(folder, name, text.encode())
     for path, data in (written or {}).items():
-        files.keep(folder, path, files.content_of(path, io.BytesIO(data)))
+        contents.keep(folder, path, io.BytesIO(data))
     return outcome.read(folder)

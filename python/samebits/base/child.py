@@ -58,6 +58,7 @@ class Child:
         fix: Ends that error.
         environment: Changes to the child's environment. None removes a variable.
         cwd: The folder that it works in.
+        seconds: How long a call may take, if not TIMEOUT_SECONDS.
     """
 
     def __init__(
@@ -66,8 +67,10 @@ class Child:
         fix: str = "Please report this.",
         environment: Mapping[str, str | None] | None = None,
         cwd: str | None = None,
+        seconds: float | None = None,
     ) -> None:
         self._what, self._fix, self._pending = what, fix, 0
+        self._seconds = seconds or TIMEOUT_SECONDS
         merged = {**settings.for_a_clean_child(), **(environment or {})}
         ours, theirs = socket.socketpair()
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
@@ -113,10 +116,10 @@ class Child:
         """Lets the child exit by itself, as one that has opened the NPU must."""
         self._connection.close()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(TIMEOUT_SECONDS)
+            self._process.wait(self._seconds)
 
     def _receive(self) -> Any:
-        deadline = time.monotonic() + TIMEOUT_SECONDS
+        deadline = time.monotonic() + self._seconds
         with contextlib.suppress(EOFError, OSError):
             # The child's own children may keep the connection open, so also ask whether it has
             # ended.
@@ -124,7 +127,7 @@ class Child:
                 if time.monotonic() > deadline:
                     self._process.kill()
                     raise SamebitsError(
-                        f"{self._what} did not end in {TIMEOUT_SECONDS} s. {self._fix}"
+                        f"{self._what} did not end in {self._seconds} s. {self._fix}"
                     )
             if self._connection.poll():
                 return self._connection.recv()

@@ -80,7 +80,7 @@ def _compare(settings: Settings, options: Namespace) -> int:
     for number in (signal.SIGTERM, signal.SIGHUP):  # so that the run ends, and its files go
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, lambda number, frame: sys.exit(128 + number))
-    report = runs.compare(settings, options.program)
+    report = runs.compare(settings, options.program, options.repeat_anyway)
     _show(report, options)
     return report.status
 

@@ -146,10 +146,11 @@ def _add_compare(commands: Any) -> None:
         "compare",
         help="say whether CANN's rules change the outcome of a program",
         usage=f"samebits compare {_PROGRAM}",
-        description="Runs the program more than once, up to three times, with all that it does: "
-        "under its own rules, under CANN's, and as a control. Compares its variables, what it "
-        "prints, the files that it writes and its exit status. Exits with 0 for the same outcome, "
-        "1 if the rules change it, and 2 if it cannot tell.",
+        description="Runs the program more than once, up to three times: under its own rules, "
+        "under CANN's, and as a control. Compares its variables, what it prints, the files that it "
+        "writes and its exit status, and leaves the first run's files. In its arguments, {run} "
+        "stands for a folder that is empty at the start of each run. Exits with 0 for the same "
+        "outcome, 1 if the rules change it, and 2 if it cannot tell.",
         allow_abbrev=False,
     )
     parser.add_argument(
@@ -157,6 +158,12 @@ def _add_compare(commands: Any) -> None:
         choices=(TENSORFLOW, XLA),
         default=OWN_RULES,
         help="the rules to hold against CANN's (default: those that each node has under python)",
+    )
+    parser.add_argument(
+        "--repeat-anyway",
+        action="store_true",
+        help="make the later runs even if the program does what samebits cannot undo, such as "
+        "talking to a server",
     )
     _add_ops(parser)
     _add_output(parser)

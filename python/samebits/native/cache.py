@@ -7,7 +7,6 @@ import hashlib
 import json
 import os
 import shutil
-import tempfile
 import zlib
 from pathlib import Path
 from typing import Callable
@@ -66,13 +65,17 @@ def _build_into(folder: Path, build: Callable[[Path], object]) -> None:
     prefix = f"{folder.name}.partial-"
     for abandoned in folder.parent.glob(f"{prefix}*"):
         shutil.rmtree(abandoned, ignore_errors=True)
-    with tempfile.TemporaryDirectory(prefix=prefix, dir=folder.parent) as scratch:
-        result = Path(scratch) / "result"
-        result.mkdir()
+    # This takes no name from tempfile, whose names must be the same in each run of `compare`.
+    scratch = folder.parent / f"{prefix}{os.urandom(4).hex()}"
+    try:
+        result = scratch / "result"
+        result.mkdir(parents=True)
         build(result)
         files = [path for path in result.rglob("*") if path.is_file()]
         checksums = {str(path.relative_to(result)): _checksum(path) for path in files}
         (result / _CHECKSUMS).write_text(json.dumps(checksums, sort_keys=True))
         if os.path.lexists(folder):
-            folder.rename(Path(scratch) / "damaged")
+            folder.rename(scratch / "damaged")
         result.rename(folder)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)

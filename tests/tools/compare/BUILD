@@ -5,6 +5,7 @@ pytest(
     srcs = [
         "conclusion_test.py",
         "files_test.py",
+        "replay_test.py",
         "text_test.py",
         "variables_test.py",
     ],

@@ -1,7 +1,9 @@
 """`samebits compare` on whole programs. The rarer kinds are in programs_test.py."""
 
+import json
 import os
 
+import numpy as np
 import pytest
 
 import samebits
@@ -72,17 +74,38 @@ def test_unseeded_numbers_repeat_and_the_sign_of_a_zero_is_mentioned(tmp_path):
     assert report["differences"]["variable_count"] == 4
 
 
-def test_a_program_that_resumes_from_its_own_file_is_not_blamed_on_the_rules(tmp_path):
+def test_a_program_that_resumes_from_its_own_file_is_trained_once(tmp_path):
+    np.save(tmp_path / "w.npy", np.float32(5))
     text = """
-    w = Variable(np.load("w.npy") if os.path.exists("w.npy") else np.float32(0), name="w")
+    w = Variable(np.load("w.npy"), name="w")
     np.save("w.npy", w.assign_add(1 + masked()).numpy())
+    sys.stderr.write("no newline")
     """
-    result = command(
-        "compare", script(tmp_path, EAGER + text.replace("\n    ", "\n")), cwd=tmp_path, status=2
-    )
+    assert len(compare(tmp_path, text, 0)["runs"]) == 2
+    assert np.load(tmp_path / "w.npy") == 6
+
+
+def test_what_varies_is_named(tmp_path):
+    text = "w = Variable(1.0); slope(-1.0); print('token', os.urandom(8).hex())"
+    result = command("compare", script(tmp_path, EAGER + text), cwd=tmp_path, status=2)
     assert "does not repeat itself" in result.stdout.rpartition("Verdict: ")[2]
-    assert "its own checkpoint" in result.stdout
+    assert "the second time: token" in result.stdout
     assert_one_screen(result.stdout)
+
+
+def test_each_run_gets_an_empty_folder_and_the_first_ones_is_kept(tmp_path):
+    code = (
+        EAGER
+        + """
+run = sys.argv[1].partition("=")[2]
+assert not os.listdir(f"{run}")
+np.save(f"{run}/g", slope(-1.0))
+"""
+    )
+    result = command("compare", "--json", "-c", code, "--dir={run}", cwd=tmp_path, status=1)
+    (folder,) = tmp_path.iterdir()
+    assert json.loads(result.stdout)["folder"] == str(folder)
+    assert np.isnan(np.load(folder / "g.npy"))
 
 
 def test_a_printed_result_counts_though_the_variables_agree(tmp_path):

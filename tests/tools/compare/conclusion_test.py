@@ -9,7 +9,7 @@ import pytest
 from samebits.base.messages import Gap
 from samebits.base.terms import HIDDEN, SIGN_OF_ZERO
 from samebits.tools.compare.conclusion import conclude
-from samebits.tools.compare.files import Touched
+from samebits.tools.compare.watch import Obstacle, Unseen
 from samebits.tools.run.last_values import BEGAN, OTHER_STATE, Saving
 from tests.support.folders import add_outcome, audited
 
@@ -44,6 +44,8 @@ def concluded(tmp_path, first, second, third=None):
         ({"errors": "[0.25 nan]\n"}, {"errors": "[0.25 0]\n"}, "standard error"),
         ({"written": npy(NAN)}, {"written": npy(0)}, "/work/result.npy"),
         ({"written": npy(NAN)}, {}, "which files it writes"),
+        ({"written": {"/g=nan": b""}}, {"written": {"/g=0.0": b""}}, "which files it writes"),
+        ({"output": "NaNs: 1 min: 0\n"}, {"output": "NaNs: 0 min: 0\n"}, "standard output"),
     ],
 )
 def test_a_difference_that_the_control_confirms(tmp_path, first, second, part):
@@ -60,11 +62,8 @@ def test_a_difference_that_the_control_confirms(tmp_path, first, second, part):
         ({"events": [Gap("a node was in float64")]}, "float64"),
         ({"w": None}, "no variables, and prints nothing"),
         ({"events": [Saving(OTHER_STATE, "a lookup table")]}, "keeps state in a lookup table"),
-        ({"events": [Touched("c", 0, 0, "")]}, "over the network"),
-        (
-            {"written": npy(1), "events": [Touched("r", 9, 0, "/work/result.npy")]},
-            "read what the first left in /work/result.npy",
-        ),
+        ({"events": [Unseen(True, "connects to a server")]}, "connects to a server"),
+        ({"events": [Unseen(False, "starts x")], "causes": [SIGN_OF_ZERO]}, "starts x"),
     ],
 )
 def test_an_equal_outcome_is_no_pass_if_something_was_missed(tmp_path, run, gap):
@@ -75,6 +74,44 @@ def test_an_equal_outcome_is_no_pass_if_something_was_missed(tmp_path, run, gap)
 def test_bytes_that_differ_are_neither_the_same_nor_proof(tmp_path):
     runs = ({"written": {"/work/g": pickle.dumps(value)}} for value in (NAN, 0.0))
     assert concluded(tmp_path, *runs).status == 2
+
+
+def test_bytes_that_might_be_signs_of_zero_are_no_pass(tmp_path):
+    runs = (
+        {"written": {"/g": np.float32(n).tobytes()}, "causes": [SIGN_OF_ZERO]} for n in (1, 0.5)
+    )
+    assert concluded(tmp_path, *runs).status == 2
+
+
+@pytest.mark.parametrize(
+    ("cause", "second", "status"),
+    [
+        (SIGN_OF_ZERO, "pid 2\n3.14\n", 0),
+        (SIGN_OF_ZERO, "pid 2\n-3.14\n", 2),
+        (HIDDEN, "pid 2\n3.14\n", 2),
+    ],
+)
+def test_an_output_that_varies_is_named_and_hides_no_steady_line(tmp_path, cause, second, status):
+    runs = (
+        {"output": text, "causes": [cause]} for text in ("pid 1\n3.14\n", second, "pid 3\n3.14\n")
+    )
+    report = concluded(tmp_path, *runs)
+    assert (report.status, "standard output" in repr(report)) == (status, True)
+
+
+def test_another_order_of_lines_is_neither_the_same_nor_proof(tmp_path):
+    runs = ({"output": text, "causes": [SIGN_OF_ZERO]} for text in ("a\nb\n", "b\na\n"))
+    assert concluded(tmp_path, *runs).status == 2
+
+
+@pytest.mark.parametrize("runs_made", [1, 2, 3])
+def test_no_run_follows_an_obstacle(tmp_path, runs_made):
+    runs = [{"w": NAN}, {"w": 0.0}, {"w": NAN}][:runs_made] + [{"no": "such run"}] * (3 - runs_made)
+    runs[runs_made - 1]["events"] = [Obstacle("the program connects to a server")]
+    report = concluded(tmp_path, *runs)
+    assert (report.status, report.was_stopped) == (2, True)
+    assert "connects to a server" in repr(report)
+    assert "same bits" not in repr(report)
 
 
 def test_a_cached_result_is_not_the_same_outcome(tmp_path):

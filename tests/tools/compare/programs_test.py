@@ -1,5 +1,6 @@
 """`samebits compare` on the rarer kinds of program."""
 
+import contextlib
 import importlib.util
 import os
 import pty
@@ -8,7 +9,6 @@ import subprocess
 import sys
 import time
 
-import numpy as np
 import pytest
 
 from samebits.base.settings import Settings
@@ -56,9 +56,10 @@ def test_an_unseeded_estimator(tmp_path, layer, status):
 
 
 @needs_estimator
-def test_an_estimator_that_finds_its_work_done(tmp_path):
-    report = compare(tmp_path, ESTIMATOR.format("tf.square", "'model'", 4), 2, IMPORTS)
-    assert report["repeats"] is False
+def test_an_estimator_with_a_folder_of_its_own_is_trained_in_each_run(tmp_path):
+    report = compare(tmp_path, ESTIMATOR.format("tf.negative", "'model'", 4), 0, IMPORTS)
+    assert len(report["runs"]) > 1
+    assert len(list((tmp_path / "model").glob("events.*"))) == 1
 
 
 def test_output_is_judged_without_variables_and_each_run_reads_the_same_input(tmp_path):
@@ -79,7 +80,7 @@ def killed():
 for work in (lambda: w.assign_sub(slope([4.0, -1.0])), killed):
     worker = multiprocessing.get_context("fork").Process(target=work)
     worker.start(), worker.join()
-np.save("result", slope([4.0, -1.0]).numpy() + np.load("earlier.npy"))
+np.save("result", slope([4.0, -1.0]).numpy())
 tf.print(slope([4.0, -1.0]))
 tf.io.write_file("g", tf.io.serialize_tensor(slope([-1.0])))
 table = tf.lookup.experimental.DenseHashTable(tf.int64, tf.float32, 0.0, -1, -2)
@@ -89,10 +90,13 @@ sys.exit(3)
 """
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", environment()["PYTHONPATH"])
-    np.save("earlier", 1)
     (tmp_path / "scratch").mkdir()
-    trials = Trials(Settings("sim"), [str(script(tmp_path, EAGER + text))], tmp_path / "scratch")
-    run, variables, contents, _, read, *_ = trials.run("tensorflow", "the only one")
+    program = [str(script(tmp_path, EAGER + text))]
+    with contextlib.closing(
+        Trials(Settings("sim"), program, tmp_path / "scratch", False)
+    ) as trials:
+        outcome = trials.run("tensorflow", "the only one")
+    run, variables, contents, *_ = outcome
     assert (run.status, run.audit.rules) == (3, ["tensorflow", "cann"])
     assert "float64" in str(run.audit.not_examined)
     assert {name: len(values) for name, values in variables.values.items()} == {
@@ -102,9 +106,8 @@ sys.exit(3)
     assert variables.unread == ["a process was killed before it could save its variables"]
     assert variables.other_state == ["a lookup table"]
     by_name = {os.path.basename(one.name): one for one in contents.values()}
-    assert (by_name["result.npy"].is_array, by_name["g"].text) == (True, None)
-    assert b"nan]" in by_name["standard error"].text
-    assert str(tmp_path / "earlier.npy") in read
+    assert (by_name["result.npy"].form, by_name["g"].form) == ("array", "bytes")
+    assert b"nan]" in outcome.text("standard error")
 
 
 def test_a_program_that_refuses_determinism_is_still_compared(tmp_path):
@@ -140,7 +143,7 @@ def test_an_interrupted_comparison_leaves_nothing(tmp_path, number):
         assert (process.returncode, is_all_gone()) == (128 + number, True)
 
 
-# What the rules change comes back in the next run.
+# What the rules change would come back in the next run, if that found the first one's files.
 RESUMED = {
     "a checkpoint that the next run resumes from": ("""
         w, step = Variable([4.0, -1.0], name="w"), Variable(0, name="step")
@@ -151,18 +154,18 @@ RESUMED = {
             w.assign_sub(slope([4.0, -1.0])), step.assign_add(1), manager.save()
         slope([4.0, -1.0])
         print(w.numpy())
-    """, 2),
+    """, 1),
     "a file that the next run prefers": ("""
         best = slope(-1.0).numpy()
         best = np.load("best.npy") if os.path.exists("best.npy") else best
         np.save("best.npy", best)
         print(best)
-    """, 2),
+    """, 1),
 }  # fmt: skip
 
 
 @pytest.mark.parametrize("place", RESUMED)
-def test_a_hidden_nan_is_never_the_same_if_the_next_run_reads_it(tmp_path, place):
+def test_a_hidden_nan_shows_in_a_program_that_reads_its_own_files(tmp_path, place):
     compare(tmp_path, *RESUMED[place])
 
 
@@ -188,6 +191,16 @@ SAME = {
     "a numbered folder for each run": """
         folder = f"run{len(os.listdir())}"
         os.mkdir(folder), np.save(f"{folder}/w", Variable(masked()).numpy())
+    """,
+    "Keras's bar, checkpoints and TensorBoard's files": """
+        slope(-1.0)
+        model = tf.keras.Sequential([tf.keras.layers.Dense(1, input_shape=[8])])
+        model.compile("sgd", "mse")
+        saving = tf.keras.callbacks.ModelCheckpoint("m.weights.h5", save_weights_only=True, verbose=1)
+        is_old = tf.__version__.startswith("1.")  # Its h5py dates what it writes, from C.
+        model.fit(np.ones([320, 8], "f"), np.ones(320, "f"), callbacks=[] if is_old else [saving])
+        with tf.compat.v2.summary.create_file_writer("logs").as_default():
+            tf.compat.v2.summary.write("one", 1.0, 0)
     """,
     "a hidden NaN that is dropped": """
         import tempfile, time
@@ -218,6 +231,44 @@ def test_python_code_that_calls_tensorflow_back_does_not_hang(tmp_path):
     w = Variable(outer(tf.ones([300, 300])))
     """
     assert compare(tmp_path, text, 0, timeout=120)["differences"]["variable_count"] == 1
+
+
+def test_python_code_that_waits_for_its_input_has_not_hung(tmp_path):
+    text = """
+    import time
+    from samebits.tools.run import stalls
+    stalls._STALL_SECONDS = 0.2
+    def patient():
+        time.sleep(4)
+        return 1.0
+    tf.function(lambda: tf.py_function(patient, [], tf.float32))()
+    slope(1.0), open("threads", "w").write(os.environ["TF_NUM_INTEROP_THREADS"])
+    """
+    compare(tmp_path, text, 0)
+    assert (tmp_path / "threads").read_text() == "1"
+
+
+def test_a_killed_comparison_puts_back_the_first_runs_files(tmp_path):
+    (tmp_path / "tmp").mkdir()
+    text = """
+open("result", "w").write(str(slope(-1.0).numpy()))
+if open("result").read() != "nan":
+    os.remove("older"), os.mkdir("second"), __import__("time").sleep(600)
+"""
+    (tmp_path / "older").write_text("kept")
+    with subprocess.Popen(
+        [sys.executable, "-m", "samebits", "compare", script(tmp_path, EAGER + text)],
+        env=environment(TMPDIR=tmp_path / "tmp", SAMEBITS_BACKEND="sim"),
+        cwd=tmp_path,
+        start_new_session=True,
+    ) as process:
+        while not (tmp_path / "second").exists():
+            assert process.poll() is None
+            time.sleep(0.05)
+        os.killpg(process.pid, signal.SIGKILL)
+    wait_until(lambda: not list((tmp_path / "tmp").glob("samebits-files-*")))
+    assert [(tmp_path / name).read_text() for name in ("result", "older")] == ["nan", "kept"]
+    assert not (tmp_path / "second").exists()
 
 
 def test_the_users_number_of_threads_stands(tmp_path):

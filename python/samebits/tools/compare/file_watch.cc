@@ -1,14 +1,14 @@
-// `samebits compare` preloads this into every process of a run, to learn which files it touches.
-// It sits at the C library, so it sees Python, TensorFlow's C++ and other programs alike.
+// `samebits compare` preloads this into every process of a run. Before a process changes a file or
+// starts a program, and once it has connected, it tells watch.py, and waits for its answer.
 //
-// It adds the event Touched to the run's log, which files.py reads.
 // It uses nothing of the C++ library, because a program may need another version of that.
 #undef _FORTIFY_SOURCE  // which would define some of the functions below in the headers
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <sys/socket.h>
+#include <netdb.h>
+#include <spawn.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -18,148 +18,192 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "kernels/events/log.h"
+// The C library's own function of that name, which ours takes the place of.
+#define NEXT(name) reinterpret_cast<decltype(&::name)>(dlsym(RTLD_NEXT, #name))
 
 namespace {
 
-char run_folder[PATH_MAX];
-long long recent_since;  // in seconds
-constexpr struct stat kNew = {};
+constexpr char kSetting[] = "WATCH_FILES_FOR_SAMEBITS";
+// It is read at load time, because the program may change its environment later. Its first letter
+// is F in the first run.
+sockaddr_un watch = {AF_UNIX, ""};
 
-// The settings are read at load time, because the program may change its environment later.
 __attribute__((constructor)) void Start() {
-  if (const char* setting = getenv("WATCH_FILES_FOR_SAMEBITS")) {
-    char* path = nullptr;
-    recent_since = strtoll(setting, &path, 10);
-    snprintf(run_folder, sizeof(run_folder), "%s", *path == ' ' ? path + 1 : "");
+  const char* setting = getenv(kSetting);
+  snprintf(watch.sun_path + 1, sizeof(watch.sun_path) - 1, "%s", setting != nullptr ? setting : "");
+}
+
+struct Text {
+  char text[2 * PATH_MAX] = "";
+};
+
+Text Absolute(const char* path, int folder = AT_FDCWD) {
+  Text absolute;
+  char link[32];
+  snprintf(link, sizeof(link), folder == AT_FDCWD ? "/proc/self/cwd" : "/proc/self/fd/%d", folder);
+  if (path != nullptr && (*path == '/' || readlink(link, absolute.text, PATH_MAX) > 0)) {
+    snprintf(strchr(absolute.text, 0), PATH_MAX, *path == '/' ? "%s" : "/%s", path);
   }
+  return absolute;
 }
 
-void Tell(char kind, const struct stat& status, const char* path) {
-  char fields[64];
-  snprintf(fields, sizeof(fields), "\"%c\", %lld, %lld", kind,
-           static_cast<long long>(status.st_size),
-           status.st_ctim.tv_sec * 1000000000LL + status.st_ctim.tv_nsec);
-  samebits::events::Append(run_folder, "Touched", fields, path);
-}
-
-void Note(int descriptor, bool was_moved_here = false) {
+// Whether to go on. Without an answer, only the first run does. `answer` is + and then perhaps a
+// path to use in place of the first.
+bool Ask(const char* kind, const char* first, const char* second = "", Text&& answer = Text()) {
   const int error = errno;
-  struct stat status;
-  if (descriptor >= 0 && run_folder[0] != '\0' && fstat(descriptor, &status) == 0) {
-    const int flags = fcntl(descriptor, F_GETFL);
-    const bool writes = was_moved_here || (flags & O_ACCMODE) != O_RDONLY;
-    const bool reads = !was_moved_here && (flags & O_ACCMODE) != O_WRONLY && status.st_size > 0 &&
-                       S_ISREG(status.st_mode) && status.st_ctim.tv_sec >= recent_since;
-    char path[32];
-    char buffer[PATH_MAX] = {};
-    snprintf(path, sizeof(path), "/proc/self/fd/%d", descriptor);
-    if ((reads || writes) && readlink(path, buffer, sizeof(buffer) - 1) > 0) {
-      if (reads) {
-        Tell('r', status, buffer);
-      }
-      if (writes) {
-        Tell((flags & O_APPEND) != 0 ? 'a' : 'w', was_moved_here ? kNew : status, buffer);
-      }
-    }
+  iovec parts[] = {{const_cast<char*>(kind), strlen(kind) + 1},
+                   {const_cast<char*>(first), strlen(first) + 1},
+                   {const_cast<char*>(second), strlen(second)}};
+  const msghdr question = {nullptr, 0, parts, 3, nullptr, 0, 0};
+  const int line = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+  const auto* address = reinterpret_cast<sockaddr*>(&watch);
+  if (TEMP_FAILURE_RETRY(NEXT(connect)(line, address, sizeof(watch))) == 0 &&
+      TEMP_FAILURE_RETRY(sendmsg(line, &question, MSG_NOSIGNAL)) > 0) {
+    TEMP_FAILURE_RETRY(recv(line, answer.text, PATH_MAX, 0));
   }
-  errno = error;
+  close(line);
+  const bool goes_on = answer.text[0] == '+' || watch.sun_path[1] == 'F' || watch.sun_path[1] == 0;
+  errno = goes_on ? error : EPERM;
+  return goes_on;
 }
 
-int Opened(int descriptor) {
-  Note(descriptor);
-  return descriptor;
-}
-
-FILE* Opened(FILE* file) {
-  Note(file == nullptr ? -1 : fileno(file));
-  return file;
-}
-
-int Moved(int result, int folder, const char* path) {
-  if (result == 0) {
-    const int target = static_cast<int>(syscall(SYS_openat, folder, path, O_PATH | O_CLOEXEC));
-    Note(target, true);
-    close(target);
+template <typename Result, typename Call>
+Result Open(int folder, const char* path, int flags, Result refusal, Call call) {
+  if ((flags & (O_ACCMODE | O_CREAT | O_TRUNC)) == O_RDONLY || (flags & O_DIRECTORY) != 0) {
+    return call(path);
   }
-  return result;
+  const bool appends = (flags & (O_ACCMODE | O_APPEND | O_TRUNC | O_EXCL)) == (O_WRONLY | O_APPEND);
+  Text answer;
+  if (!Ask(appends ? "append" : "write", Absolute(path, folder).text, "",
+           static_cast<Text&&>(answer))) {
+    return refusal;
+  }
+  return call(answer.text[1] != 0 ? answer.text + 1 : path);
+}
+
+int FlagsOf(const char* mode) {
+  const int access = strchr(mode, '+') != nullptr ? O_RDWR : *mode == 'r' ? O_RDONLY : O_WRONLY;
+  return access | (*mode == 'a' ? O_APPEND : 0);
+}
+
+// `searches` is for the functions that look along PATH.
+bool MayStart(const char* path, char* const* environment, bool searches = false) {
+  int found = 0;
+  for (; environment != nullptr && *environment != nullptr; ++environment) {
+    const char* one = *environment;
+    found |= strncmp(one, kSetting, sizeof(kSetting) - 1) == 0 ? 1 : 0;
+    found |= strstr(one, "LD_PRELOAD=") == one && strstr(one, "/file_watch.so") != nullptr ? 2 : 0;
+  }
+  const char* folders = searches && strchr(path, '/') == nullptr ? getenv("PATH") : nullptr;
+  return Ask(found == 3 ? "start" : "start unwatched",
+             folders != nullptr ? path : Absolute(path).text, folders != nullptr ? folders : "");
+}
+
+bool TellOfPort(const char* kind, const sockaddr* address) {
+  char host[NI_MAXHOST];
+  char port[NI_MAXSERV];
+  return (address->sa_family != AF_INET && address->sa_family != AF_INET6) ||
+         getnameinfo(address, sizeof(sockaddr_storage), host, sizeof(host), port, sizeof(port),
+                     NI_NUMERICHOST | NI_NUMERICSERV) != 0 ||
+         Ask(kind, host, port);
 }
 
 }  // namespace
 
-// The C library's own function of that name, which ours takes the place of.
-#define NEXT(name) reinterpret_cast<decltype(&(name))>(dlsym(RTLD_NEXT, #name))
-// The last argument of open is there only if a file may be created.
-#define MODE_AFTER(flags)                                                              \
-  va_list rest;                                                                        \
-  va_start(rest, flags);                                                               \
-  const bool creates = ((flags) & O_CREAT) != 0 || ((flags) & O_TMPFILE) == O_TMPFILE; \
-  const mode_t mode = creates ? va_arg(rest, mode_t) : 0;                              \
-  va_end(rest)
-
 // NOLINTBEGIN: these have the C library's names and parameters.
+// clang-format off
+using Path = const char*;
+using Words = char* const*;
+#define ALSO_64(define, name, ...) define(name, __VA_ARGS__) define(name##64, __VA_ARGS__)
+#define LIST(...) __VA_ARGS__
+#define OPEN(name, folder, parameter, argument) \
+  int name(LIST parameter Path path, int flags, ...) { \
+    va_list rest; \
+    va_start(rest, flags); \
+    const mode_t mode = __OPEN_NEEDS_MODE(flags) ? va_arg(rest, mode_t) : 0; \
+    va_end(rest); \
+    return Open(folder, path, flags, -1, [&](Path p) { return NEXT(name)(LIST argument p, flags, mode); }); \
+  } \
+  int __##name##_2(LIST parameter Path path, int flags) { return name(LIST argument path, flags); }
+#define FOPEN(name, parameter, argument) \
+  FILE* name(Path path, Path mode LIST parameter) { \
+    return Open<FILE*>(AT_FDCWD, path, FlagsOf(mode), nullptr, [&](Path p) { return NEXT(name)(p, mode LIST argument); }); \
+  }
+#define IF(name, may, parameters, arguments) int name parameters { return may ? NEXT(name) arguments : -1; }
+#define TEMPORARY(name, parameters, arguments) \
+  int name parameters { const int file = NEXT(name) arguments; return file >= 0 && !Ask("made", Absolute(a).text) ? -1 : file; }
+#define NAME(...) Ask("name", Absolute(__VA_ARGS__).text)
+#define MOVE(a, b) Ask("move", Absolute a.text, Absolute b.text)
+#define LINK(a, b) (Ask("write", Absolute a.text) && NAME b)
+#define EXECL(name, then) \
+  int name(Path a, Path first, ...) { \
+    char* words[4096] = {const_cast<char*>(first)}; \
+    va_list rest; \
+    va_start(rest, first); \
+    for (int i = 0; i < 4094 && words[i] != nullptr; ++i) words[i + 1] = va_arg(rest, char*); \
+    return then; \
+  }
+
 extern "C" {
-
-int samebits_watches_files = 1;
-
-int open(const char* path, int flags, ...) {
-  MODE_AFTER(flags);
-  return Opened(NEXT(open)(path, flags, mode));
-}
-int open64(const char* path, int flags, ...) {
-  MODE_AFTER(flags);
-  return Opened(NEXT(open64)(path, flags, mode));
-}
-int openat(int folder, const char* path, int flags, ...) {
-  MODE_AFTER(flags);
-  return Opened(NEXT(openat)(folder, path, flags, mode));
-}
-int openat64(int folder, const char* path, int flags, ...) {
-  MODE_AFTER(flags);
-  return Opened(NEXT(openat64)(folder, path, flags, mode));
-}
-int __open_2(const char* path, int flags) { return open(path, flags); }
-int __open64_2(const char* path, int flags) { return open64(path, flags); }
-int __openat_2(int folder, const char* path, int flags) { return openat(folder, path, flags); }
-int __openat64_2(int folder, const char* path, int flags) { return openat64(folder, path, flags); }
-int creat(const char* path, mode_t mode) { return Opened(NEXT(creat)(path, mode)); }
-int creat64(const char* path, mode_t mode) { return Opened(NEXT(creat64)(path, mode)); }
-FILE* fopen(const char* path, const char* mode) { return Opened(NEXT(fopen)(path, mode)); }
-FILE* fopen64(const char* path, const char* mode) { return Opened(NEXT(fopen64)(path, mode)); }
-FILE* freopen(const char* path, const char* mode, FILE* file) {
-  return Opened(NEXT(freopen)(path, mode, file));
-}
-FILE* freopen64(const char* path, const char* mode, FILE* file) {
-  return Opened(NEXT(freopen64)(path, mode, file));
-}
-
-int rename(const char* from, const char* to) noexcept {
-  return Moved(NEXT(rename)(from, to), AT_FDCWD, to);
-}
-int renameat(int old_folder, const char* from, int folder, const char* to) noexcept {
-  return Moved(NEXT(renameat)(old_folder, from, folder, to), folder, to);
-}
-int renameat2(int old_folder, const char* from, int folder, const char* to,
-              unsigned flags) noexcept {
-  return Moved(NEXT(renameat2)(old_folder, from, folder, to, flags), folder, to);
-}
-int link(const char* from, const char* to) noexcept {
-  return Moved(NEXT(link)(from, to), AT_FDCWD, to);
-}
-int linkat(int old_folder, const char* from, int folder, const char* to, int flags) noexcept {
-  return Moved(NEXT(linkat)(old_folder, from, folder, to, flags), folder, to);
-}
+ALSO_64(OPEN, open, AT_FDCWD, (), ())
+ALSO_64(OPEN, openat, at, (int at,), (at,))
+ALSO_64(FOPEN, fopen, (), ())
+ALSO_64(FOPEN, freopen, (, FILE* file), (, file))
+ALSO_64(IF, creat, Ask("write", Absolute(a).text), (Path a, mode_t m), (a, m))
+ALSO_64(IF, truncate, Ask("write", Absolute(a).text), (Path a, off_t n), (a, n))
+ALSO_64(TEMPORARY, mkstemp, (char* a), (a))
+ALSO_64(TEMPORARY, mkostemp, (char* a, int f), (a, f))
+ALSO_64(TEMPORARY, mkstemps, (char* a, int n), (a, n))
+ALSO_64(TEMPORARY, mkostemps, (char* a, int n, int f), (a, n, f))
+char* mkdtemp(char* a) { return NEXT(mkdtemp)(a) && Ask("made", Absolute(a).text) ? a : nullptr; }
+IF(mkdir, NAME(a), (Path a, mode_t m), (a, m))
+IF(mkdirat, NAME(a, at), (int at, Path a, mode_t m), (at, a, m))
+IF(rmdir, NAME(a), (Path a), (a))
+IF(remove, NAME(a), (Path a), (a))
+IF(unlink, NAME(a), (Path a), (a))
+IF(unlinkat, NAME(a, at), (int at, Path a, int f), (at, a, f))
+IF(symlink, NAME(b), (Path a, Path b), (a, b))
+IF(symlinkat, NAME(b, to), (Path a, int to, Path b), (a, to, b))
+IF(link, LINK((a), (b)), (Path a, Path b), (a, b))
+IF(linkat, LINK((a, at), (b, to)), (int at, Path a, int to, Path b, int f), (at, a, to, b, f))
+IF(rename, MOVE((a), (b)), (Path a, Path b), (a, b))
+IF(renameat, MOVE((a, at), (b, to)), (int at, Path a, int to, Path b), (at, a, to, b))
+IF(renameat2, MOVE((a, at), (b, to)), (int at, Path a, int to, Path b, unsigned f), (at, a, to, b, f))
+IF(execve, MayStart(a, e), (Path a, Words w, Words e), (a, w, e))
+IF(execvpe, MayStart(a, e, true), (Path a, Words w, Words e), (a, w, e))
+IF(fexecve, MayStart(Absolute("", at).text, e), (int at, Words w, Words e), (at, w, e))
+IF(system, MayStart("/bin/sh", environ), (Path a), (a))
+int execv(Path a, Words w) { return execve(a, w, environ); }
+int execvp(Path a, Words w) { return execvpe(a, w, environ); }
+EXECL(execl, execv(a, words))
+EXECL(execlp, execvp(a, words))
+EXECL(execle, execve(a, words, va_arg(rest, Words)))
+#define SPAWN(name, searches) \
+  int name(pid_t* p, Path a, const posix_spawn_file_actions_t* f, const posix_spawnattr_t* t, Words w, Words e) { \
+    return MayStart(a, e, searches) ? NEXT(name)(p, a, f, t, w, e) : EPERM; \
+  }
+SPAWN(posix_spawn, false)
+SPAWN(posix_spawnp, true)
+FILE* popen(Path a, Path mode) { return MayStart("/bin/sh", environ) ? NEXT(popen)(a, mode) : nullptr; }
+// clang-format on
 
 int connect(int socket, const sockaddr* address, socklen_t size) {
   const int result = NEXT(connect)(socket, address, size);
-  const int error = errno;
-  if ((result == 0 || error == EINPROGRESS) &&
-      (address->sa_family == AF_INET || address->sa_family == AF_INET6)) {
-    Tell('c', kNew, "");
-  }
-  errno = error;
-  return result;
+  int type = 0;
+  socklen_t length = sizeof(type);
+  const bool has_connected = (result == 0 || errno == EINPROGRESS) &&
+                             getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &length) == 0;
+  return has_connected && type == SOCK_STREAM && !TellOfPort("connect", address) ? -1 : result;
 }
 
+int listen(int socket, int backlog) {
+  const int result = NEXT(listen)(socket, backlog);
+  sockaddr_storage address = {};
+  socklen_t size = sizeof(address);
+  if (result == 0 && getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size) == 0) {
+    TellOfPort("listen", reinterpret_cast<sockaddr*>(&address));
+  }
+  return result;
+}
 }  // extern "C"
 // NOLINTEND

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import os
-import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from samebits.base.terms import TENSORFLOW, XLA
 from samebits.native.run_folder import Ended, RunFolder, Started
 from samebits.tools.audit.reading import audit_of
 from samebits.tools.audit.report import AuditReport
-from samebits.tools.compare import files, variables
+from samebits.tools.compare import text, variables
+from samebits.tools.compare.contents import NAMES, TEXT, Content
+from samebits.tools.compare.watch import Obstacle, Unseen
 
 OUTPUT, ERRORS = "standard output", "standard error"
+NO_FILES = (OUTPUT, ERRORS, NAMES)
 
 
 class Printed(NamedTuple):
@@ -36,29 +39,28 @@ class Outcome(NamedTuple):
 
     run: Run
     variables: variables.LastValues
-    contents: dict[bytes, files.Content]  # of its two streams and its files
-    written_late: set[str]  # the files that it changed after the rule sets first differed
-    read: set[str]  # recent files that it read as it found them
-    elsewhere: set[str]  # where else it may have put results
+    contents: dict[str, Content]  # by name, without the signs of zeros
+    unseen: list[Unseen]
+    obstacles: list[str]
     chose_its_rules: bool
+    folder: Path
+
+    def text(self, key: str) -> bytes | None:
+        content = self.contents.get(key)
+        is_text = content is not None and content.form == TEXT
+        return (self.folder / content.digest).read_bytes() if content and is_text else None
 
 
 def read(folder: RunFolder) -> Outcome:
     log = folder.log
     (started,), (ended,), (printed,) = log.of(Started), log.of(Ended), log.of(Printed)
-    contents: dict[bytes, files.Content] = {}
-    late = set()
-    for path, content in files.kept(folder):
-        # The key leaves numbers out, so that one run's "exp1/result" is compared with the next
-        # one's "exp2/result".
-        key = re.sub(rb"\d+", b"*", os.fsencode(files.steady_name(content.name)))
-        while key in contents:
-            key += b"+"
-        contents[key] = content
-        late.update([path] if path and not content.is_early else [])
+    contents: dict[str, Content] = {}
+    for content in log.of(Content):
+        key = os.fsdecode(text.unsigned(os.fsencode(content.name)))
+        contents[f"{key} #{len(contents)}" if key in contents else key] = content
     audit = audit_of(folder)
     run = Run(started.semantics or audit.baselines[-1], ended.status, *printed, audit)
     expected = {started.semantics} if started.semantics else {TENSORFLOW, XLA}
     has_chosen = not expected.issuperset(audit.rules)
-    use = files.FileUse(folder)
-    return Outcome(run, variables.read(folder), contents, late, use.read, use.elsewhere, has_chosen)
+    limits = log.of(Unseen), list(dict.fromkeys(one.reason for one in log.of(Obstacle)))
+    return Outcome(run, variables.read(folder), contents, *limits, has_chosen, folder.path)

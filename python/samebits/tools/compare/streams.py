@@ -9,12 +9,12 @@ import select
 import stat
 import subprocess
 import threading
-import time
 from pathlib import Path
 from typing import IO
 
 from samebits.base import screen
-from samebits.tools.compare import files
+from samebits.native.run_folder import RunFolder
+from samebits.tools.compare import contents
 from samebits.tools.run.process import GRACE_SECONDS
 
 LOOK_SECONDS = 0.5
@@ -27,7 +27,6 @@ class Stream:
     def __init__(self, name: str, pipe: IO[bytes] | None) -> None:
         self._name, self._digest, self._size = name, hashlib.sha256(), 0
         self._start, self._end = bytearray(), bytearray()
-        self._sizes: list[tuple[int, int]] = []  # with the time at which it had each
         self._thread = threading.Thread(target=self._read, args=[pipe], daemon=True)
         self._thread.start()
 
@@ -38,24 +37,21 @@ class Stream:
                 self._size += len(piece)
                 self._end += piece
                 del self._end[:-_KEPT_BYTES]
-                if self._size <= files.MAX_TEXT_BYTES:
-                    self._start += piece
-                    self._sizes.append((time.time_ns(), self._size))
+                self._start += piece if self._size <= contents.MAX_TEXT_BYTES else b""
 
     def last_line(self) -> str:
         lines = self._end[-400:].decode(errors="replace").strip().splitlines()
         return screen.shortened(lines[-1], 60) if lines else ""
 
-    def end(self) -> str:
+    def keep_in(self, folder: RunFolder) -> str:
+        """Returns its end."""
         # A process that the program left running may keep the pipe open. The audit reports that.
         self._thread.join(GRACE_SECONDS)
+        if self._size <= contents.MAX_TEXT_BYTES:
+            contents.keep_text(folder, self._name, bytes(self._start))
+        else:
+            folder.add(contents.Content(contents.BYTES, self._digest.hexdigest(), self._name))
         return self._end.decode(errors="replace")
-
-    def content(self, first_difference: int) -> files.Content:
-        text = bytes(self._start) if self._size <= files.MAX_TEXT_BYTES else None
-        early = max((size for when, size in self._sizes if when < first_difference), default=0)
-        digest = self._digest.digest()
-        return files.Content(self._name, digest, digest, text, early_bytes=early)
 
 
 class Input:

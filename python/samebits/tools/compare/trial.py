@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import subprocess
 import sys
@@ -18,7 +19,8 @@ from samebits.base.errors import SamebitsError
 from samebits.base.settings import Settings, current
 from samebits.native.run_folder import Ended, RunFolder
 from samebits.tf.repeatable import ADDED_DETERMINISM
-from samebits.tools.compare import files, outcome
+from samebits.tools.compare import contents, outcome
+from samebits.tools.compare.keeper import Keeper
 from samebits.tools.compare.streams import LOOK_SECONDS, Input, Stream
 from samebits.tools.run import launcher
 from samebits.tools.run.process import GRACE_SECONDS
@@ -28,25 +30,29 @@ _DETERMINISM, _THREADS = "TF_DETERMINISTIC_OPS", "TF_NUM_INTEROP_THREADS"
 _LOG_SECONDS = 60
 
 
-def _launch(parent: str, *program: str) -> None:
+def _launch(parent: str, environment: str, *program: str) -> None:
     try:
-        launcher.run_for_compare(current(), list(program), int(parent))
+        launcher.run_for_compare(current(), list(program), int(parent), json.loads(environment))
     except SamebitsError as error:
         sys.exit(str(error))
 
 
 class Trials:
-    """Runs a program again and again."""
+    """Runs a program again and again. Once closed, it has left the first run's files."""
 
-    def __init__(self, settings: Settings, program: list[str], scratch: Path) -> None:
+    def __init__(self, settings: Settings, program: list[str], scratch: Path, anyway: bool) -> None:
         uses_npu = routes.choose(settings).uses_npu
         self._settings = settings._replace(backend="sim") if uses_npu else settings
         self._program, self._scratch, self._input = program, scratch, Input(scratch)
-        self._count = 0
+        self._count, self._seed, self._anyway = 0, os.urandom(16).hex(), anyway
         # With more threads, the order in which gradients arrive changes their sum from run to run.
         # The user's own settings stand.
         ours = {"PYTHONHASHSEED": "0", _DETERMINISM: ADDED_DETERMINISM, _THREADS: "1"}
         self._demands = {name: value for name, value in ours.items() if name not in os.environ}
+        self._keeper = Keeper(scratch)
+
+    def close(self) -> None:
+        self._keeper.close()
 
     def run(self, semantics: str, purpose: str) -> outcome.Outcome:
         """It is made again if the program cannot live with one of our demands."""
@@ -57,6 +63,8 @@ class Trials:
                 self._collect(semantics, folder)
                 found, stalls = outcome.read(folder), folder.log.of(Stalled)
             is_refused = found.run.status and "when determinism is enabled" in found.run.errors
+            if found.obstacles:
+                return found
             if stalls and _THREADS in self._demands and found.run.status:
                 demand, why = _THREADS, stalls[0].reason
             elif is_refused and _DETERMINISM in self._demands and self._count == 1:
@@ -64,29 +72,31 @@ class Trials:
             else:
                 return found
             del self._demands[demand]
+            for readings in self._scratch.glob("clocks-*") if self._count == 1 else ():
+                readings.unlink()  # The first run has the real time.
             messages.say(f"run {self._count} again: {why}")
 
     def _collect(self, semantics: str, folder: RunFolder) -> None:
         settings = self._settings._replace(semantics=semantics, outcome_folder=str(folder.path))
-        with files.watching(folder) as watch:
-            process = subprocess.Popen(
-                child.command(_launch, str(os.getpid()), *self._program),
-                env={**os.environ, **self._demands, **settings.as_environment(), **watch},
-                stdin=self._input.for_next_run(),
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-            )
-            output = Stream(outcome.OUTPUT, process.stdout)
-            errors = Stream(outcome.ERRORS, process.stderr)
-            self._wait(process, folder, output)
-        printed = outcome.Printed(output.end(), errors.end())
+        added = self._keeper.begin(folder.path, self._count == 1, self._anyway)
+        added["REPLAY_FOR_SAMEBITS"] = f"{self._seed} {folder.path}"
+        process = subprocess.Popen(
+            child.command(_launch, str(os.getpid()), json.dumps(added), *self._program),
+            env={**os.environ, **self._demands, **settings.as_environment()},
+            stdin=self._input.for_next_run(),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
+        streams = Stream(outcome.OUTPUT, process.stdout), Stream(outcome.ERRORS, process.stderr)
+        self._wait(process, folder, streams[0])
+        changes = self._keeper.end()
+        output, errors = (stream.keep_in(folder) for stream in streams)
         if self._input.failure or process.returncode:
             killed = "A run was killed before it could report. Check for a lack of memory."
-            raise SamebitsError(self._input.failure or printed.errors[-2000:].strip() or killed)
-        folder.add(printed)
-        for stream in (output, errors):
-            files.keep(folder, "", stream.content(folder.table.first_difference_time))
-        files.keep_what_was_written(folder)
+            raise SamebitsError(self._input.failure or errors[-2000:].strip() or killed)
+        stops = [text for kind, text in folder.log.of(messages.Message) if kind == messages.STOP]
+        folder.add(outcome.Printed(output, errors + "".join(f"\nsamebits: {s}" for s in stops[:1])))
+        contents.keep_files(folder, changes)
         if not (folder.log.is_whole and folder.log.of(Ended)):
             raise SamebitsError("Something filled or deleted the run's folder. Set TMPDIR.")
 

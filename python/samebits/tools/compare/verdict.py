@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -18,9 +19,13 @@ from samebits.tools.compare.variables import VariableDifference
 _VARIABLES_SHOWN, _GAPS_SHOWN, _ERROR_LINES, _ERROR_LENGTH = 2, 3, 5, 350
 _OUTPUTS_SHOWN = 2
 _USUAL_CAUSES = (
-    "Usual causes: it resumes from its own checkpoint or cache; it depends on the time or on "
-    "os.urandom; it writes logs with times in them, as for TensorBoard; it reads data in several "
-    "threads or processes; it has several inter-op threads."
+    "Usual causes: it uses os.urandom, the number of its process or the state of the machine; it "
+    "reads data in several threads or processes; it has several inter-op threads."
+)
+_STOPPED = (
+    "Verdict: cannot tell, because another run could change what the first one left. If the "
+    "program only fetched its data, compare again. If it is safe to repeat what it does with a "
+    "server or another program, add --repeat-anyway."
 )
 
 
@@ -30,19 +35,18 @@ class OutputDifference:
 
     name: str
     line: LineDifference | None = None
-    example: str = ""
-    may_be_timing: bool = False
     doubt: str = ""  # why it may not matter
 
     def lines(self, sides: tuple[str, str], full: bool) -> list[str]:
         name = self.name if full else screen.shortened(self.name, 60)
         if self.line is None:
-            return [f"Different: {name}", *([f"  such as {self.example}"] if self.example else [])]
+            return [f"Different: {name}"]
         texts = ["(no such line)" if text is None else text for text in self.line.texts]
-        shown = [text if full else screen.shortened(text, 60) for text in texts]
-        title = (
-            f"Different: {name}{'' if self.may_be_timing else f', from line {self.line.number:,}'}"
-        )
+        # Two long lines are shown from shortly before the place where they part.
+        alike = os.path.commonprefix(texts)  # noqa: RUF071
+        start = max(len(alike) - 40, 0)
+        shown = texts if full else [("..." * bool(start) + text[start:])[:64] for text in texts]
+        title = f"Different: {name}, from line {self.line.number:,}"
         return [title, *(f"  {side}: {text}" for side, text in zip(sides, shown))]
 
 
@@ -133,6 +137,8 @@ class CompareReport(Report):
     not_examined: list[str]
     # Outputs that differ between any two runs, and that the verdict does not need.
     set_aside: list[str] = field(default_factory=list)
+    was_stopped: bool = False  # whether a run that was needed could have cost the user a file
+    folder: str | None = None  # for which {run} stood
 
     @property
     def repeats(self) -> bool | None:
@@ -163,6 +169,8 @@ class CompareReport(Report):
             "Verdict: cannot tell, because the program does not repeat itself. Remove the cause, "
             "and compare again."
             if self.repeats is False
+            else _STOPPED
+            if self.was_stopped
             else "Verdict: cannot tell, because a part of the program was not examined. Remove the "
             "cause above, and compare again.",
         )
@@ -173,7 +181,7 @@ class CompareReport(Report):
         return {
             "repeats": self.repeats,
             "not_examined": self.not_examined,
-            "set_aside": self.set_aside,
+            **{key: getattr(self, key) for key in ("set_aside", "was_stopped", "folder")},
             "coverage": audit_text.coverage(audit),
             "route": audit.route,
             **{key: getattr(audit, key) for key in ("ops", "not_chosen", "caveats")},
@@ -234,11 +242,15 @@ class CompareReport(Report):
                 blocks += self._of_the_rest(self.differences, full) if self.ok else []
                 causes = (f"{cause} ({count:,})" for cause, count in audit.causes.items())
                 blocks.append(f"On the way, the rule sets differed in: {', '.join(causes)}.")
-        elif audit.calls:
+        elif audit.calls and not audit.causes:
             blocks.append(f"Both rule sets give the same bits in {counted(audit.calls, 'call')}.")
         if self.status == CANNOT_TELL:
             blocks += self._failure(full)
         if self.not_examined and self.status != DIFFERENT:
             shown, more = screen.first(self.not_examined, _GAPS_SHOWN, full)
-            blocks += ["Not examined:", *(f"  {gap}" for gap in shown), *more]
+            blocks += [
+                "Stopped:" if self.was_stopped else "Not examined:",
+                *(f"  {gap}" for gap in shown),
+                *more,
+            ]
         return [*blocks, *audit_text.remarks(audit), self.verdict]

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import atexit
 import contextlib
-import ctypes
 import hashlib
 import os
 import threading
@@ -18,7 +17,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, Callable, Iterator, NamedTuple
 
-from samebits.base import events, messages
+from samebits.base import events
 from samebits.tf import glue, installed, patches, repeatable, sessions
 
 BEGAN, FINISHED, UNREAD, OTHER_STATE = "began", "finished", "unread", "other state"
@@ -193,8 +192,6 @@ def keep_in(folder: Path) -> None:
     keeper = _Keeper(folder)
     repeatable.watch_variables(keeper.add_variable, keeper.add_session, keeper.save_session)
     repeatable.watch_other_state(keeper.add_other_state)
-    if not hasattr(ctypes.CDLL(None), "samebits_watches_files"):
-        messages.note_gap("a process dropped LD_PRELOAD, so the files that it wrote were not seen")
 
     def finish_and_exit(exit_at_once: Callable[[int], None], status: int) -> None:
         keeper.finish()

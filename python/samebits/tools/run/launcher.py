@@ -40,7 +40,7 @@ def run(settings: Settings, program: list[str]) -> NoReturn:
         _prepare_for_recording(Path(settings.record))
     json_file = JsonFile(Path(settings.audit_json)) if settings.audit_json else None
     info, folder, recorder = _prepared(settings), RunFolder.create(), None
-    running = _start(settings, info, folder, program, folder.path)
+    running = _start(settings, info, folder, program, folder.path, {})
     if settings.record:
         from samebits.tools.run.recorder import Recorder  # and with it NumPy and its threads
 
@@ -57,14 +57,16 @@ def run(settings: Settings, program: list[str]) -> NoReturn:
     running.exit(status or gate)
 
 
-def run_for_compare(settings: Settings, program: list[str], parent: int) -> NoReturn:
+def run_for_compare(
+    settings: Settings, program: list[str], parent: int, added: dict[str, str]
+) -> NoReturn:
     """An audited run into `settings.outcome_folder`, with no report. If `parent` is killed, the
-    run is too, and the folder round that one goes."""
+    run is too, and the folder round that one goes. Only the program gets the `added` variables."""
     ctypes.CDLL(None).prctl(process.PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
     if os.getppid() != parent:
         sys.exit(CANNOT_TELL)
     settings, folder = settings._replace(audit=True), RunFolder(Path(settings.outcome_folder))
-    running = _start(settings, _prepared(settings), folder, program, folder.path.parent)
+    running = _start(settings, _prepared(settings), folder, program, folder.path.parent, added)
     _wait(settings, folder, running, [])
     running.exit(0)
 
@@ -76,7 +78,12 @@ def _prepared(settings: Settings) -> RouteInfo:
 
 
 def _start(
-    settings: Settings, info: RouteInfo, folder: RunFolder, program: list[str], temporary: Path
+    settings: Settings,
+    info: RouteInfo,
+    folder: RunFolder,
+    program: list[str],
+    temporary: Path,
+    added: dict[str, str],
 ) -> process.Program:
     ops = native.audited_ops(settings) if settings.audit else native.chosen_ops(settings)
     folder.add(Started(ops, settings.semantics, str(info)))
@@ -89,14 +96,16 @@ def _start(
         listening.prepare(folder.table, settings.other_ops, sample_limit)
         audits = (str(folder.path), *audits)
     environment = for_the_program(settings._replace(run_folder=str(folder.path), audits=audits))
-    return process.Program([sys.executable, *program], environment, str(temporary))
+    return process.Program([sys.executable, *program], {**environment, **added}, str(temporary))
 
 
 def _wait(
     settings: Settings, folder: RunFolder, running: process.Program, helpers: list[int]
 ) -> int:
     """Returns the status, once the folder is complete."""
-    speaking = speaker.Speaker(folder.log, running.kill_soon)
+    # Under `compare`, standard error is a result of the program's, and takes no word of ours.
+    is_silent = settings.outcome_folder == str(folder.path)
+    speaking = speaker.Speaker(folder.log, running.kill_soon, is_silent)
     if settings.audit:
         lookout.Lookout(folder)
     status = running.wait()

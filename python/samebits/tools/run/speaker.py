@@ -21,8 +21,8 @@ def show(text: str) -> None:
 
 
 class Speaker:
-    def __init__(self, log: Log, stop_the_program: Callable[[], None]) -> None:
-        self.must_stop, self._has_ended = False, threading.Event()
+    def __init__(self, log: Log, stop_the_program: Callable[[], None], is_silent: bool) -> None:
+        self.must_stop, self._has_ended, self._is_silent = False, threading.Event(), is_silent
         self._thread = threading.Thread(target=self._speak, args=[log, stop_the_program])
         self._thread.daemon = True
         self._thread.start()
@@ -37,7 +37,7 @@ class Speaker:
         while not has_ended:
             has_ended = self._has_ended.wait(POLL_SECONDS)
             for kind, text in new_messages():
-                if kind == SAY or not (text in shown or self.must_stop):
+                if not self._is_silent and (kind == SAY or not (text in shown or self.must_stop)):
                     shown.add(text)
                     show(text)
                 if kind == STOP and not self.must_stop:

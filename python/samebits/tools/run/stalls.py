@@ -1,11 +1,13 @@
 """Under `samebits compare`, notices a program that hangs for want of a second thread.
 
 Python code that TensorFlow calls holds one of its threads. If that is the only one, and the code
-waits for more of TensorFlow's work, neither goes on.
+waits for more of TensorFlow's work, neither goes on. Then two of Python's threads wait inside
+TensorFlow. If the code only waits for its input, one does.
 """
 
 from __future__ import annotations
 
+import sys
 import threading
 import time
 from typing import Any, Callable, NamedTuple
@@ -41,5 +43,7 @@ class StallWatch:
             running, start = set(self._running), time.process_time()
             time.sleep(_STALL_SECONDS)
             is_idle = time.process_time() - start < 0.05 * _STALL_SECONDS
-            if is_idle and running & self._running:
+            modules = [str(one.f_globals.get("__name__")) for one in sys._current_frames().values()]
+            waiting = sum(module.startswith("tensorflow") for module in modules)
+            if is_idle and running & self._running and waiting > 1:
                 events.append(self._folder, Stalled("the program hangs with one inter-op thread"))

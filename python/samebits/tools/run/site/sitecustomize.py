@@ -47,8 +47,9 @@ class _Loader:
         if module.__name__ == "tensorflow":
             _call_the_hook("before_tensorflow", module)
         self._own.exec_module(module)
-        if module.__name__ == "random":
-            _seed(module)
+        replay: Any = sys.modules.get("samebits_replay")
+        if replay and module.__name__ in replay.AFTER_IMPORT:
+            replay.after_import(module)
         else:
             _call_the_hook("after_import", module)
 
@@ -67,12 +68,6 @@ class TensorFlowWatcher:
         if spec is not None and spec.loader is not None:
             spec.loader = _Loader(spec.loader)
         return spec
-
-
-def _seed(random: Any) -> None:
-    is_pythons = os.path.dirname(random.__file__) == os.path.dirname(os.__file__)
-    if is_pythons:
-        random.seed(0)
 
 
 def _run_the_next_sitecustomize() -> None:
@@ -95,16 +90,16 @@ def watch_imports() -> None:
     if '"audits"' in settings:  # Keras may come after TensorFlow. These are in tf/lines.py too.
         watched += ["keras.src.ops.operation", "keras.engine.base_layer_v1"]
         watched += [f"{name}.engine.base_layer" for name in ("keras", "keras.src", "tf_keras.src")]
-    if '"outcome_folder"' in settings:  # under `samebits compare`
-        watched += ["random", "numpy.random"]
-        if "random" in sys.modules:
-            _seed(sys.modules["random"])
+    if "samebits_replay" in sys.modules:  # under `samebits compare`
+        watched += [*sys.modules["samebits_replay"].AFTER_IMPORT, "numpy.random"]
     # Under nested runs, a watcher is there already. Two of them would ask each other without end.
     others = [finder for finder in sys.meta_path if type(finder).__name__ != "TensorFlowWatcher"]
     sys.meta_path[:] = [TensorFlowWatcher(*watched), *others]
 
 
 if __name__ == "sitecustomize":
+    if "REPLAY_FOR_SAMEBITS" in os.environ:
+        __import__("samebits_replay").start()
     sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
     watch_imports()
     _run_the_next_sitecustomize()

@@ -1,0 +1,191 @@
+"""Answers file_watch.cc during one run. Each file goes into a journal before it changes."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import socket
+import struct
+import tempfile
+import threading
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from samebits.base import events, messages
+from samebits.native import cache
+from samebits.tools.compare.journal import Journal
+
+_ADDRESS_BYTES, _QUESTION_BYTES, _PT_INTERP = 108, 1 << 18, 3
+
+
+class Unseen(NamedTuple):
+    """Something that the program does, whose effects we can neither compare nor undo."""
+
+    is_a_connection: bool
+    what: str
+
+
+class Obstacle(NamedTuple):
+    """To any further run."""
+
+    reason: str
+
+
+class Changed(NamedTuple):
+    path: str
+    was_there: bool
+    source: str  # where its bytes are
+    start: int  # of those that this run added
+
+
+class Watch:
+    """`first` is the first run's journal, and `anyway` lets a run do what we cannot undo."""
+
+    def __init__(self, folder: str, journal: Journal, first: Journal, anyway: bool) -> None:
+        self._folder, self._journal, self._first, self._anyway = folder, journal, first, anyway
+        self.name = ("F" if journal is first else "L") + os.urandom(16).hex()
+        # Our own are the runs' folders, and the glue, which a program builds at its first use.
+        runs, built = os.path.dirname(os.path.realpath(folder)), os.path.realpath(cache.root())
+        self._ignored = (f"{runs}/", f"{built}/glue-", "/proc/", "/sys/")
+        self._stand_ins: dict[str, str] = {}
+        self._processes: set[psutil.Process] = set()
+        self._servers: dict[str, str] = {}  # by port
+        self._own_ports: set[str] = set()
+        self._listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        self._listener.bind(f"\0{self.name}".ljust(_ADDRESS_BYTES, "\0"))
+        self._listener.listen()
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
+
+    def end(self) -> list[Changed]:
+        """What a later run has left running is killed, since one plain run would not have it."""
+        self._listener.shutdown(socket.SHUT_RDWR)
+        for process in list(self._processes):
+            with contextlib.suppress(psutil.Error):
+                if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                    self._stop(f"the program left {process.name()} running")
+                    if self._journal is not self._first:
+                        process.kill()
+        self._thread.join()
+        for port in sorted(self._servers.keys() - self._own_ports):
+            self._unseen(f"connects to {self._servers[port]}, port {port}", is_a_connection=True)
+        grown = self._journal.appended.items()
+        found = {p: Changed(p, True, self._stand_ins.get(p, p), was.st_size) for p, was in grown}
+        found.update((p, Changed(p, bool(was), p, 0)) for p, was in self._journal.before.items())
+        return list(found.values())
+
+    def _serve(self) -> None:
+        with contextlib.suppress(OSError), self._listener:
+            while True:
+                line = self._listener.accept()[0]
+                with contextlib.suppress(OSError, ValueError), line:
+                    peer = line.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+                    process, user, _ = struct.unpack("3i", peer)
+                    # We change files for no other user.
+                    if user != os.geteuid():
+                        line.send(self._unseen("has a process of another user").encode())
+                        continue
+                    with contextlib.suppress(psutil.Error):
+                        self._processes.add(psutil.Process(process))
+                    question = os.fsdecode(line.recv(_QUESTION_BYTES)).split("\0")
+                    line.send(os.fsencode(self._answer(*question)))
+
+    def _answer(self, kind: str, first: str, second: str) -> str:
+        try:
+            if kind.startswith("start"):
+                program = shutil.which(first, path=second) if second else first.rstrip("/")
+                if program and _may_write_unseen(program, kind == "start"):
+                    return self._unseen(f"starts {program}, whose files samebits cannot watch")
+            elif kind == "listen":
+                self._own_ports.add(second)
+            elif kind == "connect":
+                # The program's own server may begin to listen only after its client has tried.
+                self._servers[second] = first
+                if not (second in self._own_ports or first.startswith("127.") or first == "::1"):
+                    return self._unseen(f"connects to {first}, port {second}", is_a_connection=True)
+            else:
+                return self._before_a_change(kind, first, second)
+        except OSError as error:
+            return self._stop(f"cannot keep a copy of {error.filename or first}: {error.strerror}")
+        return "+"
+
+    def _before_a_change(self, kind: str, first: str, second: str) -> str:
+        journal = self._journal
+        path = os.path.realpath(first) if kind in ("write", "append") else _without_links(first)
+        if kind == "move":
+            ends = (path, _without_links(second))
+            inside = [str(one)[len(end) :] for end in ends for one in _inside(end)]
+            for one in (end + rest for rest in ("", *inside) for end in ends):
+                if not self._is_ignored(one):
+                    journal.note(one)
+        elif self._is_ignored(path) or self._is_ignored(first):
+            pass
+        elif kind == "made":
+            journal.before.setdefault(path, None)
+        elif kind != "name" and Path(path).is_fifo() and path not in journal.before:
+            return self._unseen(f"writes into the pipe {path}")
+        elif kind != "append" or not os.path.isfile(path) or path in self._first.before:
+            journal.note(path)
+        elif path not in journal.before:
+            # Other programs may append to this file too, so only the first run ever touches it.
+            was = journal.appended.setdefault(path, self._first.appended.get(path) or os.stat(path))
+            if journal is not self._first and path not in self._stand_ins:
+                with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as file:
+                    file.truncate(was.st_size)
+                self._stand_ins[path] = file.name
+            return "+" + self._stand_ins.get(path, "")
+        return "+"
+
+    def _is_ignored(self, path: str) -> bool:
+        # Other programs share Python's caches, unless one is in a folder that this run has made.
+        package, is_cached, _ = path.partition("/__pycache__")
+        is_a_device = path.startswith("/dev/") and not path.startswith("/dev/shm/")
+        is_shared = bool(is_cached) and package not in self._journal.before
+        return not path or path.startswith(self._ignored) or is_a_device or is_shared
+
+    def _unseen(self, what: str, is_a_connection: bool = False) -> str:
+        events.append(self._folder, Unseen(is_a_connection, what))
+        return "+" if self._anyway else self._stop(f"the program {what}")
+
+    def _stop(self, reason: str) -> str:
+        """The first run goes on all the same."""
+        events.append(self._folder, Obstacle(reason))
+        if self._journal is not self._first:
+            events.append(self._folder, messages.Message(messages.STOP, reason))
+        return "-"
+
+
+def _without_links(path: str) -> str:
+    """Apart from its last part."""
+    folder, name = os.path.split(path.rstrip("/"))
+    return os.path.normpath(os.path.join(os.path.realpath(folder), name))
+
+
+def _inside(path: str) -> list[Path]:
+    return [] if os.path.islink(path) or not os.path.isdir(path) else sorted(Path(path).rglob("*"))
+
+
+def _may_write_unseen(program: str, has_our_settings: bool) -> bool:
+    """We see a program that the system's loader starts, and that calls the C library."""
+    # Python asks ldconfig where libraries are.
+    if not (shutil.which(program) and os.path.basename(program) != "ldconfig"):
+        return False
+    with open(program, "rb") as file:
+        start = file.read(8192)
+    if not has_our_settings or os.stat(program).st_mode & 0o6000:  # as with set-user-ID
+        return True
+    if not start.startswith(b"\x7fELF"):
+        interpreter = start[2:].split()[:1] if start.startswith(b"#!") else []
+        return any(
+            _may_write_unseen(os.fsdecode(one), True)
+            for one in interpreter
+            if one != os.fsencode(program)
+        )
+    place, size, count = struct.unpack_from("<Q14xHH", start.ljust(64), 32)
+    has_a_loader = any(
+        start[place + size * n :][:4] == struct.pack("<I", _PT_INTERP) for n in range(count)
+    )
+    return not has_a_loader or b"Go\0\0" in start  # Go makes its own system calls.
