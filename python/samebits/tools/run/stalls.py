@@ -44,6 +44,6 @@ class StallWatch:
             time.sleep(_STALL_SECONDS)
             is_idle = time.process_time() - start < 0.05 * _STALL_SECONDS
             modules = [str(one.f_globals.get("__name__")) for one in sys._current_frames().values()]
-            waiting = sum(module.startswith("tensorflow") for module in modules)
+            waiting = sum(module.startswith(("tensorflow", "samebits.tf.")) for module in modules)
             if is_idle and running & self._running and waiting > 1:
                 events.append(self._folder, Stalled("the program hangs with one inter-op thread"))
