@@ -1,10 +1,6 @@
 #include "tf_ops/earlier_kernels.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <atomic>
-#include <cstring>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -14,28 +10,12 @@
 #include <utility>
 
 #include "tensorflow/core/public/version.h"
+#include "tf_ops/virtual_slots.h"
 
 namespace samebits_tf {
 namespace {
 
-using ComputeFunction = void (*)(tf::OpKernel*, tf::OpKernelContext*);
-
-// The place of Compute in the kernel's table of virtual functions. On x86-64 and on Arm, an object
-// begins with that table's address, and a pointer to a virtual function with its offset there.
-ComputeFunction* ComputeSlotOf(const tf::OpKernel& kernel) {
-  const auto compute = &tf::OpKernel::Compute;
-  size_t offset = 0;
-  std::memcpy(&offset, &compute, sizeof(offset));
-  const size_t index = offset / sizeof(ComputeFunction);  // That drops the 1 that x86-64 adds.
-  return *reinterpret_cast<ComputeFunction* const*>(&kernel) + index;
-}
-
-struct Redirection {
-  const ComputeFunction* slot;
-  ComputeFunction original;
-  const Redirection* next;
-};
-std::atomic<const Redirection*> redirections{nullptr};
+void** ComputeSlotOf(const tf::OpKernel& kernel) { return SlotOf(&kernel, &tf::OpKernel::Compute); }
 
 // Counts the changes to the registry, after each of which a node may have another kernel.
 std::atomic<int> generation{0};
@@ -99,28 +79,11 @@ bool HasUnrankedKernel(const std::string& op_name, tf::DataType type) {
 
 bool RedirectClassOf(const tf::OpKernel& stock) {
   ++generation;
-  ComputeFunction* const slot = ComputeSlotOf(stock);
-  if (*slot == ComputeAsRegistered) {
-    return true;
-  }
-  // The page stays writable, because it may hold TensorFlow's variables too.
-  char* const bytes = reinterpret_cast<char*>(slot);
-  char* const page = bytes - reinterpret_cast<uintptr_t>(bytes) % getpagesize();
-  if (mprotect(page, getpagesize(), PROT_READ | PROT_WRITE) != 0) {
-    return false;
-  }
-  redirections = new Redirection{slot, *slot, redirections};
-  __atomic_store_n(slot, &ComputeAsRegistered, __ATOMIC_RELEASE);
-  return true;
+  return Redirect(ComputeSlotOf(stock), ComputeAsRegistered);
 }
 
 void ComputeAsStock(tf::OpKernel* stock, tf::OpKernelContext* context) {
-  const ComputeFunction* const slot = ComputeSlotOf(*stock);
-  ComputeFunction compute = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
-  for (const Redirection* one = redirections; one != nullptr; one = one->next) {
-    compute = one->slot == slot ? one->original : compute;
-  }
-  compute(stock, context);
+  Original<decltype(ComputeAsRegistered)>(ComputeSlotOf(*stock))(stock, context);
 }
 
 }  // namespace samebits_tf

@@ -1,13 +1,13 @@
 #include "tf_ops/kernel.h"
 
 #include <algorithm>
-#include <cstring>
 #include <mutex>
 #include <vector>
 
 #include "tensorflow/core/lib/core/errors.h"
 #include "tensorflow/core/lib/core/threadpool.h"
 #include "tf_ops/host_watch.h"
+#include "tf_ops/kernel_run.h"
 #include "tf_ops/state.h"
 #include "tf_ops/threads.h"
 #include "tf_ops/xla_marks.h"
@@ -35,6 +35,34 @@ tf::Status ToStatus(int status, const SamebitsError& error) {
       return tf::errors::Internal(message);
   }
 }
+
+// Answers the audit's questions on a call that has not run yet.
+struct TrailsOfCall {
+  const tf::OpKernel& kernel;
+  tf::OpKernelContext* context;
+  const Dims& dims;
+  Mark mark;  // keeps its sources until the audit has told of them
+  std::string json;
+
+  // The kernel's result may have an input's memory by now, but has not overwritten it.
+  std::vector<Trailed> Inputs() const { return KernelRun(kernel, context).Inputs(); }
+
+  static const char* SourcesAt(void* self, uint64_t element) {
+    auto& call = *static_cast<TrailsOfCall*>(self);
+    call.mark = MarkAt(element, call.dims, call.Inputs());
+    call.json = call.mark.AsJson();
+    return call.json.c_str();
+  }
+
+  static int32_t HasOnlyOverflows(void* self) {
+    const std::vector<Trailed> inputs = static_cast<TrailsOfCall*>(self)->Inputs();
+    const auto overflowed = [](const Trailed& input) {
+      return input.trail->Summary(true).is_overflow && input.trail->Summary(false).is_overflow;
+    };
+    return static_cast<int32_t>(!inputs.empty() &&
+                                std::all_of(inputs.begin(), inputs.end(), overflowed));
+  }
+};
 
 class Kernel : public tf::OpKernel {
  public:
@@ -99,13 +127,15 @@ class Kernel : public tf::OpKernel {
     // it is examined.
     if (!is_unchosen_) {
       const int32_t baseline = call.semantics == SAMEBITS_CANN ? own_rules : call.semantics;
-      samebits_audit(&call, baseline, name().c_str(), is_eager_);
+      TrailsOfCall asked{*this, context, output_dims, {}, {}};
+      const SamebitsTrails answers{TrailsOfCall::SourcesAt, TrailsOfCall::HasOnlyOverflows, &asked};
+      samebits_audit(&call, baseline, name().c_str(), is_eager_, &answers);
       // TensorFlow's own kernel may run in XLA's place: for a cluster, or to fold constants, which
       // happens outside any function. That matters where a NaN arrives.
       const bool may_lack_xla = is_clustered_ || context->function_library() == nullptr;
       if (is_taken_from_xla_ && may_lack_xla && chosen_rules == kOwnRules &&
           Ops()[op_].is_gate != 0 && !IsFinite(x)) {
-        samebits_audit(&call, SAMEBITS_TENSORFLOW, name().c_str(), is_eager_);
+        samebits_audit(&call, SAMEBITS_TENSORFLOW, name().c_str(), is_eager_, &answers);
       }
     }
     call.output = const_cast<char*>(output->tensor_data().data());
@@ -140,9 +170,13 @@ SamebitsThreads ThreadsOf(tf::OpKernelContext* context) {
           context->device()->tensorflow_cpu_worker_threads()->workers};
 }
 
-SamebitsInput InputOf(const tf::Tensor& tensor, std::vector<int64_t>& dims) {
+std::vector<int64_t> DimsOf(const tf::Tensor& tensor) {
   const auto sizes = tensor.shape().dim_sizes();
-  dims.assign(sizes.begin(), sizes.end());
+  return {sizes.begin(), sizes.end()};
+}
+
+SamebitsInput InputOf(const tf::Tensor& tensor, std::vector<int64_t>& dims) {
+  dims = DimsOf(tensor);
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the dimensions give its size
   return {tensor.tensor_data().data(), dims.data(), tensor.dims()};
 }
@@ -185,22 +219,24 @@ std::set<std::string> OtherDevicesOf(const std::string& op_name) {
   return devices;
 }
 
-// Adding 1 to an exponent carries into the sign only if the exponent has all its bits set.
+bool IsFloat(tf::DataType type) {
+  return type == tf::DT_FLOAT || type == tf::DT_HALF || type == tf::DT_BFLOAT16 ||
+         type == tf::DT_DOUBLE;
+}
+
+SamebitsFloats FloatsOf(const tf::Tensor& tensor) {
+  const int32_t bits = 8 * tf::DataTypeSize(tensor.dtype());
+  const int32_t of_16_bits = tensor.dtype() == tf::DT_HALF ? 10 : 7;
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the elements give its size
+  return {tensor.tensor_data().data(), static_cast<uint64_t>(tensor.NumElements()), bits,
+          bits == 64   ? 52
+          : bits == 32 ? 23
+                       : of_16_bits};
+}
+
 bool IsFinite(const tf::Tensor& tensor) {
-  const uint64_t lanes = tensor.dtype() == tf::DT_FLOAT ? 0x0001000000010000 : 0x0001000100010001;
-  const uint64_t step = lanes * (tensor.dtype() == tf::DT_HALF ? 0x0400 : 0x0080);
-  const uint64_t signs = lanes * 0x8000;
-  const auto bytes = tensor.tensor_data();
-  uint64_t carries = 0;
-  uint64_t word = 0;
-  size_t at = 0;
-  for (; at + sizeof(word) <= bytes.size(); at += sizeof(word)) {
-    std::memcpy(&word, bytes.data() + at, sizeof(word));
-    carries |= (word & ~signs) + step;
-  }
-  word = 0;
-  std::copy(bytes.begin() + at, bytes.end(), reinterpret_cast<char*>(&word));
-  return ((carries | ((word & ~signs) + step)) & signs) == 0;
+  const SamebitsFloats floats = FloatsOf(tensor);
+  return samebits_are_finite(&floats, {}) != 0;
 }
 
 tf::DataType TypeOf(const tf::NodeDef& node) {

@@ -42,7 +42,11 @@ void RegisterKernel(const std::string& op_name, tf::DataType type, const std::st
 // tensors for a kernel which asks for host memory: GPUs and pluggable devices.
 std::set<std::string> OtherDevicesOf(const std::string& op_name);
 
-// For the three types of float that we have.
+std::vector<int64_t> DimsOf(const tf::Tensor& tensor);
+
+// The next two take a tensor of one of these types, in host memory.
+bool IsFloat(tf::DataType type);
+SamebitsFloats FloatsOf(const tf::Tensor& tensor);
 bool IsFinite(const tf::Tensor& tensor);
 
 // DT_INVALID if the node has no attribute T, or leaves it open.

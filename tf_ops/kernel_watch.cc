@@ -33,8 +33,7 @@ class NotingKernel : public tf::OpKernel {
   std::string reason_;
 };
 
-// For a node of another op. `kCanMakeNan` is for one such as Log, where a NaN often begins.
-template <bool kCanMakeNan>
+// For a node of another op, which CANN computes differently.
 class WatchingKernel : public tf::OpKernel {
  public:
   explicit WatchingKernel(tf::OpKernelConstruction* context)
@@ -56,25 +55,17 @@ class WatchingKernel : public tf::OpKernel {
     const bool is_unusual = samebits_audit_other_call(&call) != 0;
     // A reference to each input keeps TensorFlow from reusing its memory for the result.
     std::vector<tf::Tensor> inputs;
-    for (int i = 0; (kCanMakeNan || is_unusual) && i < num_inputs(); ++i) {
+    for (int i = 0; is_unusual && i < num_inputs(); ++i) {
       inputs.push_back(context->input(i));
     }
     ComputeAsStock(stock_, context);
-    if (!context->status().ok()) {
-      return;
-    }
-    if (kCanMakeNan && !IsFinite(*context->mutable_output(0)) &&
-        std::all_of(inputs.begin(), inputs.end(), IsFinite)) {
-      samebits_audit_made_nan(call.op, call.node, &edition_);
-    }
-    if (is_unusual) {
+    if (is_unusual && context->status().ok()) {
       samebits_audit_examine_other_call(&call);
     }
   }
 
  private:
   tf::OpKernel* stock_;
-  uint64_t edition_ = 0;
 };
 
 template <typename Watcher>
@@ -96,12 +87,10 @@ extern "C" SAMEBITS_API void samebits_tf_watch_other_kernels(int32_t op) {
 }
 
 // Returns whether that worked for every float type.
-extern "C" SAMEBITS_API int32_t samebits_tf_watch_op(const char* op, int32_t can_make_nan) {
+extern "C" SAMEBITS_API int32_t samebits_tf_watch_op(const char* op) {
   using namespace samebits_tf;
-  const KernelFactory factory =
-      can_make_nan != 0 ? New<WatchingKernel<true>> : New<WatchingKernel<false>>;
   const auto wrap = [&](tf::DataType type) {
-    return type == tf::DT_INT32 || ReplaceStockKernel(op, type, factory);
+    return type == tf::DT_INT32 || ReplaceStockKernel(op, type, New<WatchingKernel>);
   };
   return static_cast<int32_t>(std::all_of(kTypes, kTypes + kTypeCount, wrap));
 }

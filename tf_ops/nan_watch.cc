@@ -32,8 +32,7 @@ class NanWatch : public tf::OpKernel {
                          : tensor.dtype() == tf::DT_DOUBLE ? HasNan<double>
                          : tensor.dtype() == tf::DT_HALF   ? HasNan<Eigen::half>
                                                            : HasNan<tf::bfloat16>;
-    if (samebits_audit_is_on() != 0 && (tensor.dtype() == tf::DT_DOUBLE || !IsFinite(tensor)) &&
-        has_nan(tensor)) {
+    if (samebits_audit_is_on() != 0 && !IsFinite(tensor) && has_nan(tensor)) {
       samebits_audit_escape(SAMEBITS_NO_OP, name().c_str(),
                             "it is NaN without XLA, and may not be under XLA");
     }

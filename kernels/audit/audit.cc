@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
-#include <ctime>
 #include <mutex>
 #include <vector>
 
@@ -42,12 +41,6 @@ void ForEachAudit(const Note& note) {
     }
     --audit->users;
   }
-}
-
-uint64_t FileClockNow() {
-  timespec now{};
-  clock_gettime(CLOCK_REALTIME_COARSE, &now);
-  return now.tv_sec * uint64_t{1'000'000'000} + now.tv_nsec;
 }
 
 // A piece is one thread's work, so it is planned for a chip of one core. A smaller buffer would be
@@ -104,6 +97,17 @@ class Differences {
     return piece.first + FirstWithCause(cause, EvaluateBoth(piece.job));
   }
 
+  bool AreBothNonFinite() const {
+    bool baseline = false;
+    bool cann = false;
+    for (uint64_t index = 0; index < pieces_.count() && !(baseline && cann); ++index) {
+      const Results results = EvaluateBoth(pieces_.At(index).job);
+      baseline = baseline || HasNonFinite(results.dtype, results.baseline, results.elements);
+      cann = cann || HasNonFinite(results.dtype, results.cann, results.elements);
+    }
+    return baseline && cann;
+  }
+
  private:
   void Count(uint64_t begin, uint64_t end) {
     for (uint64_t index = begin; index < end; ++index) {
@@ -137,7 +141,8 @@ void NoteExample(const Job& job, uint64_t element, uint64_t call_number, CauseTa
   tally.example_call = call_number;
 }
 
-void Examine(const SamebitsCall& call, const char* node, bool is_eager, const Audit& audit) {
+void Examine(const SamebitsCall& call, const char* node, bool is_eager,
+             const SamebitsTrails* trails, const Audit& audit) {
   std::string name = node;
   Table& table = audit.table;
   const Job job(call);
@@ -148,11 +153,9 @@ void Examine(const SamebitsCall& call, const char* node, bool is_eager, const Au
   Row& row = table.RowFor(name, job.op, job.dtype, job.semantics, is_eager);
   const uint64_t call_number = ++row.calls;
   row.elements += job.elements();
-  const auto tell = [&](int32_t cause) {
-    Announce(cause, row.key, Ops::kSpecs[job.op].name, node);
-  };
+  const char* const op = Ops::kSpecs[job.op].name;
   if (call_number == 1) {
-    tell(kFirstSeen);
+    Announce(kFirstSeen, row.key, op, "null", node);
     const std::string shapes = "[" + ToString(job.shapes[0]) + "," + ToString(job.shapes[1]) + "]";
     shapes.copy(row.shapes, shapes.size() < sizeof(row.shapes) ? shapes.size() : 0);
   }
@@ -166,14 +169,18 @@ void Examine(const SamebitsCall& call, const char* node, bool is_eager, const Au
     CauseTally& tally = row.causes[cause];
     tally.elements += differences.Elements(cause);
     const uint64_t occurrence = ++tally.calls;
-    const uint64_t part = table.part + 1;
-    if (tally.example_part.exchange(part) != part) {
+    const bool has_overflowed = cause <= kCreated && trails != nullptr &&
+                                trails->has_only_overflows(trails->self) != 0 &&
+                                differences.AreBothNonFinite();
+    tally.overflowed_calls += has_overflowed ? 1 : 0;
+    const uint64_t rank = 2 * table.part + (has_overflowed ? 1 : 2);
+    if (tally.example_rank < rank && tally.example_rank.exchange(rank) != rank) {
       tally.example_order = ++table.examples;
-      if (tally.example_order == 1) {
-        table.first_difference_time = FileClockNow();
-      }
-      NoteExample(job, differences.FirstElement(cause), call_number, tally);
-      tell(cause);
+      const uint64_t element = differences.FirstElement(cause);
+      NoteExample(job, element, call_number, tally);
+      const bool may_have_sources = trails != nullptr && cause <= kValue;
+      Announce(cause + (has_overflowed ? kOfAnOverflow : 0), row.key, op,
+               may_have_sources ? trails->sources_at(trails->self, element) : "null", node);
     }
     if (sample.cause == kCauseCount && IsDue(occurrence)) {
       sample = {call_number, cause, occurrence, differences.FirstElement(cause)};
@@ -205,7 +212,7 @@ void ExamineOther(const SamebitsOtherCall& call, const Audit& audit) {
                                std::to_string(call.dtype) + ", " + ToText(hits.first_index) + ", " +
                                ToText(hits.first_inputs) + (hits.are_tiny ? ", true" : ", false");
     events::Append(audit.folder.c_str(), "ConditionMet", fields.c_str(), call.node);
-    Announce(kFirstSeen, key, call.op, call.node);
+    Announce(kFirstSeen, key, call.op, "null", call.node);
   }
 }
 
@@ -251,13 +258,8 @@ void samebits_audit_other_node(const char* node) {
       [&](const Audit& audit) { audit.table.other_nodes += audit.table.IsNew(node) ? 1 : 0; });
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter)
-void samebits_audit_made_nan(const char* op, const char* node, uint64_t* edition) {
-  const uint64_t current = samebits::audit::Edition();
-  if (__atomic_exchange_n(edition, current, __ATOMIC_RELAXED) != current) {
-    samebits::ReportErrors(
-        nullptr, [&] { samebits::audit::Announce(samebits::audit::kMadeNan, 0, op, node); });
-  }
+void samebits_audit_variable_is_not_finite() {
+  ForEachAudit([](const Audit& audit) { ++audit.table.non_finite_updates; });
 }
 
 int32_t samebits_audit_other_call(const SamebitsOtherCall* call) {
@@ -283,11 +285,12 @@ int32_t samebits_audit_watches(const char* op) {
   return static_cast<int32_t>(watches);
 }
 
-void samebits_audit(const SamebitsCall* call, int32_t baseline, const char* node,
-                    int32_t is_eager) {
+void samebits_audit(const SamebitsCall* call, int32_t baseline, const char* node, int32_t is_eager,
+                    const SamebitsTrails* trails) {
   SamebitsCall under_baseline = *call;
   under_baseline.semantics = baseline;
-  ForEachAudit([&](const Audit& audit) { Examine(under_baseline, node, is_eager != 0, audit); });
+  ForEachAudit(
+      [&](const Audit& audit) { Examine(under_baseline, node, is_eager != 0, trails, audit); });
 }
 
 void samebits_audit_expect(int32_t op, const char* node) {

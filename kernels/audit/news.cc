@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/runtime/errors.h"
 #include "kernels/runtime/samebits.h"
 
 namespace samebits::audit {
@@ -23,17 +24,22 @@ std::atomic<uint64_t> edition{1};
 
 }  // namespace
 
-void Announce(int32_t what, uint64_t key, const char* op, const char* node) {
+void Announce(int32_t what, uint64_t key, const char* op, const char* detail, const char* node) {
   const std::string fields = std::to_string(pthread_self()) + ", " + std::to_string(what) + ", " +
-                             std::to_string(key) + ", \"" + op + '"';
+                             std::to_string(key) + ", \"" + op + "\", " + detail;
   auto* const item = new Item{"News\t[" + fields + "]\t" + node + '\0', newest};
   while (!newest.compare_exchange_weak(item->earlier, item)) {
   }
 }
 
-uint64_t Edition() { return edition; }
-
 }  // namespace samebits::audit
+
+void samebits_audit_announce(int32_t what, uint64_t key, const char* op, const char* detail,
+                             const char* node) {
+  samebits::ReportErrors(nullptr, [&] { samebits::audit::Announce(what, key, op, detail, node); });
+}
+
+uint64_t samebits_audit_edition() { return samebits::audit::edition; }
 
 const void* samebits_audit_news_flag() { return &samebits::audit::newest; }
 

@@ -7,15 +7,13 @@
 
 namespace samebits::audit {
 
-// Besides these, a Cause says that the node has shown it for the first time.
+// Besides this, a Cause says that the node has a new example of it. kOfAnOverflow is added if that
+// call overflowed under both sets of rules.
 constexpr int32_t kFirstSeen = -1;
-constexpr int32_t kMadeNan = -2;
+constexpr int32_t kOfAnOverflow = 16;
 
-// `key` is that of the node's row, or of its hit.
-void Announce(int32_t what, uint64_t key, const char* op, const char* node);
-
-// Grows each time that Python takes the news. It is never 0.
-uint64_t Edition();
+// `key` is that of the node's row, or of its hit. `detail` is JSON.
+void Announce(int32_t what, uint64_t key, const char* op, const char* detail, const char* node);
 
 }  // namespace samebits::audit
 

@@ -17,7 +17,10 @@ using SharedCount = std::atomic<uint64_t>;
 struct CauseTally {
   SharedCount elements;
   SharedCount calls;
-  SharedCount example_part;  // 1 more than the part of the run that the example is from
+  SharedCount overflowed_calls;  // of those, the ones that overflowed under both sets of rules
+  // A new example is taken when this grows: with the part of the run, and by 1 for a call that did
+  // not overflow.
+  SharedCount example_rank;
   SharedCount example_call;  // counted from 1; set once the rest of the example is there
   uint64_t example_order;    // among all of the run's examples
   uint32_t example_inputs[2];
@@ -79,8 +82,8 @@ struct Table {
   SharedCount samples_over_limit;
   SharedCount samples_lost;
   SharedCount other_nodes;
-  SharedCount first_difference_time;  // in nanoseconds, by the clock that dates files
-  char tensorflow_version[32];        // set by whoever starts the audit
+  SharedCount non_finite_updates;  // of variables
+  char tensorflow_version[32];     // set by whoever starts the audit
   WatchedType watched_types[64];
   std::atomic<uint32_t> node_keys[kNodeKeys];  // for IsNew: hashes of names; 0 if free
   Row rows[kRows];

@@ -122,9 +122,37 @@ SAMEBITS_API int32_t samebits_audit_is_on(void);
 SAMEBITS_API const void* samebits_audit_news_flag(void);
 SAMEBITS_API const char* samebits_audit_take_news(uint64_t* size);
 
-/* Announces a node that has made a NaN or an infinity out of numbers. `edition` belongs to its
- * kernel and is 0 at first. It keeps a node in a loop from announcing itself without end. */
-SAMEBITS_API void samebits_audit_made_nan(const char* op, const char* node, uint64_t* edition);
+/* The glue's own news, on the trails of NaNs and infinities. `detail` is JSON. */
+enum { SAMEBITS_NEW_SOURCE = -2, SAMEBITS_SOURCE_HAS_GONE = -3, SAMEBITS_NAN_HAS_REACHED = -4 };
+SAMEBITS_API void samebits_audit_announce(int32_t what, uint64_t key, const char* op,
+                                          const char* detail, const char* node);
+
+/* Grows each time that Python takes the news. It is never 0. */
+SAMEBITS_API uint64_t samebits_audit_edition(void);
+
+/* Notes that a variable has taken a NaN or an infinity which the program computed. */
+SAMEBITS_API void samebits_audit_variable_is_not_finite(void);
+
+typedef struct SamebitsFloats {
+  const void* data;
+  uint64_t elements;
+  int32_t bits; /* 16, 32 or 64 */
+  int32_t fraction_bits;
+} SamebitsFloats;
+
+SAMEBITS_API int32_t samebits_are_finite(const SamebitsFloats* floats, SamebitsThreads threads);
+
+/* Gives each element 0 if it is finite, and else one of these. */
+enum { SAMEBITS_MINUS_INFINITY = 1, SAMEBITS_NAN, SAMEBITS_PLUS_INFINITY };
+SAMEBITS_API void samebits_classify(const SamebitsFloats* floats, uint8_t* classes);
+
+/* What the audit may ask about the NaNs and infinities in a call's inputs: where those that reach
+ * an element of the result began, as JSON, and whether all began as overflows of float16. */
+typedef struct SamebitsTrails {
+  const char* (*sources_at)(void* self, uint64_t element);
+  int32_t (*has_only_overflows)(void* self);
+  void* self;
+} SamebitsTrails;
 
 /* A call of a floating-point op that we do not take over. */
 typedef struct SamebitsOtherCall {
@@ -152,9 +180,9 @@ SAMEBITS_API int32_t samebits_audit_watches(const char* op);
 
 /* Notes where CANN's rules differ from those of `baseline` in this call, if an audit has started.
  * Call it before samebits_run, which may overwrite an input. Eager calls have no names of their
- * own, so they are told apart by their shapes. */
+ * own, so they are told apart by their shapes. `trails` may be null. */
 SAMEBITS_API void samebits_audit(const SamebitsCall* call, int32_t baseline, const char* node,
-                                 int32_t is_eager);
+                                 int32_t is_eager, const SamebitsTrails* trails);
 
 /* Notes that a graph has this node of that op. If it never runs, the report names it. */
 SAMEBITS_API void samebits_audit_expect(int32_t op, const char* node);

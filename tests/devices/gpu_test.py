@@ -74,6 +74,25 @@ with tf.device("CPU"):
     assert [one["calls_hit"] for one in report["watched_ops"] if one["op"] == "Sign"] == [1]
 
 
+def test_a_nan_is_followed_onto_the_gpu_and_back(gpu):
+    text = """
+def bug(x):
+    root = tf.sqrt(x)
+    return masked(tf.sign(tf.nn.relu6(root)))
+
+for run in WAYS:
+    with samebits.auditing() as audit:
+        run(bug, tf.constant([4.0, -1.0]))
+    began = audit.report.earliest()[1].first.fed_by
+    print(began.op, began.made_it)
+with samebits.auditing() as audit, tf.device("GPU:0"):
+    masked(tf.nn.relu6([np.nan, 1.0]))
+print(audit.report.earliest()[1].first.fed_by.how)
+"""
+    output = python("-c", START + text, env=gpu).stdout
+    assert output.split() == [*3 * ["Sqrt", "True"], "input"]
+
+
 def test_a_block_names_what_was_set_up_on_the_gpu_before_it(gpu):
     text = """
 x, graph = tf.constant([1.0]), tf.Graph()

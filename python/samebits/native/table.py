@@ -19,7 +19,8 @@ def _counts(*names: str) -> list[tuple[str, type[ctypes.c_uint64]]]:
 
 class CauseTally(ctypes.Structure):
     _fields_ = (
-        *_counts("elements", "calls", "example_part", "example_call", "example_order"),
+        *_counts("elements", "calls", "overflowed_calls"),
+        *_counts("example_rank", "example_call", "example_order"),
         ("example_inputs", ctypes.c_uint32 * 2),
         ("example_results", ctypes.c_uint32 * 2),
         ("example_index", ctypes.c_char * 64),
@@ -52,7 +53,7 @@ class Table(ctypes.Structure):
         *_counts("sample_limit", "watches_other_ops", "part"),
         *_counts("rows_used", "examples", "failed_calls"),
         *_counts("sampled_bytes", "samples_over_limit", "samples_lost"),
-        *_counts("other_nodes", "first_difference_time"),
+        *_counts("other_nodes", "non_finite_updates"),
         ("tensorflow_version", ctypes.c_char * 32),
         ("watched_types", WatchedType * 64),
         ("node_keys", ctypes.c_uint32 * (1 << 17)),

@@ -143,6 +143,5 @@ def _watch_eager_calls(library: Any) -> None:
         return result
 
     bindings = installed.eager_bindings()
-    places = {"TFE_Py_Execute": 2, "TFE_Py_FastPathExecute": installed.facts().fast_path_op_place}
-    for name, place in places.items():
+    for name, place in installed.facts().op_places.items():
         setattr(bindings, name, functools.partial(run, getattr(bindings, name), place))

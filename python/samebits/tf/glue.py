@@ -106,12 +106,12 @@ def watch_other_kernels() -> None:
         _replacing().samebits_tf_watch_other_kernels(native.op_index(op))
 
 
-def watch_ops(ops: Iterable[str], can_make_nan: bool) -> None:
+def watch_ops(ops: Iterable[str]) -> None:
     """Has tf_ops/kernel_watch.cc look on as TensorFlow's own kernels for these ops run."""
     new = [op for op in ops if op not in _other_ops]
     _other_ops.update(new)
     for op in new:
-        if not _replacing().samebits_tf_watch_op(op.encode(), can_make_nan):
+        if not _replacing().samebits_tf_watch_op(op.encode()):
             messages.note_gap(f"samebits could not watch TensorFlow's {op}")
 
 

@@ -42,7 +42,11 @@ class Facts:
         # were asked for `graph`.
         self.function_graph = "_cached_graph" if release >= (2, 13) else "graph"
         self.eager_bindings = "pywrap_tfe" if release >= (2, 2) else "pywrap_tensorflow"
-        self.fast_path_op_place = 1 if release >= (2, 4) else 2  # among its arguments
+        # The functions there that run an op, and the place of the op among their arguments.
+        self.op_places = {
+            "TFE_Py_Execute": 2,
+            "TFE_Py_FastPathExecute": 1 if release >= (2, 4) else 2,
+        }
         self.iterator_class = "OwnedIterator" if release >= (2, 1) else "IteratorV2"
 
     @property

@@ -5,17 +5,19 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import itertools
 import linecache
 import os
 import re
 import sys
 import threading
 import weakref
+from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any, Callable, Iterator, NamedTuple
 
 from samebits.base.settings import PACKAGE
-from samebits.tf import glue, installed, patches
+from samebits.tf import forward_places, glue, installed, patches
 
 # The base class of all layers, in each kind of Keras.
 LAYER_CLASSES = {
@@ -27,9 +29,11 @@ LAYER_CLASSES = {
     "tensorflow.python.keras.engine.base_layer": "Layer",
 }
 _FIND = "find the lines of the program's nodes"
-_NOT_THE_USERS = re.compile(
+_INSTALLED = re.compile(
     rf"{re.escape(os.path.dirname(os.__file__))}/|{re.escape(str(PACKAGE))}/|.*/(site|dist)-packages/|<frozen"
 )
+_FRAMEWORKS = ("tensorflow", "tensorflow_core", "tensorflow_estimator", "keras", "tf_keras")
+_PACKAGE, _GENERATED = str(PACKAGE), re.compile(r"/gen_\w+_ops\.py$")
 _CONVERTED = re.compile(r".*/(__autograph_generated_file|tmp)\w{8}\.py$")
 # What a frame can be.
 _USER, _AUTOGRAPH, _GRADIENT, _LAYER, _LOADING, _LIBRARY = range(6)
@@ -46,6 +50,11 @@ class Place(NamedTuple):
         return linecache.getline(self.file or "", self.line).strip()[:200] or None
 
 
+class EagerCall(NamedTuple):
+    op: str
+    place: Place
+
+
 _places: weakref.WeakKeyDictionary[Any, dict[str, Place]] = weakref.WeakKeyDictionary()
 _layers: weakref.WeakKeyDictionary[Any, Place] = weakref.WeakKeyDictionary()
 _layer_classes: list[type] = []
@@ -55,8 +64,8 @@ threads_in_an_eager_op: set[int] = set()
 
 @functools.lru_cache(maxsize=None)
 @patches.watching(_FIND)
-def watch_graphs(before_a_step: Callable[[], None], after_a_graph: Callable[[], None]) -> None:
-    """From here on, each new node gets its place. A step is a call of a function or a Session."""
+def watch_graphs(catch_up: Callable[[], None]) -> None:
+    """From here on, each new node gets its place. Calls that round a function or a Session."""
     from tensorflow.python.client.session import BaseSession
     from tensorflow.python.eager.function import ConcreteFunction
     from tensorflow.python.framework.ops import Graph
@@ -71,14 +80,14 @@ def watch_graphs(before_a_step: Callable[[], None], after_a_graph: Callable[[], 
     def running(graph_of: Callable[[Any], Any]) -> Callable[..., Any]:
         def run(original: Any, self: Any, *arguments: Any, **options: Any) -> Any:
             if not _running:
-                before_a_step()
+                catch_up()
             graph = graph_of(self)
             _running.append(graph)
             try:
                 return original(self, *arguments, **options)
             finally:
                 try:
-                    after_a_graph()
+                    catch_up()
                 finally:
                     _running.remove(graph)
 
@@ -92,21 +101,25 @@ def watch_graphs(before_a_step: Callable[[], None], after_a_graph: Callable[[], 
 
 @functools.lru_cache(maxsize=None)
 @patches.watching(_FIND)
-def watch_eager_ops(catch_up: Callable[[bool], None]) -> None:
-    """Calls that with False before each, and with True after it."""
+def watch_eager_ops(catch_up: Callable[[str | None], None], is_on: Callable[[], int]) -> None:
+    """Calls that with None before each, and with the op after it."""
+    bindings = installed.eager_bindings()
 
-    def run(original: Any, *arguments: Any) -> Any:
-        catch_up(False)
+    def run(original: Any, place: int, *arguments: Any) -> Any:
+        catch_up(None)
         threads_in_an_eager_op.add(threading.get_ident())
         try:
-            return original(*arguments)
+            results = original(*arguments)
         finally:
             threads_in_an_eager_op.discard(threading.get_ident())
-            catch_up(True)
+            catch_up(arguments[place])
+        if not bindings.TFE_Py_TapeSetIsEmpty() and is_on():
+            with contextlib.suppress(Exception):
+                forward_places.note(arguments[place], arguments, results, _place_of_eager_op())
+        return results
 
-    bindings = installed.eager_bindings()
-    for name in ("TFE_Py_FastPathExecute", "TFE_Py_Execute"):
-        setattr(bindings, name, functools.partial(run, getattr(bindings, name)))
+    for name, place in installed.facts().op_places.items():
+        setattr(bindings, name, functools.partial(run, getattr(bindings, name), place))
 
 
 @patches.watching(_FIND)
@@ -139,17 +152,24 @@ def _add_earlier_graphs() -> None:
         _places.setdefault(graph, {})
 
 
-def of_eager_call() -> Place | None:
+def of_eager_call(op: str) -> EagerCall | None:
     """Of the op that this thread has just run, or None if that was a function."""
-    frames = [
-        frame for frame in _stack(sys._getframe()) if str(PACKAGE) not in frame.f_code.co_filename
-    ]
-    for code in (frame.f_code for frame in frames[:2]):
-        if re.search(r"/gen_\w+_ops\.py$", code.co_filename) or code.co_name.startswith(
-            "samebits_"
-        ):
-            return _place_of(frames[0], in_a_graph=False)
+    place = _place_of_eager_op()
+    return None if place is None else EagerCall(op, place)
+
+
+def _place_of_eager_op() -> Place | None:
+    frames = (one for one in _stack(sys._getframe()) if _PACKAGE not in one.f_code.co_filename)
+    callers = list(itertools.islice(frames, 2))
+    for code in (frame.f_code for frame in callers):
+        if _GENERATED.search(code.co_filename) or code.co_name.startswith("samebits_"):
+            return _place_of(callers[0], in_a_graph=False)
     return None
+
+
+def is_captured(op: Any) -> bool:
+    """Whether it stands in a function for a tensor from outside."""
+    return any(tensor.op is op for tensor in getattr(op.graph, "internal_captures", ()))
 
 
 def of_node(op: Any) -> Place:
@@ -166,7 +186,7 @@ def named(graph: Any, name: str) -> str:
     op = next((nodes[one] for one in names for nodes in known if one in nodes), None)
     frames = [(frame[0], frame[1]) for frame in op.traceback] if op is not None else []
     for file, line in reversed(frames):
-        if not (_NOT_THE_USERS.match(file) or _CONVERTED.match(file)):
+        if _is_the_users(file) and not _CONVERTED.match(file):
             return f"{os.path.abspath(file)}:{line}"
     place = _place_of(sys._getframe(), in_a_graph=False)
     return f"{place.file}:{place.line}" if place.file else "a line that samebits cannot tell"
@@ -206,13 +226,25 @@ def _stack(frame: FrameType | None) -> Iterator[FrameType]:
 
 
 @functools.lru_cache(maxsize=None)
+def _is_the_users(file: str) -> bool:
+    """A framework is imported by the time that its code runs, wherever it is installed."""
+    starts = (
+        vars(sys.modules[name]).get("__file__") for name in _FRAMEWORKS if name in sys.modules
+    )
+    folders = [f"{Path(str(one)).parent}/" for one in starts if str(one).endswith("/__init__.py")]
+    return not (_INSTALLED.match(file) or file.startswith(tuple(folders)))
+
+
+@functools.lru_cache(maxsize=None)
 def _kind_of(code: CodeType) -> int:
     file, name = code.co_filename, code.co_name
     if _CONVERTED.match(file):
         return _AUTOGRAPH
-    if not _NOT_THE_USERS.match(file) and not name.startswith("samebits_"):
+    if _is_the_users(file) and not name.startswith("samebits_"):
         return _USER
     if name.endswith("Grad") and code.co_varnames[:1] == ("op",):
+        return _GRADIENT
+    if name == "_gradient_function" and "mock_op" in code.co_varnames:  # as a tape calls each
         return _GRADIENT
     if re.search("/(saving|saved_model)/", file):
         return _LOADING
@@ -233,16 +265,15 @@ def _place_of(start: FrameType, in_a_graph: bool, making: Any = None) -> Place:
         if kind == _LAYER and isinstance(frame.f_locals.get("self"), tuple(_layer_classes)):
             layer = frame.f_locals["self"]
             made = found if found.file else _layers.get(layer, Place())
-            return made._replace(layer=layer.name, gradient_of=found.gradient_of)
+            return made._replace(layer=layer.name)
         if found.file:
             continue  # The line is known. The outer frames are searched only for a layer's name.
         if kind == _LOADING:
             break
-        if kind == _GRADIENT and found.gradient_of is None:
-            forward = frame.f_locals["op"]
-            if in_a_graph:
-                return _of_forward(forward)._replace(gradient_of=forward.type)
-            found = Place(gradient_of=forward.type)
+        if kind == _GRADIENT:
+            forward = frame.f_locals.get("mock_op") or frame.f_locals["op"]
+            place = _of_forward(forward) if in_a_graph else forward_places.of(forward)
+            return (place or Place())._replace(gradient_of=forward.type)
         elif frame.f_code in passed_over:
             passed_over.remove(frame.f_code)
         elif kind in (_USER, _AUTOGRAPH):
@@ -251,7 +282,7 @@ def _place_of(start: FrameType, in_a_graph: bool, making: Any = None) -> Place:
                 if kind == _AUTOGRAPH
                 else (frame.f_code.co_filename, frame.f_lineno)
             )
-            if file and not _NOT_THE_USERS.match(file):
+            if file and _is_the_users(file):
                 file = file if file.startswith("<") else os.path.abspath(file)
                 found = found._replace(file=file, line=line)
     return found

@@ -57,7 +57,7 @@ class Audit : public testing::Test {
     TestTensor x(shape, SAMEBITS_FLOAT32);
     std::memset(x.data(), 0, x.size() * sizeof(float));
     const SamebitsCall call = With({}, x, x, x);
-    samebits_audit(&call, SAMEBITS_TENSORFLOW, node.c_str(), is_eager);
+    samebits_audit(&call, SAMEBITS_TENSORFLOW, node.c_str(), is_eager, nullptr);
   }
 };
 
@@ -99,7 +99,7 @@ TEST_F(Audit, CountsEachCauseAndFindsItsFirstElement) {
     const Table& table = Start();
     int pool_calls = 0;
     call.threads = {ThreadForEachUnit, &pool_calls};
-    samebits_audit(&call, baseline, "node", 0);
+    samebits_audit(&call, baseline, "node", 0, nullptr);
     ASSERT_EQ(UsedRows(table).size(), 1U);
     const Row& row = *UsedRows(table)[0];
     EXPECT_EQ(row.elements, x.size());
@@ -217,7 +217,7 @@ TEST_F(Audit, ACallThatCannotRunIsCountedAsFailed) {
   const Table& table = Start();
   SamebitsCall call{};
   call.op = 99;
-  samebits_audit(&call, SAMEBITS_TENSORFLOW, "node", 0);
+  samebits_audit(&call, SAMEBITS_TENSORFLOW, "node", 0, nullptr);
   EXPECT_EQ(table.failed_calls, 1U);
   EXPECT_TRUE(UsedRows(table).empty());
 }
@@ -250,20 +250,32 @@ TEST_F(Audit, SamplesCalls1And2And4WithinTheLimit) {
   EXPECT_GT(table.samples_over_limit, 0U);
 }
 
-TEST_F(Audit, ANodeInALoopAnnouncesItsNanOnceUntilTheNewsIsTaken) {
-  const auto take = [] {
-    uint64_t size = 0;
-    const char* const records = samebits_audit_take_news(&size);
-    return std::count(records, records + size, '\0');
-  };
-  take();
-  uint64_t edition = 0;
-  for (int step = 0; step < 2; ++step) {
-    for (int call = 0; call < 100; ++call) {
-      samebits_audit_made_nan("Log", "node", &edition);
+TEST(Finite, OneNanOrInfinityIsFoundAnywhere) {
+  const auto check = [](auto largest, int32_t fraction_bits) {
+    using Bits = decltype(largest);
+    constexpr int32_t kBits = 8 * sizeof(Bits);
+    for (const size_t size : {1, 7, 33, 140001}) {
+      std::vector<Bits> values(size, largest | Bits{1} << (kBits - 1));
+      const SamebitsFloats floats{values.data(), size, kBits, fraction_bits};
+      EXPECT_EQ(samebits_are_finite(&floats, {}), 1);
+      for (const size_t place : {size_t{0}, size / 2, size - 1}) {
+        for (const uint8_t kind : {SAMEBITS_MINUS_INFINITY, SAMEBITS_NAN}) {
+          values[place] += kind;
+          std::vector<uint8_t> classes(size);
+          std::vector<uint8_t> expected(size);
+          expected[place] = kind;
+          samebits_classify(&floats, classes.data());
+          EXPECT_EQ(classes, expected);
+          EXPECT_EQ(samebits_are_finite(&floats, {}), 0);
+          values[place] -= kind;
+        }
+      }
     }
-    EXPECT_EQ(take(), 1);
-  }
+  };
+  check(uint16_t{0x7BFF}, 10);
+  check(uint16_t{0x7F7F}, 7);
+  check(uint32_t{0x7F7FFFFF}, 23);
+  check(uint64_t{0x7FEFFFFFFFFFFFFF}, 52);
 }
 
 TEST_F(Audit, ASampleThatCannotBeWrittenIsCounted) {

@@ -25,6 +25,12 @@ pytest(
 )
 
 pytest(
+    name = "origins_test",
+    tags = ["slow"],
+    tools = ["audit"],
+)
+
+pytest(
     name = "lines_test",
     tools = ["audit"],
 )

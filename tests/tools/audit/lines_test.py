@@ -28,7 +28,7 @@ def slope(f, x):
     with tf.GradientTape() as tape:
         tape.watch(x)
         y = f(x)
-    return tape.gradient(y, x)  # the call
+    return tape.gradient(y, x)
 
 
 def root(x):
@@ -57,12 +57,16 @@ def in_a_nested_function(f):
     tf.function(lambda x: slope(inner, x))(tf.constant(X))
 
 
+def eagerly(f):
+    slope(f, tf.constant(X))
+
+
 def under_an_eager_tape(f):
     slope(tf.function(f), tf.constant(X))
 
 
 @pytest.mark.parametrize(
-    "run", [in_a_session, in_a_function, in_a_nested_function, under_an_eager_tape]
+    "run", [in_a_session, in_a_function, in_a_nested_function, under_an_eager_tape, eagerly]
 )
 @pytest.mark.parametrize(("f", "op", "too"), [(root, "Sqrt", ""), (logarithm, "Log", " too")])
 def test_the_line_that_hides_and_the_line_that_makes(run, f, op, too):
@@ -78,13 +82,6 @@ def test_the_line_that_hides_and_the_line_that_makes(run, f, op, too):
     assert samebits.AuditReport.from_dict(audit.report.as_dict()) == audit.report
 
 
-def test_an_eager_call_has_the_line_that_made_it():
-    with samebits.auditing() as audit:
-        slope(root, tf.constant(X))
-    node, maker = first(audit)
-    assert (mark(node), maker.op, maker.made_it) == ("the call", "SqrtGrad", True)
-
-
 def test_a_nan_from_elsewhere_is_not_blamed_on_an_op_that_passed_it_on():
     def f(x):
         masked = tf.where(x > 0, tf.math.log(tf.stop_gradient(x)), x)  # makes one, off the path
@@ -93,7 +90,7 @@ def test_a_nan_from_elsewhere_is_not_blamed_on_an_op_that_passed_it_on():
 
     with samebits.auditing() as audit:
         in_a_function(f)
-    assert not first(audit)[1].made_it
+    assert first(audit)[1].code == "return y * np.nan + masked"
     assert "It came from" not in repr(audit)
 
 
@@ -134,18 +131,6 @@ def test_a_loaded_model_has_no_line(tmp_path):
     assert audit.report.causes
     assert [node.source for node in audit.report.nodes] == [None]
     assert ".py:" not in repr(audit)
-
-
-@pytest.mark.parametrize("checks", [True, False])
-def test_loss_scaling_is_recognised(checks):
-    @tf.function
-    def step(x):
-        gradient = slope(lambda x: tf.cast(tf.nn.relu6(tf.cast(x, "float16")), "float32") * 1e6, x)
-        return tf.math.is_finite(gradient) if checks else gradient
-
-    with samebits.auditing() as audit:
-        step(tf.constant(X))
-    assert ("This looks like loss scaling" in repr(audit)) == checks
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
@@ -231,4 +216,5 @@ def test_other_ops_that_are_never_hit_are_counted():
         for _ in range(3):
             tf.math.multiply_no_nan(tf.math.xlogy([0.0, 1], [0.0, 2]), 1.0)
     assert audit.report.ok
-    assert "3 calls of Xlogy met no known condition." in repr(audit)
+    assert "3 calls of other ops tried" in repr(audit)
+    assert "3 calls of Xlogy met no known condition." in audit.report.text(full=True)

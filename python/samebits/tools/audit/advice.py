@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from samebits.base.terms import CREATED, HIDDEN, SIGN_OF_ZERO, SUBNORMAL, TENSORFLOW, VALUE, XLA
+from samebits.tools.audit import parts
 
 _ROOT = "keep the argument of {} above 0, as by adding an epsilon"
 _DIVISOR = "keep the divisor away from 0, as by adding an epsilon"
 _INSIDE = "keep the argument of {} strictly between -1 and 1"
-# The ops in which a NaN or an infinity often begins, and how to keep it from that.
-NAN_MAKERS = {
+# How to keep an op from making a NaN or an infinity, once it has been seen to.
+_CURES = {
     "Sqrt": _ROOT.format("sqrt"),
     "SqrtGrad": _ROOT.format("sqrt"),
     "Rsqrt": _ROOT.format("rsqrt"),
@@ -25,13 +26,12 @@ NAN_MAKERS = {
     "Atanh": _INSIDE.format("atanh"),
 }
 _TINY = "keep values above 1e-38 or at 0, as by adding an epsilon"
-NAN_ARRIVES = "look for a NaN in its data, or an overflow"
 SUBJECTS = {TENSORFLOW: "TensorFlow's CPU", XLA: "XLA"}
-# For each cause: what happens, with one of those subjects, and what to do if we know no better.
+# For each cause: what happens, with one of those subjects, and what to do if its inputs are finite.
 CAUSES = {
     HIDDEN: (
         "{} passes a NaN on here. CANN would give a number.",
-        NAN_ARRIVES,
+        _TINY,
     ),
     CREATED: ("{} gives a number here. CANN would give NaN or infinity.", _TINY),
     VALUE: (
@@ -55,7 +55,16 @@ WITHOUT_XLA = {
     "program shows this NaN under python too, as a metric may, --accept the node.",
     " ended with ": "If the program works under python, it needs something that only XLA does.",
 }
-LOSS_SCALING = (
-    "This looks like loss scaling, which is harmless: it lets float16 gradients overflow, and "
-    "skips those steps. If `samebits compare` finds the same outcome, --accept these nodes."
-)
+
+
+def cure(beginning: parts.Beginning) -> str | None:
+    """None unless we know where it began."""
+    if not beginning.made_it:
+        return None
+    if beginning.how not in ("", parts.MADE):
+        return "remove the NaN or infinity from that value, or mask it with tf.where before any use"
+    op = beginning.gradient_of or beginning.op
+    in_range = f"keep {beginning.what} finite"
+    if beginning.is_overflow:
+        in_range = "keep it in the range of float16, as with a lower loss scale"
+    return _CURES.get(op) or _CURES.get(beginning.op, in_range)

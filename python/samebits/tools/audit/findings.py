@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from samebits import native
 from samebits.base.report import Omission
 from samebits.base.terms import CAUSES, OWNERS, RULE_SETS, TENSORFLOW
-from samebits.tools.audit.parts import GRAVE, Finding, Hit, Node, WatchedOp
+from samebits.tools.audit.parts import GRAVE, Finding, Hit, Node, ReachedNan, WatchedOp
 
 PORTED_REASON = "the program imports an adapter, which can send its graphs to CANN unseen"
 
@@ -31,6 +31,9 @@ class Findings:
     # The nodes of `ops` in those graphs that TensorFlow simplified away or did not need.
     never_ran: list[Omission] = field(default_factory=list)
     xla_was_off: bool = False  # whether samebits switched it off for any node
+    nans: list[ReachedNan] = field(default_factory=list)  # the earliest first
+    has_non_finite_updates: bool = False  # whether a variable took a computed NaN or infinity
+    fail_on: str = "training"  # the level of the gate that the text is for
 
     @property
     def calls(self) -> int:
@@ -57,8 +60,9 @@ class Findings:
 
     @property
     def changes_training(self) -> bool:
-        """Whether anything would differ but signs of zero and numbers too small to be normal."""
-        return any(cause in GRAVE for cause in self.causes) or not all(
+        """Whether anything would differ but signs of zero, numbers too small to be normal and
+        overflows that no variable took."""
+        return any(cause in GRAVE for cause in self.without_overflows().causes) or not all(
             hit.is_tiny for hit in self.hits
         )
 
@@ -76,6 +80,18 @@ class Findings:
     @property
     def hits(self) -> list[Hit]:
         return [hit for watched in self.watched_ops or () for hit in watched.hits]
+
+    def is_harmless_overflow(self, found: Finding) -> bool:
+        """Loss scaling skips such a step, under either set of rules."""
+        return found.overflowed_calls >= found.calls > 0 and not self.has_non_finite_updates
+
+    def without_overflows(self) -> Findings:
+        """Those that are harmless."""
+        nodes = [
+            replace(node, findings=[f for f in node.findings if not self.is_harmless_overflow(f)])
+            for node in self.nodes
+        ]
+        return replace(self, nodes=nodes)
 
     def with_cause(self, cause: str) -> list[tuple[Node, Finding]]:
         """The earliest first, since that is where a NaN began to spread."""

@@ -34,7 +34,8 @@ def failing(audit: Findings, fail_on: str) -> list[str]:
     """The findings that count at that level."""
     if fail_on not in ("training", "any"):
         raise ValueError(f"Unknown level {fail_on!r}. Use 'training' or 'any'.")
-    pairs = [(node, found) for node in unaccepted(audit, audit.nodes) for found in node.findings]
+    nodes = (audit if fail_on == "any" else audit.without_overflows()).nodes
+    pairs = [(node, found) for node in unaccepted(audit, nodes) for found in node.findings]
     ours = [f"{n.name}: {one.cause}" for n, one in pairs if fail_on == "any" or one.cause in GRAVE]
     hits = [hit for hit in unaccepted(audit, audit.hits) if fail_on == "any" or not hit.is_tiny]
     return ours + [f"{hit.name}: CANN's {hit.op} differs here" for hit in hits]

@@ -16,24 +16,25 @@ from typing import Any, NamedTuple
 
 from samebits import native
 from samebits.base import events
-from samebits.base.terms import CAUSES, CREATED, HIDDEN
 from samebits.native.run_folder import Started
 from samebits.native.table import Table
 from samebits.ops import neighbours
-from samebits.tf import accounting, glue, installed, lines, xla
-from samebits.tools.audit import advice
-from samebits.tools.audit.origins import Origins, described
+from samebits.tf import accounting, glue, installed, lines, trails, xla
+from samebits.tools.audit import origins
 
 # The kinds of node that an audit looks out for, besides ops, as tf_ops names them.
 CONVOLUTION, IS_FINITE, FROM_XLA = _KINDS = "float32 convolution", "IsFinite", "taken from XLA"
-FIRST_SEEN, _MADE_NAN = -1, -2
+# What is new, as in kernels/audit/news.h and samebits.h.
+FIRST_SEEN, _NEW_SOURCE, _SOURCE_HAS_GONE, _NAN_HAS_REACHED, OF_AN_OVERFLOW = -1, -2, -3, -4, 16
+_MOST_NANS = 16  # that a process tells of in one part of a run
 
 
 class News(NamedTuple):
     thread: int
-    what: int  # one of the two above, or the index of a cause
+    what: int  # one of those above, or the index of a cause
     key: int
     op: str
+    detail: Any
     node: str
 
 
@@ -47,8 +48,15 @@ class Located(NamedTuple):
     node: str
 
 
-_folders: list[Path] = []
-_origins = Origins()
+class Reached(NamedTuple):
+    """A NaN has reached a variable or a result."""
+
+    origin: dict[str, Any]
+    what: str
+
+
+_tables: dict[Path, Table] = {}  # by folder
+_told: dict[Path, tuple[int, set[str]]] = {}  # the part of that run, and the NaNs told of in it
 _left_for: dict[int, list[News]] = {}  # a thread that was still in its eager op
 
 
@@ -66,14 +74,14 @@ def start(folder: Path, table: Table) -> None:
         glue.take_over_to_look(started.ops)
     xla.switch(glue.load().library, folder, off=True)
     glue.watch_other_kernels()
-    glue.watch_ops(advice.NAN_MAKERS, can_make_nan=True)
     if table.watches_other_ops:
-        glue.watch_ops(neighbours.with_conditions(), can_make_nan=False)
-    lines.watch_graphs(_before_a_step, _catch_up)
-    lines.watch_eager_ops(_catch_up)
+        glue.watch_ops(neighbours.with_conditions())
+    lines.watch_graphs(_catch_up)
+    lines.watch_eager_ops(_catch_up, _is_on)
     lines.watch_layers()
     table.tensorflow_version = installed.version().encode()[:31]
-    _folders.append(folder)
+    trails.start()
+    _tables[folder] = table
     native.library().samebits_audit_start(ctypes.byref(table), os.fsencode(folder))
     accounting.start(neighbours.with_conditions())
 
@@ -82,14 +90,14 @@ def stop(folder: Path, table: Table) -> bool:
     """Returns False if another thread may still be writing to the table."""
     is_free = native.library().samebits_audit_stop(ctypes.byref(table))
     _catch_up()
-    _folders.remove(folder)
+    del _tables[folder]
+    _told.pop(folder, None)
     xla.switch(glue.load().library, folder, off=False)
     return bool(is_free)
 
 
-def _before_a_step() -> None:
-    _catch_up()
-    _origins.forget_the_step()
+def _is_on() -> int:
+    return len(_tables)
 
 
 @functools.lru_cache(maxsize=None)
@@ -97,7 +105,8 @@ def _news_flag() -> ctypes.c_void_p:
     return ctypes.c_void_p.from_address(native.library().samebits_audit_news_flag())
 
 
-def _catch_up(after_an_eager_op: bool = False) -> None:
+def _catch_up(eager_op: str | None = None) -> None:
+    """`eager_op` is the one that this thread has just run."""
     if not (_news_flag().value or _left_for):
         return
     size, thread = ctypes.c_uint64(), threading.get_ident()
@@ -109,18 +118,32 @@ def _catch_up(after_an_eager_op: bool = False) -> None:
             continue
         # If the line cannot be found, the finding is still reported without it.
         with contextlib.suppress(Exception):
-            is_eager = after_an_eager_op and news.thread == thread
-            _locate(news, lines.of_eager_call() if is_eager else None)
+            _take(news, eager_op if news.thread == thread else None)
 
 
-def _locate(news: News, eager: lines.Place | None) -> None:
-    if news.what == _MADE_NAN:
-        _origins.add_maker(news.op, news.node, eager)
-        return
+def _take(news: News, eager_op: str | None) -> None:
+    if news.what == _SOURCE_HAS_GONE:
+        return origins.forget_source(news.key)
+    if news.what == _NAN_HAS_REACHED:
+        return _tell_of_a_nan(news.op, origins.of_trail(news.detail))
+    eager = lines.of_eager_call(eager_op) if eager_op else None
+    if news.what == _NEW_SOURCE:
+        return origins.add_source(news.key, news.op, news.node, news.detail, eager)
     op = None if eager else lines.running_node(news.node)
-    place = eager or (lines.Place() if op is None else lines.of_node(op))
-    fed_by = None
-    if news.what != FIRST_SEEN:
-        fed_by = _origins.feeder_of(op, eager, CAUSES[news.what] in (HIDDEN, CREATED))
-    for folder in _folders:
-        events.append(folder, Located(news.key, news.what, described(place), fed_by, news.node))
+    place = eager.place if eager else lines.Place() if op is None else lines.of_node(op)
+    fed_by = news.detail and origins.of_trail(news.detail)
+    if not fed_by and op is not None and news.what != FIRST_SEEN:
+        fed_by = origins.of_first_input(op)
+    for folder in list(_tables):
+        located = Located(news.key, news.what, origins.described(place), fed_by, news.node)
+        events.append(folder, located)
+
+
+def _tell_of_a_nan(what: str, origin: origins.Described | None) -> None:
+    for folder, table in list(_tables.items()):
+        if folder not in _told or _told[folder][0] != table.part:
+            _told[folder] = table.part, set()
+        told, key = _told[folder][1], f"{what} {origin}"
+        if origin and key not in told and sum(one.startswith(what) for one in told) < _MOST_NANS:
+            told.add(key)
+            events.append(folder, Reached(origin, what))

@@ -1,67 +1,114 @@
-"""Inside an audited program: says where the NaN of a finding began."""
+"""Inside an audited program: puts each source of NaNs (tf_ops/trail.h) in the user's terms."""
 
 from __future__ import annotations
 
-import collections
-from typing import Any, Iterator
+import re
+from typing import Any, Dict
 
 from samebits.tf import lines
+from samebits.tools.audit import parts
+
+Described = Dict[str, Any]  # an Origin, as an audit's JSON has it
+# The ops that bring a value in, by the start of their names.
+_BRINGERS = {
+    "Placeholder": parts.ARGUMENT,
+    "Const": parts.CONSTANT,
+    "IteratorGetNext": parts.DATASET,
+    "MultiDeviceIteratorGetNext": parts.DATASET,
+    "QueueDequeue": parts.DATASET,
+    "Variable": parts.VARIABLE,
+    "ReadVariableOp": parts.VARIABLE,
+    "ResourceGather": parts.VARIABLE,
+}
+# What Grappler adds to the name of a node that it rewrites.
+_REWRITTEN = re.compile(
+    r"ArithmeticOptimizer/[A-Za-z0-9]+_|ConstantFolding/|/unary_ops_composition$|:\d+$"
+)
+_sources: dict[int, Described] = {}  # by number, for as long as a tensor's trail has them
 
 
-def described(place: lines.Place) -> dict[str, Any]:
-    """As an audit's JSON has it."""
+def described(place: lines.Place) -> Described:
     source = {"file": place.file, "line": place.line} if place.file else None
     where = {"source": source, "code": place.code(), "layer": place.layer}
     return {**where, "gradient_of": place.gradient_of}
 
 
-class Origins:
-    """Knows the nodes that have made a NaN or an infinity out of numbers."""
-
-    def __init__(self) -> None:
-        self._in_this_step: dict[str, None] = {}
-        self._last_eager: tuple[str, lines.Place] | None = None
-
-    def add_maker(self, op_type: str, node: str, eager: lines.Place | None) -> None:
-        if eager is None:
-            self._in_this_step[node] = None
-        else:
-            self._last_eager = op_type, eager
-
-    def forget_the_step(self) -> None:
-        self._in_this_step.clear()
-
-    def feeder_of(
-        self, op: Any, eager: lines.Place | None, of_a_nan: bool
-    ) -> dict[str, Any] | None:
-        """Where the NaN began, if we saw that, or else what gave the first input."""
-        if eager and of_a_nan and self._last_eager:
-            # Eager ops have no graph to follow. So the op that made the NaN is blamed only if it
-            # ran for the same line of the program, as within one tape.gradient().
-            op_type, there = self._last_eager
-            if there[:2] == eager[:2]:
-                return {"name": op_type, "op": op_type, **described(there), "made_it": True}
-        if op is None:
-            return None
-        maker = self._maker_for(op) if of_a_nan else None
-        found = maker or op.inputs[0].op
-        where = described(lines.of_node(found))
-        return {"name": found.name, "op": found.type, **where, "made_it": maker is not None}
-
-    def _maker_for(self, op: Any) -> Any:
-        makers = list(filter(None, map(lines.running_node, list(self._in_this_step))))
-        nearest = next((one for one in _upstream(op) if one in makers), None) if makers else None
-        # A value cannot be followed into another function. There, an op that made a NaN in the
-        # same step is taken as the origin.
-        return nearest or next((one for one in makers if one.graph is not op.graph), None)
+def add_source(number: int, op: str, node: str, detail: Any, eager: lines.EagerCall | None) -> None:
+    """A kernel either `made` it, or was seen to have `given` it, or found it in an `input`."""
+    seen, index, is_overflow = detail
+    if eager:
+        # Recent TensorFlows run an eager op as a function, whose arguments are its inputs.
+        is_an_input = seen == "input" or op == "_Arg"
+        op = eager.op if is_an_input else op
+        how = parts.INPUT if is_an_input else parts.MADE if seen == "made" else _how_given(op)
+        name, place = op, eager.place
+    else:
+        name, op, how, place = _in_a_graph(seen, index, op, node)
+    _sources[number] = _origin(name, op, how, place, is_overflow=is_overflow)
 
 
-def _upstream(op: Any) -> Iterator[Any]:
-    """The nodes that it depends on, the nearest first."""
-    seen, waiting = {op}, collections.deque([op])
-    while waiting:
-        for before in (tensor.op for tensor in waiting.popleft().inputs):
-            if before not in seen:
-                seen.add(before)
-                waiting.append(before)
-                yield before
+def forget_source(number: int) -> None:
+    _sources.pop(number, None)
+
+
+def of_trail(detail: Any) -> Described | None:
+    """Sources at one place count as one, as do those of a node in several steps."""
+    numbers, has_more = detail
+    known = [_sources[number] for number in numbers if number in _sources]
+    places = {(one["gradient_of"] or one["op"], str(one["source"] or one["name"])) for one in known}
+    if not known or (len(places) == 1 and len(known) == len(numbers) and not has_more):
+        return known[0] if known else None
+    distinct = list({(one["name"], str(one["source"])): one for one in known}.values())
+    is_overflow = all(one["is_overflow"] for one in known)
+    return {
+        **known[0],
+        "how": parts.ONE_OF,
+        "made_it": False,
+        "is_overflow": is_overflow,
+        "one_of": distinct,
+    }
+
+
+def of_first_input(op: Any) -> Described:
+    feeder = op.inputs[0].op
+    return _origin(feeder.name, feeder.type, "", lines.of_node(feeder))
+
+
+def _origin(name: str, op: str, how: str, place: lines.Place, **more: bool) -> Described:
+    made_it = how not in ("", parts.LOST)
+    return {"name": name, "op": op, **described(place), "how": how, "made_it": made_it, **more}
+
+
+def _how_given(op: str) -> str:
+    return next((how for start, how in _BRINGERS.items() if op.startswith(start)), parts.LOST)
+
+
+def _in_a_graph(seen: str, index: int, op: str, name: str) -> tuple[str, str, str, lines.Place]:
+    is_composed = name.endswith("/unary_ops_composition") and seen == "made"
+    fed = re.fullmatch(r"_arg_(.*)_\d+_\d+", name)
+    name = fed.group(1) if fed else _REWRITTEN.sub("", name)
+    node = lines.running_node(name)
+    if is_composed and index:  # That many ops of the chain come after it.
+        for _ in range(index):
+            node = node and node.inputs and _past_identities(node.inputs[0].op)
+        node = node if node and node.type == op else None
+    elif seen == "input" and node:
+        node = _past_identities(node)
+    if node is None:
+        how = parts.MADE if seen == "made" else parts.ARGUMENT if op == "_Arg" else _how_given(op)
+        return name, op, parts.LOST if seen == "input" else how, lines.Place()
+    # A fused kernel has the name of the last of its nodes, though any of them may be the cause.
+    op = op if "Fused" in op and seen == "made" else node.type
+    if seen == "made" or fed:
+        how = parts.FEED if fed else parts.MADE
+    elif lines.is_captured(node):
+        how = parts.CONSTANT
+    else:
+        how = _how_given(op)
+    return node.name, op, how, lines.of_node(node)
+
+
+def _past_identities(node: Any) -> Any:
+    while node.type in ("Identity", "StopGradient", "Enter"):
+        node = node.inputs[0].op
+    return node

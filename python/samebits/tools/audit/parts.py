@@ -11,6 +11,9 @@ from samebits.base.report import Omission
 from samebits.base.terms import CAUSES, CREATED, HIDDEN, TENSORFLOW, VALUE
 
 GRAVE = (HIDDEN, CREATED, VALUE)
+# How a NaN or an infinity began. The last two are for a trail that ends early, and for several.
+MADE, ARGUMENT, FEED, DATASET, VARIABLE = "made", "argument", "feed", "dataset", "variable"
+CONSTANT, INPUT, LOST, ONE_OF = "constant", "input", "lost", "one of"
 
 
 @dataclass
@@ -36,11 +39,31 @@ class Origin:
     layer: str | None = None
     # For a node of a gradient: the type of the forward op, whose line this is.
     gradient_of: str | None = None
-    made_it: bool = False  # whether it was seen to make a NaN or an infinity out of numbers
+    made_it: bool = False  # whether a NaN or an infinity was followed from where it began here
 
     @property
     def what(self) -> str:
         return f"the gradient of {self.gradient_of}" if self.gradient_of else self.op
+
+
+@dataclass
+class Beginning(Origin):
+    """Where a NaN or an infinity began, as far as it could be followed."""
+
+    how: str = ""  # If this is empty and not `made_it`, the node only gave an input.
+    is_overflow: bool = False  # of float16
+    one_of: list[Beginning] = field(default_factory=list)
+
+    @property
+    def place(self) -> tuple[str, str]:
+        """The same for the nodes of one line."""
+        return self.what, str(self.source or self.name)
+
+
+@dataclass
+class ReachedNan:
+    reached: str  # "variable" or "result"
+    fed_by: Beginning
 
 
 @dataclass
@@ -74,7 +97,7 @@ class Example:
     inputs: dict[str, str]
     results: dict[str, str]  # by rule set
     # Where its NaN or infinity began, or else what gave the node its first input.
-    fed_by: Origin | None = None
+    fed_by: Beginning | None = None
 
 
 @dataclass
@@ -85,6 +108,8 @@ class Finding:
     elements: int
     calls: int
     first: Example | None
+    # Of its calls, those that overflowed float16 under both sets of rules.
+    overflowed_calls: int = 0
 
 
 @dataclass
@@ -127,7 +152,9 @@ _PARTS: dict[str, type] = {
     "nodes": Node,
     "findings": Finding,
     "first": Example,
-    "fed_by": Origin,
+    "fed_by": Beginning,
+    "one_of": Beginning,
+    "nans": ReachedNan,
     "source": Source,
     "not_examined": Omission,
     "never_ran": Omission,
@@ -136,6 +163,7 @@ _PARTS: dict[str, type] = {
 }
 
 
-def maker_of(found: Finding) -> Origin | None:
+def beginning_of(found: Finding) -> Beginning | None:
+    """None if no NaN or infinity was followed to it."""
     feeder = found.first.fed_by if found.first else None
-    return feeder if feeder is not None and feeder.made_it else None
+    return feeder if feeder is not None and (feeder.made_it or feeder.how) else None

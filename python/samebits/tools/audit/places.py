@@ -4,7 +4,21 @@ from __future__ import annotations
 
 from samebits.base import screen
 from samebits.base.screen import counted
-from samebits.tools.audit.parts import GRAVE, Example, Finding, Node, Origin
+from samebits.tools.audit import parts
+from samebits.tools.audit.parts import GRAVE, Beginning, Example, Finding, Node, Origin
+
+_BEGINNINGS = {
+    parts.MADE: "came from {what}",
+    parts.ARGUMENT: "came in with the argument `{name}`",
+    parts.FEED: "came in with the feed `{name}`",
+    parts.DATASET: "came in with a dataset's element",
+    parts.VARIABLE: "came in with a variable's value",
+    parts.CONSTANT: "came in with a constant",
+    parts.INPUT: "came in with a value that the program gave to {op}",
+    parts.LOST: "can be followed back only as far as {what}",
+    "": "came from {what}",
+}
+_BEGINNINGS_SHOWN = 2
 
 
 def at(node: Node | Origin) -> str:
@@ -33,6 +47,18 @@ def number(shown: str) -> str:
     return shown.partition("(")[2][:-1]
 
 
+def of_beginning(subject: str, one: Beginning, full: bool) -> list[str]:
+    if one.how == parts.ONE_OF:
+        shown, more = screen.first(one.one_of, _BEGINNINGS_SHOWN, full)
+        lines = [line for each in shown for line in of_beginning("      one", each, full)]
+        return [f"{subject} can be followed back only to where several meet:", *lines, *more]
+    name = one.name if full else screen.shortened(one.name, 40)
+    words = _BEGINNINGS[one.how].format(what=one.what, op=one.gradient_of or one.op, name=name)
+    is_named = one.name == one.op or one.how in (parts.ARGUMENT, parts.FEED)
+    where = at(one) or ("" if is_named else f" in node {one.name}")
+    return with_code(f"{subject} {words}{where and ','}{where}", one, full)
+
+
 def lines_of(node: Node, found: Finding, full: bool, in_detail: bool) -> list[str]:
     """Where a finding is, where it came from, and `in_detail` its node and its first example."""
     counts = f"({node.op}, {node.dtype}): {counted(node.calls, 'call')}, "
@@ -40,16 +66,11 @@ def lines_of(node: Node, found: Finding, full: bool, in_detail: bool) -> list[st
     name = f"{node.name} {counts}" if full else screen.shortened(node.name, screen.WIDTH - 9)
     lines = with_code(f" {at(node)}", node, full) if at(node) else [f"  in node {name}"]
     feeder = found.first.fed_by if found.first else None
-    if feeder is not None and feeder.op.endswith("PartitionedCall"):
-        feeder = None  # Naming a whole function as the source would not help the user.
-    if feeder is not None and (feeder.made_it or (at(feeder) and found.cause in GRAVE)):
-        start = "It came from" if feeder.made_it else "Its input came from"
-        where = at(feeder) or (f" in node {feeder.name}" if feeder.name != feeder.op else "")
-        lines += with_code(f"    {start} {feeder.what}{where and ','}{where}", feeder, full)
-        if feeder.gradient_of and feeder.name == feeder.op and feeder.source:  # an eager call
-            lines.append(
-                f"    To get the line of the {feeder.gradient_of} itself, use tf.function."
-            )
+    if feeder is not None and parts.beginning_of(found):
+        lines += of_beginning("    It", feeder, full)
+    # Naming a whole function as the source would not help the user.
+    elif feeder and at(feeder) and found.cause in GRAVE and "PartitionedCall" not in feeder.op:
+        lines += of_beginning("    Its input", feeder, full)
     if in_detail:
         lines += [f"    node {name}"] if at(node) else []
         lines += _of_example(found.first, full) if found.first else []

@@ -13,8 +13,16 @@ from samebits.base.terms import CANN, CAUSES, DTYPES, RULE_SETS
 from samebits.native.run_folder import Ended, RunFolder, Started
 from samebits.native.table import Row, Table
 from samebits.ops import neighbours
-from samebits.tools.audit.listening import CONVOLUTION, FIRST_SEEN, FROM_XLA, IS_FINITE, Located
-from samebits.tools.audit.parts import Hit, Node, WatchedOp, built
+from samebits.tools.audit.listening import (
+    CONVOLUTION,
+    FIRST_SEEN,
+    FROM_XLA,
+    IS_FINITE,
+    OF_AN_OVERFLOW,
+    Located,
+    Reached,
+)
+from samebits.tools.audit.parts import Hit, Node, ReachedNan, WatchedOp, built
 from samebits.tools.audit.report import AuditReport
 
 if TYPE_CHECKING:
@@ -67,6 +75,7 @@ class Parts:
         counted = Table.from_buffer_copy(now)
         counted.failed_calls -= self._before.failed_calls
         counted.other_nodes -= self._before.other_nodes
+        counted.non_finite_updates -= self._before.non_finite_updates
         for row, before in zip(counted.rows, self._before.rows):
             if before.calls:
                 _subtract(row, before)
@@ -80,6 +89,7 @@ def _subtract(row: Row, before: Row) -> None:
         for found, earlier in zip(row.causes, before.causes):
             found.elements -= earlier.elements
             found.calls -= earlier.calls
+            found.overflowed_calls -= earlier.overflowed_calls
             found.example_call = max(found.example_call - before.calls, 0)
         row.calls = row.calls or 1  # Another thread was in the middle of a call at the last part.
 
@@ -125,6 +135,8 @@ def _report(
         caveats=ops.caveats(native.in_order(node.op for node in nodes)),
         never_ran=_absent(events(Expected), rows),
         xla_was_off=FROM_XLA in seen,
+        nans=[built(ReachedNan, {"reached": what, "fed_by": one}) for one, what in events(Reached)],
+        has_non_finite_updates=bool(counted.non_finite_updates),
     )
 
 
@@ -149,7 +161,7 @@ def _node(row: Row, lines: _Lines) -> Node:
     findings, baseline = [], RULE_SETS[row.baseline]
     for index, found in enumerate(row.causes):
         if found.elements:
-            located = lines.get((row.key, index))
+            located = lines.get((row.key, index + OF_AN_OVERFLOW * (found.example_rank % 2)))
             example = {
                 "call": found.example_call,
                 "order": found.example_order,
@@ -161,6 +173,7 @@ def _node(row: Row, lines: _Lines) -> Node:
             # A process that was killed may not have finished the example.
             first = example if found.example_call else None
             counts = {"elements": found.elements, "calls": found.calls}
+            counts["overflowed_calls"] = found.overflowed_calls
             findings.append({"cause": CAUSES[index], **counts, "first": first})
     names = {"name": row.name.decode(errors="replace"), "op": op.name, "dtype": form.name}
     names["baseline"] = baseline
@@ -172,7 +185,7 @@ def _node(row: Row, lines: _Lines) -> Node:
 
 def _place(key: int, lines: _Lines) -> dict[str, Any]:
     """Eager calls from several lines may share a node. Then its gravest finding's line counts."""
-    known = (lines.get((key, what)) for what in (*range(len(CAUSES)), FIRST_SEEN))
+    known = (lines.get((key, what)) for what in (*range(len(CAUSES)), OF_AN_OVERFLOW, FIRST_SEEN))
     return next((located.place for located in known if located), {})
 
 

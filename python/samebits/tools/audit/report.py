@@ -47,8 +47,8 @@ class AuditReport(Findings, Report):
         """The audit as a gate.
 
         Args:
-            fail_on: "any" for every finding, or "training" for all but the sign of a zero and a
-                difference below the smallest normal number.
+            fail_on: "any" for every finding, or "training" for all but the sign of a zero, a
+                difference below the smallest normal number, and an overflow that no variable took.
 
         Returns:
             1 for such a finding in a node that is not accepted, else 2 if incomplete, else 0.

@@ -10,12 +10,13 @@ from samebits.ops import neighbours
 from samebits.tf import xla
 from samebits.tools.audit import advice, gate, places
 from samebits.tools.audit.findings import Findings
-from samebits.tools.audit.parts import GRAVE, Finding, Node, maker_of
+from samebits.tools.audit.parts import GRAVE, Finding, Node, beginning_of
 
 _NO_DIFFERENCE = "no difference"
 _OMISSIONS_SHOWN = 2
 _FUSED_BY_TENSORFLOW = "Mul"  # as in x * sigmoid(x)
 _SCREEN_LINES = 22  # of 24, less the launcher's own two
+_PASSING_LINES = 5
 
 
 def coverage(audit: Findings) -> str:
@@ -63,7 +64,7 @@ def remarks(audit: Findings) -> list[str]:
 
 
 def verdicts(audit: Findings) -> tuple[str, str, str]:
-    causes, pointer = audit.causes, "Run `samebits compare` to see if they do"
+    causes, pointer = audit.without_overflows().causes, "Run `samebits compare` to see if they do"
     if any(cause in causes for cause in GRAVE):
         different = f"CANN's rules can change training. {pointer}"
     elif audit.changes_training:
@@ -72,8 +73,9 @@ def verdicts(audit: Findings) -> tuple[str, str, str]:
     else:
         is_tiny = SUBNORMAL in causes or audit.hits
         what = "numbers below 1e-38" if is_tiny else "the sign of zero"
-        different = f"CANN's rules change only {what}, which seldom changes training"
-        different += proviso(audit)
+        what = "steps that overflow" if _overflows(audit) else what
+        different = f"CANN's rules change only {what}"
+        different += proviso(audit) or ", which seldom changes training"
         different = f"what was examined differs in {what}" if audit.omissions else different
     start = f"Verdict: in {coverage(audit)},"
     return (
@@ -107,30 +109,29 @@ def how_it_began(audit: Findings, full: bool = False, groups: int = 1) -> list[s
     cause = next((cause for cause in audit.causes if cause in advice.CAUSES), None)
     if cause is None:
         return []
-    pairs = sorted(audit.with_cause(cause), key=lambda pair: gate.accepts(audit, pair[0].name))
+
+    def rank(pair: tuple[Node, Finding]) -> tuple[bool, bool]:
+        """A bug goes before the overflows of loss scaling."""
+        began = beginning_of(pair[1])
+        return gate.accepts(audit, pair[0].name), bool(began and began.is_overflow)
+
     beginnings: dict[object, tuple[Node, Finding]] = {}
-    for node, found in pairs:
-        maker = maker_of(found)
-        if maker is not None or not beginnings:
-            beginnings.setdefault(
-                maker and (maker.what, str(maker.source or maker.name)), (node, found)
-            )
+    for node, found in sorted(audit.with_cause(cause), key=rank):
+        began = beginning_of(found)
+        if (began and began.made_it) or not beginnings:
+            beginnings.setdefault(began and began.place, (node, found))
     shown, more = screen.first(list(beginnings.values()), groups, full)
     lines = [line for pair in shown for line in places.lines_of(*pair, full, pair is shown[0])]
-    maker = maker_of(shown[0][1])
-    if maker is None and cause == HIDDEN and _looks_like_loss_scaling(audit):
-        return [*lines, *more, f"  {advice.LOSS_SCALING}"]
-    node = shown[0][0]
-    what_happens, fix = advice.CAUSES[cause]
-    if cause == CREATED and node.op in native.gates():  # It only passes a NaN on.
-        fix = advice.NAN_ARRIVES
-    if maker is not None:
-        fix = advice.NAN_MAKERS.get(maker.gradient_of or "") or advice.NAN_MAKERS.get(maker.op, fix)
+    node, began = shown[0][0], beginning_of(shown[0][1])
+    what_happens, of_finite_inputs = advice.CAUSES[cause]
+    # A ReLU's gradient only passes a NaN on, so here we have lost its trail.
+    passes_it_on = cause in (HIDDEN, CREATED) and node.op in native.gates()
+    fix = advice.cure(began) if began else None if passes_it_on else of_finite_inputs
     return [
         *lines,
         *more,
         f"  {what_happens.format(advice.SUBJECTS[node.baseline])}",
-        f"  To fix the model: {fix}.",
+        *[f"  To fix the model: {fix}."] * bool(fix),
         *_how_to_keep(audit, node),
     ]
 
@@ -142,10 +143,26 @@ def _how_to_keep(audit: Findings, node: Node) -> list[str]:
     return [line] if len(line) <= screen.WIDTH else [start, f"    {command(audit, node)}"]
 
 
-def _looks_like_loss_scaling(audit: Findings) -> bool:
-    return audit.checks_for_overflow and all(
-        n.dtype == "float16" for n, _ in audit.with_cause(HIDDEN)
+def _overflows(audit: Findings) -> list[str]:
+    calls = sum(f.calls for n in audit.nodes for f in n.findings if audit.is_harmless_overflow(f))
+    start = (
+        f"{counted(calls, 'call')} overflowed under both sets of rules, and no variable took that."
     )
+    return [start] * bool(calls)
+
+
+def _of_nans(audit: Findings, full: bool) -> list[str]:
+    """Those whose beginning is not that of a finding. One that reached a variable comes first."""
+    began = (beginning_of(one) for node in audit.without_overflows().nodes for one in node.findings)
+    told = {one.place for one in began if one} if gate.failing(audit, audit.fail_on) else set()
+    lines: list[str] = []
+    for one in sorted(
+        audit.nans, key=lambda one: (one.reached != "variable", one.fed_by.is_overflow)
+    ):
+        if one.fed_by.place not in told and (full or not lines):
+            told.add(one.fed_by.place)
+            lines += places.of_beginning(f"A NaN reached a {one.reached}. It", one.fed_by, full)
+    return lines
 
 
 def _of_our_ops(audit: Findings, full: bool, groups: int) -> list[str]:
@@ -221,7 +238,9 @@ def _lines(audit: Findings, verdict: str, full: bool, detail: int) -> list[str]:
     lines = [
         f"Audit of {counted(audit.calls, 'call')} in {counted(len(audit.nodes), 'node')}, "
         f"{counted(audit.elements, 'element')}: {audit.baseline_owners} rules against CANN's.",
-        *_of_our_ops(audit, full, detail),
+        *_of_our_ops(audit if audit.fail_on == "any" else audit.without_overflows(), full, detail),
+        *_overflows(audit),
+        *_of_nans(audit, full),
         f"not examined, in {counted(len(nodes), 'node')}:" if nodes else "",
         *(f"  {one}" for one in shown),
         *more,
@@ -236,10 +255,49 @@ def _lines(audit: Findings, verdict: str, full: bool, detail: int) -> list[str]:
     return list(filter(None, lines))
 
 
+def _notes_in_short(audit: Findings) -> list[str]:
+    watched = sum(one.calls for one in audit.watched_ops or ())
+    notes = {
+        "accepted findings": any(gate.accepted(audit).values()),
+        "XLA was switched off": audit.xla_was_off,
+        "overflows, as in loss scaling": _overflows(audit),
+        "HF32 on the 950": audit.has_float32_convolutions,
+        "other ops, which --other-ops tries": audit.other_ops and audit.watched_ops is None,
+        f"{counted(watched, 'call')} of other ops tried": audit.watched_ops is not None,
+        "what cannot be predicted": caveats(audit),
+        "ops not chosen": audit.not_chosen,
+        "nodes that never ran": audit.never_ran,
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def _height(lines: list[str]) -> int:
+    return sum(len(screen.wrapped(line)) for line in lines)
+
+
+def _of_a_pass(audit: Findings, verdict: str) -> list[str]:
+    """The verdict and a NaN's beginning always stay. The rest is shortened until it fits."""
+    title, notes, nans = (
+        _lines(audit, verdict, False, 1)[0],
+        _notes_in_short(audit),
+        _of_nans(audit, False),
+    )
+    room = _PASSING_LINES - _height([verdict]) - bool(notes)
+    nans = [places.fitted(line, False) for line in nans[:room]] if _height(nans) > room else nans
+    for count in range(len(notes), 0, -1):
+        shown = notes[:count] + ["more"] * (count < len(notes))
+        for start in ([title], []):
+            lines = [*start, *nans, f"Notes, which --full explains: {'; '.join(shown)}.", verdict]
+            if _height(lines) <= _PASSING_LINES:
+                return lines
+    return [*[title] * (_height(nans) < room), *nans, verdict]
+
+
 def one_screen(audit: Findings, verdict: str, full: bool) -> list[str]:
-    """With as much detail as fits one screen."""
+    """With as much detail as fits one screen, or five lines if the gate passes."""
     for detail in (3, 2, 1):
         lines = _lines(audit, verdict, full, detail)
-        if full or sum(len(screen.wrapped(line)) for line in lines) <= _SCREEN_LINES:
+        if full or _height(lines) <= _SCREEN_LINES:
             break
-    return lines
+    is_long_pass = _height(lines) > _PASSING_LINES and not gate.exit_status(audit, audit.fail_on)
+    return _of_a_pass(audit, verdict) if is_long_pass and not full else lines

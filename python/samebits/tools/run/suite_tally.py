@@ -37,6 +37,7 @@ class Tally:
 
     def add(self, part: str, audit: AuditReport) -> Failure | None:
         """Unlike a whole audit, a part may have no call."""
+        audit.fail_on = self.level
         self.calls += audit.calls
         self.xla_was_off |= audit.xla_was_off
         self.called += [part] * bool(audit.calls)

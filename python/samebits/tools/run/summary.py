@@ -45,6 +45,7 @@ def of_the_audit(
 ) -> tuple[list[str], int]:
     """The lines of its report, and the gate's status."""
     report = reading.audit_of(folder, settings.accept)
+    report.fail_on = settings.fail_on or report.fail_on
     lines = report.text(settings.full).split("\n")
     gate = report.exit_status(settings.fail_on) if settings.fail_on else 0
     try:

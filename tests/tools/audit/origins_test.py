@@ -1,0 +1,317 @@
+"""A NaN is followed back to where it began. A comment marks that line."""
+
+import os
+import random
+import sys
+import types
+
+import numpy as np
+import pytest
+
+import samebits
+from samebits.tf import lines
+from samebits.tools.audit import origins
+from tests.support.eager import tf
+from tests.support.screen import unwrapped
+
+os.environ["SAMEBITS_BACKEND"] = "sim"
+v1, NAN = tf.compat.v1, np.nan
+X = np.float32([4, -1, 2])
+
+
+def eagerly(f, *arguments):
+    return f(*map(tf.constant, arguments)).numpy()
+
+
+def in_a_function(f, *arguments):
+    return eagerly(tf.function(f, autograph=False), *arguments)
+
+
+def in_a_session(f, *arguments):
+    with tf.Graph().as_default(), v1.Session() as session:
+        feeds = [v1.placeholder(a.dtype, a.shape, f"fed{n}") for n, a in enumerate(arguments)]
+        result = f(*feeds)
+        session.run(v1.global_variables_initializer())
+        return session.run(result, dict(zip(feeds, arguments)))
+
+
+WAYS = [eagerly, in_a_function, in_a_session]
+every_way = pytest.mark.parametrize("run", WAYS)
+
+
+def hidden(gradient):
+    """Each NaN and infinity in it is a finding."""
+    return tf.raw_ops.Relu6Grad(gradients=gradient, features=-tf.ones_like(gradient))
+
+
+def audited(run, f, *arguments):
+    with samebits.auditing() as audit:
+        run(f, *arguments or [X])
+    return audit.report
+
+
+def beginning(report):
+    return report.earliest()[1].first.fed_by
+
+
+def is_marked(began):
+    return began.made_it and began.code.endswith("# here")
+
+
+@every_way
+def test_a_missing_label_is_not_blamed_on_a_mask(run):
+    def f(label, keep):
+        return hidden(tf.nn.softmax(X + tf.math.log(keep)) - label)
+
+    report = audited(run, f, np.float32([0, NAN, 1]), np.float32([1, 1, 0]))
+    began = beginning(report)
+    expected = {eagerly: "gave to Sub", in_a_function: "argument `label`", in_a_session: "`fed0`"}
+    assert (began.made_it, expected[run] in repr(report), "epsilon" in repr(report)) == (
+        True,
+        True,
+        False,
+    )
+
+
+def test_an_earlier_step_is_not_blamed():
+    w, v = tf.Variable([1.0, -1.0]), tf.Variable(0.0)
+    with samebits.auditing() as audit:
+        for label in [1.0, 1.0, NAN]:
+            with tf.GradientTape() as tape:
+                root = tf.sqrt(v)
+                loss = tf.reduce_sum(tf.nn.relu6(w) * label) + root  # here
+            tape.gradient(loss, [w, v]), v.assign(1.0)
+    assert is_marked(beginning(audit.report))
+    assert (beginning(audit.report).op, audit.report.earliest()[1].first.call) == ("Mul", 3)
+
+
+@every_way
+def test_one_op_of_a_fused_chain_is_named(run):
+    def f(x):
+        size = tf.abs(x)
+        logarithm = tf.math.log(tf.tanh(size) - 0.9)  # here
+        return hidden(tf.square(tf.sin(logarithm)))
+
+    began = beginning(audited(run, f))
+    assert (is_marked(began), began.op) == (True, "Log")
+
+
+@every_way
+def test_elements_keep_their_own_sources(run):
+    def f(x):
+        harmless = tf.sqrt(-x)
+        bug = tf.math.log(x)  # here
+        both = tf.compat.v2.where(x > 0, harmless, bug) * 2
+        return hidden(tf.compat.v2.where(x > 0, x, both))
+
+    assert is_marked(beginning(audited(run, f)))
+
+
+@every_way
+def test_sources_that_meet_are_listed_and_get_no_advice(run):
+    def f(x):
+        one = tf.sqrt(x)
+        other = tf.math.log(-x)
+        return hidden(tf.concat([one, other], 0))
+
+    report = audited(run, f)
+    assert not beginning(report).made_it
+    assert sorted(one.op for one in beginning(report).one_of) == ["Log", "Sqrt"]
+    assert "To fix" not in repr(report)
+
+
+@every_way
+def test_neither_a_mask_nor_the_gradient_of_a_maximum_takes_the_blame(run):
+    def f(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            scores = tf.exp(100 * tf.abs(x))  # here
+            largest = tf.reduce_max(scores + np.float32([0, -np.inf, 0]))
+        return hidden(tape.gradient(largest, scores))
+
+    assert is_marked(beginning(audited(run, f)))
+
+
+@pytest.mark.parametrize("run", [in_a_function, in_a_session])
+def test_nothing_is_followed_through_python_code(run):
+    def f(x):
+        other = lambda y: np.where(np.isnan(y), 0, np.float32(NAN)).astype("f")  # noqa: E731
+        return hidden(tf.numpy_function(other, [tf.sqrt(x)], tf.float32))
+
+    report = audited(run, f)
+    assert (beginning(report).made_it, "To fix" in repr(report)) == (False, False)
+    assert "only as far as PyFunc" in unwrapped(repr(report))
+
+
+@every_way
+def test_it_is_followed_out_of_a_loop_and_its_array(run):
+    def root(x):
+        return tf.sqrt(x)  # here
+
+    assert is_marked(beginning(audited(run, lambda x: hidden(tf.map_fn(root, x)))))
+
+
+def test_it_is_followed_through_a_variable_into_a_later_step():
+    w = tf.Variable(X)
+
+    @tf.function
+    def spoil(x):
+        w.assign_add(tf.sqrt(x))  # here
+
+    with samebits.auditing() as audit:
+        spoil(tf.constant(X))
+        tf.function(lambda: hidden(tf.gather(w, [1]) * 2))()
+    assert is_marked(beginning(audit.report))
+    assert [(one.reached, is_marked(one.fed_by)) for one in audit.report.nans][0] == (
+        "variable",
+        True,
+    )
+
+
+def test_a_dataset_and_a_variable_bring_it_in():
+    w, rows = tf.Variable([NAN, 1]), tf.data.Dataset.from_tensor_slices([1.0, NAN]).batch(2)
+    for how, value in {"variable": lambda: w * 2, "dataset": lambda: next(iter(rows))}.items():
+        with samebits.auditing() as audit:
+            hidden(value())
+        assert beginning(audit.report).how == how
+
+
+def test_a_session_from_before_the_audit_is_followed():
+    with tf.Graph().as_default(), v1.Session() as session:
+        x = v1.placeholder("float32")
+        result = hidden(2 * tf.sqrt(x))
+        session.run(result, {x: X})
+        with samebits.auditing() as audit:
+            session.run(result, {x: X})
+    assert (beginning(audit.report).op, beginning(audit.report).made_it) == ("Sqrt", True)
+
+
+@every_way
+def test_a_nan_under_every_set_of_rules_is_told_and_passes(run):
+    def f(x):
+        gradient = tf.sqrt(x)  # here
+        return tf.raw_ops.Relu6Grad(gradients=gradient, features=tf.abs(x))
+
+    report = audited(run, f)
+    assert report.exit_status("any") == 0
+    assert [(one.reached, is_marked(one.fed_by)) for one in report.nans] == [("result", True)]
+    assert "A NaN reached a result. It came from Sqrt" in repr(report)
+    assert len(repr(report).splitlines()) <= 5
+    assert samebits.AuditReport.from_dict(report.as_dict()) == report
+
+
+@pytest.mark.parametrize(
+    ("features", "divisor", "is_kept", "status"),
+    [
+        ([-1, 1], 1e-3, False, 0),
+        ([-1, -1], 1e-3, False, 1),
+        ([-1, 1], 1e-3, True, 1),
+        ([-1, 1], 0, False, 1),
+    ],
+    ids=["under both", "under one", "a variable takes it", "a division by zero"],
+)
+def test_loss_scaling_is_told_from_what_was_seen(features, divisor, is_kept, status):
+    w = tf.Variable(np.float16([0, 0]))
+    with samebits.auditing() as audit:
+        scaled = tf.constant(np.float16([1000, 1000])) / np.float16(divisor)
+        gradient = tf.raw_ops.Relu6Grad(gradients=scaled, features=np.float16(features))
+        w.assign_add(gradient if is_kept else tf.zeros_like(gradient))
+    report = audit.report
+    assert (report.exit_status("training"), report.exit_status("any")) == (status, 1)
+    assert (report.changes_training, "can change training" in report.verdict) == (status, status)
+
+
+def test_overflows_do_not_bury_a_bug_in_the_same_node():
+    with samebits.auditing() as audit:
+        for scale in (1000, 1000, 1):
+            scaled = tf.constant(np.float16([1000, 1000])) * np.float16(scale)
+            gradient = scaled / np.float16([0, 1]) if scale == 1 else scaled  # here
+            tf.raw_ops.Relu6Grad(gradients=gradient, features=np.float16([-1, 1]))
+    found = audit.report.earliest()[1]
+    assert (found.calls, found.overflowed_calls, found.first.call) == (3, 2, 3)
+    assert (is_marked(found.first.fed_by), audit.report.exit_status("training")) == (True, 1)
+
+
+def test_a_framework_is_never_the_users_wherever_it_lies(monkeypatch):
+    module = types.ModuleType("tf_keras")
+    module.__file__ = "/home/me/tf_keras/__init__.py"
+    monkeypatch.setitem(sys.modules, "tf_keras", module)
+    scope = {"tf": tf}
+    exec(compile("def root(x): return tf.sqrt(x)", "/home/me/tf_keras/nn.py", "exec"), scope)
+    with samebits.auditing() as audit:
+        hidden(scope["root"](X))  # here
+    assert is_marked(beginning(audit.report))
+    assert lines._is_the_users("/home/me/tf_keras_model/nn.py")
+
+
+def test_no_bit_changes_and_nothing_collects():
+    """AddN sums in an order that depends on which input's memory it can reuse."""
+    x = np.random.RandomState(0).randn(1000).astype("f")
+
+    @tf.function
+    def step(x, mask):
+        late = tf.math.log(mask) + 1e4 * x
+        return tf.exp(1e-4 * tf.add_n([x, tf.sin(x), late]))
+
+    arguments = tf.constant(x), tf.constant(np.float32(x > 0))
+    plain = step(*arguments)
+    with samebits.auditing():
+        for _ in range(50):
+            samebits.assert_same_bits(step(*arguments), plain)
+        assert len(origins._sources) < 5
+
+
+# Each changes h, and has an infinity or a NaN on the way that goes no further.
+HARMLESS = [
+    "h = h * tf.nn.softmax(h + tf.math.log(keep))",
+    "h = h + tf.maximum(tf.math.log(keep), -2.0)",
+    "h = h * (1 + tf.exp(-1 / keep))",
+    "h = h + tf.compat.v2.where(keep > 0, tf.sqrt(keep - 0.5), 0.0)",
+    "h = h + tf.reduce_max(h + tf.constant([0, -np.inf, 0, 0], 'float32'), 1, keepdims=True)",
+    "h = h + tf.sigmoid(tf.exp(200 * keep))",
+]
+PLAIN = ["h = tf.tanh(h @ w)", "h = tf.nn.relu6(h @ w + 1)", "h = h - tf.reduce_mean(h, 0)"]
+PLANTED = [
+    "h = tf.sqrt(tf.nn.relu6(h - tf.reduce_mean(h)))",
+    "h = h + tf.math.log(h - tf.reduce_mean(h))",
+    "h = h / tf.nn.relu(h - tf.reduce_mean(h))",
+    "h = h * tf.exp(100 + tf.abs(h))",
+    "h = h + tf.sqrt(tf.reduce_sum(tf.square(h - h), 1, keepdims=True))",
+    "h = h + tf.acos(2 + tf.abs(h))",
+    "h = h - spoiled",
+]
+MODEL = """
+def model(x, w, keep, spoiled):
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        h = tf.nn.relu6(x)
+        {}
+        loss = tf.reduce_sum(tf.square(h + 1))
+    return tape.gradient(loss, x)
+"""
+
+
+def test_a_planted_source_is_named_or_none_is(tmp_path):
+    draw, named = random.Random(int(os.environ.get("SEED", 1))), 0
+    numbers = np.random.RandomState(0)
+    for count in range(100):
+        steps = draw.choices(HARMLESS, k=3) + draw.choices(PLAIN, k=2)
+        steps = draw.sample([*steps, draw.choice(PLANTED) + "  # here"], 6)
+        path, scope = tmp_path / f"model{count}.py", {"tf": tf, "np": np}
+        path.write_text(MODEL.format("\n        ".join(steps)))
+        exec(compile(path.read_text(), str(path), "exec"), scope)
+        x, w, spoiled = numbers.randn(3, 4, 4).astype("f")
+        x[:, 0], spoiled[1, 2] = -1, NAN
+        report = audited(WAYS[count % 3], scope["model"], x, w, np.float32([1, 1, 0, 1]), spoiled)
+        findings = [one.first for node in report.nodes for one in node.findings]
+        made = [one.fed_by for one in findings + report.nans if one.fed_by and one.fed_by.made_it]
+        is_data = "h = h - spoiled  # here" in steps
+        for began in made:
+            assert is_marked(began) or (is_data and began.name in ("spoiled", "fed3")), (
+                steps,
+                began,
+            )
+        is_found = report.changes_training
+        shown = beginning(report) if is_found else report.nans[0].fed_by
+        named += shown.made_it
+    assert named >= 95

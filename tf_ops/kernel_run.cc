@@ -1,0 +1,393 @@
+#include "tf_ops/kernel_run.h"
+
+#include <algorithm>
+#include <future>
+#include <utility>
+
+#include "tensorflow/core/common_runtime/device.h"
+#include "tensorflow/core/common_runtime/dma_helper.h"
+#include "tensorflow/core/framework/resource_mgr.h"
+#include "tensorflow/core/framework/resource_var.h"
+#include "tensorflow/core/public/version.h"
+
+namespace samebits_tf {
+namespace {
+
+// Grappler puts a chain of ops with one input each into one such node.
+constexpr char kComposition[] = "_UnaryOpsComposition";
+
+bool HasFloats(const tf::Tensor& tensor) {
+  return IsFloat(tensor.dtype()) && tensor.IsInitialized() && tensor.NumElements() != 0;
+}
+
+bool ShareMemory(const tf::Tensor& a, const tf::Tensor& b) {
+  return tf::DMAHelper::buffer(&a) == tf::DMAHelper::buffer(&b);
+}
+
+bool Contains(const std::string& text, const char* part) {
+  return text.find(part) != std::string::npos;
+}
+
+TrailPointer Shared(Trail trail) { return std::make_shared<const Trail>(std::move(trail)); }
+
+void TellOfNans(const char* reached, const TrailPointer& trail) {
+  const Mark nans = trail && !trail->labels.empty() ? trail->Summary(true) : Mark();
+  if (!nans.sources.empty()) {
+    samebits_audit_announce(SAMEBITS_NAN_HAS_REACHED, 0, reached, nans.AsJson().c_str(), "");
+  }
+}
+
+}  // namespace
+
+KernelRun::KernelRun(const tf::OpKernel& kernel, tf::OpKernelContext* context)
+    : kernel_(kernel),
+      context_(context),
+      op_(kernel.type_string()),
+      writes_nothing_(WritesNothing(op_)) {
+  if (op_ == kComposition) {
+    kept_input_ = context->input(0);
+  } else if (kernel.num_inputs() != 0 && kernel.input_type(0) == tf::DT_HALF &&
+             DivisorOf(op_) >= 0) {
+    kept_input_ = context->input(DivisorOf(op_));
+  }
+  if (writes_nothing_) {
+    return;
+  }
+  is_shared_.resize(context->num_inputs());
+  for (int index = 0; index < context->num_inputs(); ++index) {
+    if (context->has_input(index) && !context->input_is_ref(index)) {
+      const tf::TensorBuffer* const buffer = tf::DMAHelper::buffer(&context->input(index));
+      is_shared_[index] = buffer != nullptr && !buffer->RefCountIsOne();
+    }
+  }
+  if (!HasTrails()) {
+    return;
+  }
+  const bool has_handles = kernel.num_inputs() != 0 && kernel.input_type(0) == tf::DT_RESOURCE;
+  const OpKind kind = has_handles ? KindOf(kernel) : OpKind::kOpaque;
+  before_.resize(context->num_inputs());
+  for (int index = 0; index < context->num_inputs(); ++index) {
+    if (kernel.input_type(index) != tf::DT_RESOURCE) {
+      before_[index] = TrailOf(Input(index));
+      before_[index] = before_[index] == Unexamined() ? ExamineInput(index) : before_[index];
+    } else if (kind == OpKind::kVariable) {
+      before_[index] = TrailOf(Variable(index));
+    } else if (kind == OpKind::kContainer) {
+      before_[index] = TrailOfArray(ArrayName());
+    }
+  }
+  // In a Session, the nodes that give its results have such names.
+  if (!before_.empty() && (op_ == kFetchOp || kernel.name().rfind("_retval_", 0) == 0)) {
+    TellOfNans("result", before_[0]);
+  }
+}
+
+void KernelRun::Finish(bool may_wait) {
+  may_wait_ = may_wait;
+  if (writes_nothing_ || !context_->status().ok()) {
+    return;
+  }
+  const int outputs = context_->num_outputs();
+  if (outputs == 0 && kernel_.num_inputs() > 1 && KindOf(kernel_) == OpKind::kVariable) {
+    for (int index = 0; index < context_->num_inputs(); ++index) {
+      FinishVariable(index, Variable(index), tf::DEVICE_MEMORY);
+    }
+  }
+  if (outputs != 0 && (kernel_.output_type(0) == tf::DT_VARIANT || Contains(op_, "TensorArray"))) {
+    FinishContainer();
+  }
+  for (int index = 0; index < outputs; ++index) {
+    const tf::Tensor* const result = context_->mutable_output(index);
+    if (result == nullptr || !HasFloats(*result) || IsScratch(index)) {
+      continue;
+    }
+    const tf::MemoryType memory = context_->output_memory_type(index);
+    if (tf::IsRefType(kernel_.output_type(index))) {
+      FinishVariable(0, *result, memory);
+    } else if (may_wait || IsOnHost(memory)) {
+      Follow(*result, index, Classes(*result, memory));
+    } else if (!TrailOf(*result)) {
+      SetTrail(*result, Unexamined());
+    }
+  }
+  if (!before_.empty() && (op_ == "Equal" || op_ == "Cast" || op_ == "Sum")) {
+    FinishCount();
+  }
+}
+
+const std::vector<Trailed>& KernelRun::Inputs() {
+  before_.resize(context_->num_inputs());
+  for (int index = 0; !has_inputs_ && index < context_->num_inputs(); ++index) {
+    const tf::Tensor input = Input(index);
+    // An input that this kernel may have overwritten came from a kernel, so we have looked at it.
+    const bool is_unknown = !before_[index] && (is_shared_[index] || !IsAnOutput(input));
+    const TrailPointer trail = is_unknown ? ExamineInput(index) : before_[index];
+    const bool is_replaced = index == 0 && (op_ == "Assign" || op_ == "AssignVariableOp");
+    const bool is_a_count = trail && trail->labels.empty() && input.dtype() != tf::DT_VARIANT &&
+                            input.dtype() != tf::DT_RESOURCE;
+    if (trail && !is_a_count && !is_replaced && !IsScratch(index)) {
+      inputs_.push_back({trail, DimsOf(input)});
+    }
+  }
+  has_inputs_ = true;
+  return inputs_;
+}
+
+tf::Tensor KernelRun::Input(int index) const {
+  if (!context_->has_input(index)) {
+    return {};
+  }
+  return context_->input_is_ref(index) ? context_->mutable_input(index, false)
+                                       : context_->input(index);
+}
+
+tf::Tensor KernelRun::Variable(int index) const {
+  tf::Var* variable = nullptr;
+  if (kernel_.input_type(index) != tf::DT_RESOURCE ||
+      !tf::LookupResource(context_, Input(index).flat<tf::ResourceHandle>()(0), &variable).ok()) {
+    return {};
+  }
+  const tf::core::ScopedUnref unref(variable);
+  const tf::tf_shared_lock lock(*variable->mu());
+  return *variable->tensor();
+}
+
+std::string KernelRun::ArrayName() const { return Input(0).flat<tf::ResourceHandle>()(0).name(); }
+
+bool KernelRun::IsOnHost(tf::MemoryType memory) const {
+  return memory == tf::HOST_MEMORY ||
+         context_->device()->attributes().device_type() == tf::DEVICE_CPU;
+}
+
+bool KernelRun::IsAnInput(const tf::Tensor& tensor) const {
+  for (int index = 0; index < context_->num_inputs(); ++index) {
+    if (ShareMemory(tensor, Input(index))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool KernelRun::IsAnOutput(const tf::Tensor& tensor) const {
+  for (int index = 0; index < context_->num_outputs(); ++index) {
+    const tf::Tensor* const result = context_->mutable_output(index);
+    if (result != nullptr && ShareMemory(tensor, *result)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// Batch normalization hands its gradient a sixth tensor, which holds any bits.
+bool KernelRun::IsScratch(int index) const { return index == 5 && Contains(op_, "FusedBatchNorm"); }
+
+tf::Tensor KernelRun::OnHost(const tf::Tensor& tensor, tf::MemoryType memory) const {
+  if (!HasFloats(tensor) || !(IsOnHost(memory) || may_wait_)) {
+    return {};
+  }
+  if (IsOnHost(memory)) {
+    return tensor;
+  }
+  tf::Tensor copy(tensor.dtype(), tensor.shape());
+  const auto copied = std::make_shared<std::promise<bool>>();
+  context_->op_device_context()->CopyDeviceTensorToCPU(
+      &tensor, "samebits", static_cast<tf::Device*>(context_->device()->UnderlyingDevice()), &copy,
+      [copied](const tf::Status& status) { copied->set_value(status.ok()); });
+  if (!copied->get_future().get()) {
+    samebits_audit_gap("a tensor could not be copied from its device");
+    return {};
+  }
+  return copy;
+}
+
+std::vector<uint8_t> KernelRun::Classes(const tf::Tensor& tensor, tf::MemoryType memory) const {
+  const tf::Tensor on_host = OnHost(tensor, memory);
+  const SamebitsFloats floats = FloatsOf(on_host);
+  if (samebits_are_finite(&floats, may_wait_ ? ThreadsOf(context_) : SamebitsThreads{}) != 0) {
+    return {};
+  }
+  std::vector<uint8_t> classes(floats.elements);
+  samebits_classify(&floats, classes.data());
+  return classes;
+}
+
+// For one that no kernel was seen to give, such as a constant, or an eager op's NumPy array.
+TrailPointer KernelRun::ExamineInput(int index) {
+  const tf::Tensor input = Input(index);
+  std::vector<uint8_t> classes = Classes(input, context_->input_memory_type(index));
+  TrailPointer trail;
+  if (!classes.empty()) {
+    const std::string& name = kernel_.def().input_size() > index ? kernel_.def().input(index) : op_;
+    trail = Shared(Mixed(std::move(classes), {}, NewMarkOf("input", index, op_, name, {})));
+  }
+  // TensorFlow uses one tensor for equal Python numbers, wherever they stand in the program.
+  if (HasFloats(input)) {
+    SetTrail(input, input.NumElements() > 1 ? trail : nullptr);
+  }
+  return trail;
+}
+
+// For an op that has made a NaN or an infinity of float16. A division by zero is no overflow.
+bool KernelRun::Overflows(const std::string& op, bool is_nan) const {
+  if (is_nan) {
+    return KindOf(kernel_) == OpKind::kMixing;  // A sum may overflow in both directions.
+  }
+  if (DivisorOf(op) < 0 || op != op_) {
+    return DivisorOf(op) < 0;
+  }
+  const tf::Tensor divisor = OnHost(kept_input_, context_->input_memory_type(DivisorOf(op)));
+  const SamebitsFloats floats = FloatsOf(divisor);
+  const auto* const bits = static_cast<const uint16_t*>(floats.data);
+  return std::none_of(bits, bits + floats.elements,
+                      [](uint16_t one) { return (one & 0x7FFF) == 0; });
+}
+
+// `how` is as tools/audit/origins.py reads it.
+NewMark KernelRun::NewMarkOf(const char* how, int index, const std::string& op,
+                             const std::string& node, tf::DataType type) const {
+  return [this, how, index, op, node, type](bool is_nan) {
+    if (is_nan && op == "RealDiv" && before_[1] && before_[1]->labels.empty()) {
+      return before_[1]->Summary(true);  // See FinishCount.
+    }
+    Mark mark;
+    mark.is_overflow = std::string(how) == "made" && type == tf::DT_HALF && Overflows(op, is_nan);
+    mark.is_given = std::string(how) == "input" || op == "_Arg" || op == "Const";
+    const std::string detail = std::string("[\"") + how + "\", " + std::to_string(index) +
+                               (mark.is_overflow ? ", true]" : ", false]");
+    mark.sources = {SourceAt(&kernel_, op, detail, node)};
+    return mark;
+  };
+}
+
+void KernelRun::Follow(const tf::Tensor& result, int index, std::vector<uint8_t> classes) {
+  if (classes.empty()) {
+    SetTrail(result, nullptr);
+    return;
+  }
+  const OpKind kind = KindOf(kernel_);
+  const bool computes = kind == OpKind::kElementwise || kind == OpKind::kMixing;
+  // A result that has a trail already was only handed on, as out of a function or a list.
+  const TrailPointer own = TrailOf(result);
+  if (own && own != Unexamined() && kind != OpKind::kDataset && !(computes && IsAnInput(result)) &&
+      !(op_ == "_Arg" && own->begins_here && result.NumElements() == 1)) {
+    return;
+  }
+  if (kind == OpKind::kVariable && Inputs().empty()) {
+    samebits_audit_variable_is_not_finite();  // We have not seen how it came to that.
+  }
+  const NewMark new_mark = NewMarkOf(computes ? "made" : "given", computes ? 0 : index, op_,
+                                     kernel_.name(), result.dtype());
+  if (op_ == kComposition) {
+    // Running a part of the chain moves the kernel's result.
+    const tf::Tensor kept = result;  // NOLINT(performance-unnecessary-copy-initialization)
+    SetTrail(kept, Shared(ThroughComposition(kept)));
+  } else if (kind == OpKind::kElementwise) {
+    SetTrail(result, Shared(Elementwise(std::move(classes), DimsOf(result), Inputs(),
+                                        ArithmeticOf(op_), new_mark)));
+  } else if (kind == OpKind::kOpaque || kind == OpKind::kDataset) {
+    SetTrail(result, Shared(Mixed(std::move(classes), {}, new_mark)));
+  } else if (TakesMinusInfinityAsAMask(op_) && !Inputs().empty()) {
+    SetTrail(result, Shared(Mixed(std::move(classes), {WithoutMasks(Inputs()[0])}, new_mark)));
+  } else {
+    SetTrail(result, Shared(Mixed(std::move(classes), Inputs(), new_mark)));
+  }
+}
+
+// It runs ever longer beginnings of the chain, to see which of its ops makes each NaN.
+Trail KernelRun::ThroughComposition(const tf::Tensor& result) {
+  std::vector<Trailed> inputs = Inputs();
+  const auto& ops = kernel_.def().attr().at("op_names").list().s();
+  tf::NodeDef node = kernel_.def();
+  auto& beginning = *(*node.mutable_attr())["op_names"].mutable_list();
+  beginning.clear_s();
+  Trail trail;
+  for (const std::string& op : ops) {
+    beginning.add_s(op);
+    const int ops_left = ops.size() - beginning.s_size();
+    const tf::Tensor value = ops_left == 0 ? result : Computed(node);
+    const NewMark new_mark = NewMarkOf("made", ops_left, op, kernel_.name(), result.dtype());
+    trail = Elementwise(Classes(value, tf::HOST_MEMORY), DimsOf(result), inputs, Arithmetic::kOther,
+                        new_mark);
+    inputs.assign(trail.marks.empty() ? 0 : 1, {Shared(trail), DimsOf(result)});
+  }
+  return trail;
+}
+
+// The result of another node on this kernel's inputs. This kernel's own result stays.
+tf::Tensor KernelRun::Computed(const tf::NodeDef& node) {
+  tf::Status status;
+  const auto other = tf::CreateOpKernel(tf::DeviceType(tf::DEVICE_CPU), context_->device(),
+                                        tf::cpu_allocator(), node, TF_GRAPH_DEF_VERSION, &status);
+  if (!status.ok()) {
+    return {};
+  }
+  const std::unique_ptr<tf::Tensor> own(context_->release_output(0).tensor);
+  other->Compute(context_);
+  const std::unique_ptr<tf::Tensor> theirs(context_->release_output(0).tensor);
+  context_->set_output(0, *own);
+  return theirs ? *theirs : tf::Tensor();
+}
+
+void KernelRun::FinishVariable(int index, const tf::Tensor& value, tf::MemoryType memory) {
+  // An update of a few rows must not read a whole table. A NaN that it makes is seen once it is
+  // read.
+  const bool is_sparse = Contains(op_, "Scatter") || Contains(op_, "Sparse");
+  if (!HasFloats(value) || (is_sparse && Inputs().empty())) {
+    return;
+  }
+  std::vector<uint8_t> classes = Classes(value, memory);
+  TrailPointer trail;
+  if (!classes.empty()) {
+    // An assignment may take its input's memory, and with it the trail.
+    const bool is_taken = op_ == "AssignVariableOp" && ShareMemory(value, Input(1));
+    const NewMark new_mark = NewMarkOf("made", 0, op_, kernel_.name(), value.dtype());
+    trail = is_taken && !Inputs().empty() ? Inputs()[0].trail
+                                          : Shared(Mixed(std::move(classes), Inputs(), new_mark));
+    if (!trail->Summary(true).is_given || !trail->Summary(false).is_given) {
+      samebits_audit_variable_is_not_finite();
+    }
+    if (!before_[index] || before_[index]->Summary(true).sources.empty()) {
+      TellOfNans("variable", trail);
+    }
+  }
+  SetTrail(value, trail);
+}
+
+// The gradient of a maximum divides by the number of elements that equal it. None equals a NaN, so
+// the 0 / 0 there is that NaN's doing, and the count must carry its mark.
+void KernelRun::FinishCount() {
+  Trail count;
+  for (const TrailPointer& input : before_) {
+    const bool hands_it_on = input && (op_ == "Equal") != input->labels.empty();
+    const Mark nans = hands_it_on ? input->Summary(true) : Mark();
+    if (!nans.sources.empty() &&
+        (count.marks.empty() || nans.sources.size() < count.marks[0].sources.size())) {
+      count.marks = {nans};
+    }
+  }
+  if (!count.marks.empty()) {
+    SetTrail(*context_->mutable_output(0), Shared(count));
+  }
+}
+
+// A list or an array has the marks of all that was put into it, and no labels.
+void KernelRun::FinishContainer() {
+  if (KindOf(kernel_) != OpKind::kContainer) {
+    return;
+  }
+  Trail all;
+  for (const bool of_nans : {false, true}) {
+    Mark marks = all.Summary(of_nans);
+    for (const Trailed& input : Inputs()) {
+      marks.Add(input.trail->Summary(of_nans));
+    }
+    all.marks.insert(all.marks.end(), marks.sources.empty() ? 0 : 1, marks);
+  }
+  if (kernel_.output_type(0) == tf::DT_VARIANT) {
+    SetTrail(*context_->mutable_output(0), all.marks.empty() ? nullptr : Shared(all));
+  } else if (kernel_.input_type(0) == tf::DT_RESOURCE && !all.marks.empty()) {
+    SetTrailOfArray(ArrayName(), Shared(all));
+  }
+}
+
+}  // namespace samebits_tf

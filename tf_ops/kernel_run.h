@@ -1,0 +1,65 @@
+// One run of any kernel under an audit: gives each result that is not finite its trail.
+#ifndef TF_OPS_KERNEL_RUN_H_
+#define TF_OPS_KERNEL_RUN_H_
+
+#include <string>
+#include <vector>
+
+#include "tf_ops/op_kinds.h"
+#include "tf_ops/trail_table.h"
+
+namespace samebits_tf {
+
+// Python runs this op of ours on a tensor that the program takes out of TensorFlow.
+constexpr char kFetchOp[] = "_SamebitsFetch";
+
+class KernelRun {
+ public:
+  // Make it before the kernel runs, which may overwrite an input.
+  KernelRun(const tf::OpKernel& kernel, tf::OpKernelContext* context);
+
+  // `may_wait` is false in the callback of an asynchronous kernel.
+  void Finish(bool may_wait);
+
+  // The inputs that are not finite.
+  const std::vector<Trailed>& Inputs();
+
+ private:
+  tf::Tensor Input(int index) const;
+  tf::Tensor Variable(int index) const;
+  std::string ArrayName() const;
+  bool IsOnHost(tf::MemoryType memory) const;
+  bool IsAnInput(const tf::Tensor& tensor) const;
+  bool IsAnOutput(const tf::Tensor& tensor) const;
+  bool IsScratch(int index) const;
+
+  // Empty if it has no floats, or cannot be had now.
+  tf::Tensor OnHost(const tf::Tensor& tensor, tf::MemoryType memory) const;
+  // Empty if the tensor is finite.
+  std::vector<uint8_t> Classes(const tf::Tensor& tensor, tf::MemoryType memory) const;
+  TrailPointer ExamineInput(int index);
+  bool Overflows(const std::string& op, bool is_nan) const;
+  NewMark NewMarkOf(const char* how, int index, const std::string& op, const std::string& node,
+                    tf::DataType type) const;
+  void Follow(const tf::Tensor& result, int index, std::vector<uint8_t> classes);
+  Trail ThroughComposition(const tf::Tensor& result);
+  tf::Tensor Computed(const tf::NodeDef& node);
+  void FinishVariable(int index, const tf::Tensor& value, tf::MemoryType memory);
+  void FinishContainer();
+  void FinishCount();
+
+  const tf::OpKernel& kernel_;
+  tf::OpKernelContext* context_;
+  const std::string& op_;
+  bool writes_nothing_;
+  std::vector<TrailPointer> before_;  // for each input, or empty while no tensor has a trail
+  std::vector<bool> is_shared_;       // for each input: then no kernel may overwrite it
+  tf::Tensor kept_input_;             // so that the kernel does not overwrite it
+  std::vector<Trailed> inputs_;
+  bool has_inputs_ = false;
+  bool may_wait_ = true;
+};
+
+}  // namespace samebits_tf
+
+#endif  // TF_OPS_KERNEL_RUN_H_
