@@ -146,8 +146,8 @@ def _add_compare(commands: Any) -> None:
         "compare",
         help="say whether CANN's rules change the outcome of a program",
         usage=f"samebits compare {_PROGRAM}",
-        description="Runs the program more than once, up to three times: under its own rules, "
-        "under CANN's, and as a control. Compares its variables, what it prints, the files that it "
+        description="Runs the program more than once: under its own rules, "
+        "under CANN's, and as controls. Compares its variables, what it prints, the files that it "
         "writes and its exit status, and leaves the first run's files. In its arguments, {run} "
         "stands for a folder that is empty at the start of each run. Exits with 0 for the same "
         "outcome, 1 if the rules change it, and 2 if it cannot tell.",

@@ -162,10 +162,8 @@ def test_it_is_followed_through_a_variable_into_a_later_step():
         spoil(tf.constant(X))
         tf.function(lambda: hidden(tf.gather(w, [1]) * 2))()
     assert is_marked(beginning(audit.report))
-    assert [(one.reached, is_marked(one.fed_by)) for one in audit.report.nans][0] == (
-        "variable",
-        True,
-    )
+    first = audit.report.nans[0]
+    assert (first.reached, is_marked(first.fed_by)) == ("variable", True)
 
 
 def test_a_dataset_and_a_variable_bring_it_in():

@@ -23,9 +23,9 @@ def npy(value):
     return {"/work/result.npy": file.getvalue()}
 
 
-def concluded(tmp_path, first, second, third=None):
+def concluded(tmp_path, first, second, third=None, *further):
     """Each run is told by how it departs from one that hides a NaN and ends with w = 1."""
-    runs = iter([first, second, first if third is None else third])
+    runs = iter([first, second, first if third is None else third, *further])
 
     def outcome_under(semantics, purpose):
         run = {"causes": [HIDDEN], "w": 1.0, **next(runs)}
@@ -112,6 +112,15 @@ def test_no_run_follows_an_obstacle(tmp_path, runs_made):
     assert (report.status, report.was_stopped) == (2, True)
     assert "connects to a server" in repr(report)
     assert "same bits" not in repr(report)
+
+
+@pytest.mark.parametrize("cause", [HIDDEN, SIGN_OF_ZERO])
+@pytest.mark.parametrize(
+    ("ends", "status"), [("121212121", 1), ("1211", 2), ("12122", 2), ("121212122", 2)]
+)
+def test_a_race_with_two_ends_is_not_blamed_on_the_rules(tmp_path, cause, ends, status):
+    report = concluded(tmp_path, *({"w": float(end), "causes": [cause]} for end in ends))
+    assert (report.status, len(report.runs)) == (status, len(ends))
 
 
 def test_a_cached_result_is_not_the_same_outcome(tmp_path):

@@ -16,6 +16,9 @@ from samebits.tools.compare.contents import ARRAY, NAMES
 from samebits.tools.compare.outcome import NO_FILES, OUTPUT, Outcome
 from samebits.tools.compare.verdict import CompareReport, Differences, OutputDifference
 
+# A program that ends in one of two ways by chance gets through these in 1 of 250 comparisons.
+_FURTHER_RUNS = 6
+
 
 def conclude(
     outcome_under: Callable[[str, str], Outcome], semantics: str = OWN_RULES
@@ -40,28 +43,49 @@ def conclude(
         if third.obstacles:
             return _stopped(first, third)
         report.runs.append(third.run)
-        control = report.control = _between(first, third)
-        control.other_nodes_ran = _work(first, is_grave) != _work(third, is_grave)
-        varied = {output.name: output for output in control.outputs}
-        noisy = [varied[one.name] for one in found.outputs if one.name in varied]
-        steady = [one for one in found.outputs if one.name not in varied]
-        found.outputs = [one for one in steady if not one.doubt]
-        report.not_examined += [f"{one.name} differs, {one.doubt}" for one in steady if one.doubt]
-        for name in (one.name for one in noisy):
-            a, b, c = (outcome.text(name) for outcome in (first, second, third))
-            if a and b is not None and c and text.departs_where_two_agree(b, a, c):
-                report.not_examined.append(f"{name} varies, but CANN's rules may change it too")
-        # Where only signs of zero differed on the way, equal variables are proof enough.
-        is_excused = found.count or (found.variable_count and not is_grave)
-        control.outputs = [] if is_excused else noisy
-        report.set_aside = [one.name for one in noisy] if is_excused else []
+        _keep_what_the_rules_caused(report, found, [first, second, third], is_grave)
     if not same_work:
         report.not_examined.append("the two runs did not make the same calls")
+    # Races make small differences in numbers, and signs of zero seldom make any.
+    is_clear = is_grave and (not found.changed or any(any(v.not_finite) for v in found.changed))
+    for number in range(0 if is_clear else _FURTHER_RUNS):
+        if report.findings:
+            model, rules = (first, semantics) if number % 2 else (second, CANN)
+            again = outcome_under(rules, "once more, as chance could have made the difference")
+            if again.obstacles:
+                return _stopped(first, again)
+            report.runs.append(again.run)
+            control = _between(model, again)
+            control.outputs = [one for one in control.outputs if one.name in found.parts]
+            report.control = control if control.count else report.control
     return report
 
 
 def _stopped(first: Outcome, last: Outcome) -> CompareReport:
     return CompareReport([first.run], None, None, last.obstacles, was_stopped=True)
+
+
+def _keep_what_the_rules_caused(
+    report: CompareReport, found: Differences, outcomes: list[Outcome], is_grave: bool
+) -> None:
+    """Leaves in `found` the outputs that surely differ by the rules, and in the report's control
+    those that keep us from telling."""
+    first, _, third = outcomes
+    control = report.control = _between(first, third)
+    control.other_nodes_ran = _work(first, is_grave) != _work(third, is_grave)
+    varied = {output.name: output for output in control.outputs}
+    noisy = [varied[one.name] for one in found.outputs if one.name in varied]
+    steady = [one for one in found.outputs if one.name not in varied]
+    found.outputs = [one for one in steady if not one.doubt]
+    report.not_examined += [f"{one.name} differs, {one.doubt}" for one in steady if one.doubt]
+    for name in (one.name for one in noisy):
+        a, b, c = (outcome.text(name) for outcome in outcomes)
+        if a and b is not None and c and text.departs_where_two_agree(b, a, c):
+            report.not_examined.append(f"{name} varies, but CANN's rules may change it too")
+    # Where only signs of zero differed on the way, equal variables are proof enough.
+    is_excused = found.count or (found.variable_count and not is_grave)
+    control.outputs = [] if is_excused else noisy
+    report.set_aside = [one.name for one in noisy] if is_excused else []
 
 
 def _work(outcome: Outcome, is_grave: bool) -> set[object]:

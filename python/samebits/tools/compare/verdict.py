@@ -20,7 +20,8 @@ _VARIABLES_SHOWN, _GAPS_SHOWN, _ERROR_LINES, _ERROR_LENGTH = 2, 3, 5, 350
 _OUTPUTS_SHOWN = 2
 _USUAL_CAUSES = (
     "Usual causes: it uses os.urandom, the number of its process or the state of the machine; it "
-    "reads data in several threads or processes; it has several inter-op threads."
+    "reads data in several threads or processes; it has several inter-op threads, or the "
+    "variables of TensorFlow 1 without enable_resource_variables()."
 )
 _STOPPED = (
     "Verdict: cannot tell, because another run could change what the first one left. If the "
@@ -129,7 +130,7 @@ class CompareReport(Report):
 
     unit = "calls"
 
-    # Under today's rules, under CANN's, and the control, as far as they were needed. Each has
+    # Under today's rules, under CANN's, and the controls, as far as they were needed. Each has
     # `semantics`, `status`, `output`, `errors` and `audit`.
     runs: list[Run]
     differences: Differences | None  # of the first two runs
