@@ -77,5 +77,5 @@ def _watch_eager_mode() -> None:
         return results
 
     patches.wrap(context.Context, "ensure_initialized", initialize)
-    patches.wrap(ops._EagerTensorBase, "_numpy", to_numpy)
+    patches.wrap(ops.EagerTensor, "_numpy", to_numpy)
     patches.wrap(ConcreteFunction, "_call_flat", call)

@@ -11,7 +11,7 @@ import pytest
 import samebits
 from samebits.tf import lines
 from samebits.tools.audit import origins
-from tests.support.eager import tf
+from tests.support.eager import IS_TF1, tf
 from tests.support.screen import unwrapped
 
 os.environ["SAMEBITS_BACKEND"] = "sim"
@@ -121,12 +121,13 @@ def test_sources_that_meet_are_listed_and_get_no_advice(run):
 
 
 @every_way
+@pytest.mark.skipif(IS_TF1, reason="TensorFlow 1's maximum drops a NaN")
 def test_neither_a_mask_nor_the_gradient_of_a_maximum_takes_the_blame(run):
     def f(x):
         with tf.GradientTape() as tape:
             tape.watch(x)
             scores = tf.exp(100 * tf.abs(x))  # here
-            largest = tf.reduce_max(scores + np.float32([0, -np.inf, 0]))
+            largest = tf.reduce_max(scores + np.float32([-np.inf, 0, 0]))
         return hidden(tape.gradient(largest, scores))
 
     assert is_marked(beginning(audited(run, f)))

@@ -70,7 +70,7 @@ def test_output_is_judged_without_variables_and_each_run_reads_the_same_input(tm
 
 def test_a_run_collects_whatever_a_nan_could_go_into(tmp_path, monkeypatch):
     """conclusion_test.py has the verdict on each of these."""
-    script(tmp_path, EAGER + "w = Variable(1.0, name='at once'); os._exit(0)", "child.py")
+    script(tmp_path, EAGER + "w = Variable(1.0, name='at_once'); os._exit(0)", "child.py")
     text = """
 import multiprocessing, signal, subprocess, samebits
 subprocess.run([sys.executable, "child.py"])
@@ -100,7 +100,7 @@ sys.exit(3)
     assert (run.status, run.audit.rules) == (3, ["tensorflow", "cann"])
     assert "float64" in str(run.audit.not_examined)
     assert {name: len(values) for name, values in variables.values.items()} == {
-        "at once": 1,
+        "at_once": 1,
         "forked": 2,
     }
     assert variables.unread == ["a process was killed before it could save its variables"]
