@@ -58,7 +58,7 @@ def run(folder, text, *options, status):
 def test_it_fails_the_tests_with_a_finding(tmp_path, options, failing):
     output = run(tmp_path, SUITE, *options, status=1)
     assert set(re.findall(r"^FAILED \S+::test_(\w+)", output, re.M)) == failing
-    assert "It came from the gradient of Sqrt, at heads_test.py:10" in output
+    assert "It came from the gradient of Sqrt, at heads_test.py:9" in output
     assert "To get the line of the Sqrt itself, use tf.function." in output
     assert "mark it samebits_accept" in output
     assert (

@@ -55,7 +55,8 @@ def test_what_is_accepted_is_counted_and_is_still_not_called_the_same():
     assert "Accepted: 2 findings and 1 unexamined node." in report.verdict
     assert report.changes_training
     assert "same bits" not in report_of([], [XLA], ["*"]).verdict
-    assert "tower/compiled (Relu6Grad): XLA compiled it" in repr(report)
+    assert "tower/compiled (Relu6Grad): XLA compiled it" in report.text(full=True)
+    assert "2 findings and 1 unexamined node accepted" in repr(report)
     assert "tower/compiled (Relu6Grad): XLA compiled it" in report._repr_html_()
 
 

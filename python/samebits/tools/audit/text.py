@@ -88,6 +88,11 @@ def verdicts(audit: Findings) -> tuple[str, str, str]:
     )
 
 
+def _accepted(audit: Findings) -> str:
+    findings, nodes = gate.accepted(audit).values()
+    return f"{counted(findings, 'finding')} and {counted(nodes, 'unexamined node')}"
+
+
 def limits(audit: Findings) -> list[str]:
     """The sentences that say how far the verdict reaches."""
     sentences = []
@@ -98,9 +103,7 @@ def limits(audit: Findings) -> list[str]:
         reasons += [f"{counted(nodes, 'node')} went unexamined"] if nodes else []
         sentences.append(f"The audit is INCOMPLETE: {'; '.join(reasons) or 'calls are missing'}.")
     if audit.accept:
-        findings, nodes = gate.accepted(audit).values()
-        covered = f"{counted(findings, 'finding')} and {counted(nodes, 'unexamined node')}"
-        sentences.append(f"Accepted: {covered}.")
+        sentences.append(f"Accepted: {_accepted(audit)}.")
     return sentences
 
 
@@ -232,7 +235,9 @@ def _of_nodes_that_never_ran(audit: Findings, full: bool) -> list[str]:
     return [f"{title}:", *(f"  {one.name} ({one.op})" for one in audit.never_ran)]
 
 
-def _lines(audit: Findings, verdict: str, full: bool, detail: int) -> list[str]:
+def _lines(
+    audit: Findings, verdict: str, full: bool, detail: int, has_room: bool = True
+) -> list[str]:
     nodes = [omission for omission in audit.not_examined if omission.name is not None]
     shown, more = screen.first(nodes, min(detail, _OMISSIONS_SHOWN), full)
     lines = [
@@ -240,7 +245,7 @@ def _lines(audit: Findings, verdict: str, full: bool, detail: int) -> list[str]:
         f"{counted(audit.elements, 'element')}: {audit.baseline_owners} rules against CANN's.",
         *_of_our_ops(audit if audit.fail_on == "any" else audit.without_overflows(), full, detail),
         *_overflows(audit),
-        *_of_nans(audit, full),
+        *(_of_nans(audit, full) if has_room else []),
         f"not examined, in {counted(len(nodes), 'node')}:" if nodes else "",
         *(f"  {one}" for one in shown),
         *more,
@@ -258,7 +263,7 @@ def _lines(audit: Findings, verdict: str, full: bool, detail: int) -> list[str]:
 def _notes_in_short(audit: Findings) -> list[str]:
     watched = sum(one.calls for one in audit.watched_ops or ())
     notes = {
-        "accepted findings": any(gate.accepted(audit).values()),
+        f"{_accepted(audit)} accepted": any(gate.accepted(audit).values()),
         "XLA was switched off": audit.xla_was_off,
         "overflows, as in loss scaling": _overflows(audit),
         "HF32 on the 950": audit.has_float32_convolutions,
@@ -295,8 +300,8 @@ def _of_a_pass(audit: Findings, verdict: str) -> list[str]:
 
 def one_screen(audit: Findings, verdict: str, full: bool) -> list[str]:
     """With as much detail as fits one screen, or five lines if the gate passes."""
-    for detail in (3, 2, 1):
-        lines = _lines(audit, verdict, full, detail)
+    for detail, has_room in ((3, True), (2, True), (1, True), (1, False)):
+        lines = _lines(audit, verdict, full, detail, has_room)
         if full or _height(lines) <= _SCREEN_LINES:
             break
     is_long_pass = _height(lines) > _PASSING_LINES and not gate.exit_status(audit, audit.fail_on)
