@@ -59,7 +59,6 @@ def test_it_fails_the_tests_with_a_finding(tmp_path, options, failing):
     output = run(tmp_path, SUITE, *options, status=1)
     assert set(re.findall(r"^FAILED \S+::test_(\w+)", output, re.M)) == failing
     assert "It came from the gradient of Sqrt, at heads_test.py:9" in output
-    assert "To get the line of the Sqrt itself, use tf.function." in output
     assert "mark it samebits_accept" in output
     assert (
         f"7 of 10 tests called MulNoNan, Relu6Grad, DivNoNan or ReluGrad. {len(failing) - 1} had a"

@@ -65,7 +65,7 @@ def test_a_missing_label_is_not_blamed_on_a_mask(run):
 
     report = audited(run, f, np.float32([0, NAN, 1]), np.float32([1, 1, 0]))
     began = beginning(report)
-    expected = {eagerly: "gave to Sub", in_a_function: "argument `label`", in_a_session: "`fed0`"}
+    expected = {eagerly: "given to Sub", in_a_function: "argument `label`", in_a_session: "`fed0`"}
     assert (began.made_it, expected[run] in repr(report), "epsilon" in repr(report)) == (
         True,
         True,

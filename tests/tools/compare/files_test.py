@@ -56,7 +56,7 @@ def state(folder):
     def of(path):
         status = path.lstat()
         if path.is_symlink() or path.is_dir():
-            return path.is_symlink() and os.readlink(path)
+            return [path.is_symlink() and os.readlink(path), status.st_mode, status.st_mtime_ns]
         return path.read_bytes(), status.st_mode, status.st_mtime_ns, status.st_nlink
 
     return {str(path.relative_to(folder)): of(path) for path in folder.rglob("*")}
@@ -81,10 +81,11 @@ STEPS = [
     "echo $RUN >{0}", "echo $RUN >>{0}", "rm -rf {0}", "mkdir -p {0}", "mv -T {0} {1}",
     "ln -sfT {0} {1}", "ln -fT {0} {1}", "cp -aT {0} {1}", "sed -i s/$/$RUN/ {0}",
     "truncate -s 1 {0}", "echo $RUN >$(mktemp -p .)", "mktemp -d -p .",
+    "chmod 7$RUN$RUN {0}", "touch -c {0}",
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(12), 40])
 def test_each_run_finds_the_same_files_and_the_first_ones_are_left(runs, seed):
     draw, paths = random.Random(seed), ["a", "b", "c", "a/a", "a/b", "b/a", "c/a", "a/b/c"]
 
@@ -115,6 +116,18 @@ def test_each_run_finds_the_same_files_and_the_first_ones_are_left(runs, seed):
         runs(steps(run))
     runs.close()
     assert state(runs.work) == left
+
+
+def test_the_latest_checkpoint_is_still_the_latest_by_its_ctime(runs):
+    names = [f"{number:02}" for number in range(20, 0, -1)]
+    command = f"for n in {' '.join(names)}; do mkdir $n; echo $n >$n/w; done"
+    runs(command)
+    changed = {name: (runs.work / name).stat().st_ctime_ns for name in names}
+    runs(command)
+    runs.close()
+    for a, b in zip(names, names[1:]):
+        now = [(runs.work / name).stat().st_ctime_ns for name in (a, b)]
+        assert now[0] < now[1] or changed[a] == changed[b]
 
 
 def test_what_others_write_meanwhile_is_kept(runs):

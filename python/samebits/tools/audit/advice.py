@@ -62,7 +62,7 @@ def cure(beginning: parts.Beginning) -> str | None:
     if not beginning.made_it:
         return None
     if beginning.how not in ("", parts.MADE):
-        return "remove the NaN or infinity from that value, or mask it with tf.where before any use"
+        return "clean that value, or mask it with tf.where before any use"
     op = beginning.gradient_of or beginning.op
     in_range = f"keep {beginning.what} finite"
     if beginning.is_overflow:

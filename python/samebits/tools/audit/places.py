@@ -14,7 +14,7 @@ _BEGINNINGS = {
     parts.DATASET: "came in with a dataset's element",
     parts.VARIABLE: "came in with a variable's value",
     parts.CONSTANT: "came in with a constant",
-    parts.INPUT: "came in with a value that the program gave to {op}",
+    parts.INPUT: "came in with a value given to {op}",
     parts.LOST: "can be followed back only as far as {what}",
     "": "came from {what}",
 }

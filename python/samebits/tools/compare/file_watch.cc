@@ -8,8 +8,10 @@
 #include <netdb.h>
 #include <spawn.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <sys/un.h>
 #include <unistd.h>
+#include <utime.h>
 
 #include <cerrno>
 #include <climits>
@@ -131,10 +133,11 @@ using Words = char* const*;
   }
 #define IF(name, may, parameters, arguments) int name parameters { return may ? NEXT(name) arguments : -1; }
 #define TEMPORARY(name, parameters, arguments) \
-  int name parameters { const int file = NEXT(name) arguments; return file >= 0 && !Ask("made", Absolute(a).text) ? -1 : file; }
+  int name parameters { const int file = NAME(a) ? NEXT(name) arguments : -1; return file >= 0 && !Ask("made", Absolute(a).text) ? -1 : file; }
 #define NAME(...) Ask("name", Absolute(__VA_ARGS__).text)
+#define WRITE(...) Ask("write", Absolute(__VA_ARGS__).text)
 #define MOVE(a, b) Ask("move", Absolute a.text, Absolute b.text)
-#define LINK(a, b) (Ask("write", Absolute a.text) && NAME b)
+#define LINK(a, b) (WRITE a && NAME b)
 #define EXECL(name, then) \
   int name(Path a, Path first, ...) { \
     char* words[4096] = {const_cast<char*>(first)}; \
@@ -149,13 +152,20 @@ ALSO_64(OPEN, open, AT_FDCWD, (), ())
 ALSO_64(OPEN, openat, at, (int at,), (at,))
 ALSO_64(FOPEN, fopen, (), ())
 ALSO_64(FOPEN, freopen, (, FILE* file), (, file))
-ALSO_64(IF, creat, Ask("write", Absolute(a).text), (Path a, mode_t m), (a, m))
-ALSO_64(IF, truncate, Ask("write", Absolute(a).text), (Path a, off_t n), (a, n))
+ALSO_64(IF, creat, WRITE(a), (Path a, mode_t m), (a, m))
+ALSO_64(IF, truncate, WRITE(a), (Path a, off_t n), (a, n))
 ALSO_64(TEMPORARY, mkstemp, (char* a), (a))
 ALSO_64(TEMPORARY, mkostemp, (char* a, int f), (a, f))
 ALSO_64(TEMPORARY, mkstemps, (char* a, int n), (a, n))
 ALSO_64(TEMPORARY, mkostemps, (char* a, int n, int f), (a, n, f))
-char* mkdtemp(char* a) { return NEXT(mkdtemp)(a) && Ask("made", Absolute(a).text) ? a : nullptr; }
+char* mkdtemp(char* a) { return NAME(a) && NEXT(mkdtemp)(a) && Ask("made", Absolute(a).text) ? a : nullptr; }
+IF(chmod, WRITE(a), (Path a, mode_t m), (a, m))
+IF(fchmodat, WRITE(a, at), (int at, Path a, mode_t m, int f), (at, a, m, f))
+IF(chown, WRITE(a), (Path a, uid_t u, gid_t g), (a, u, g))
+IF(fchownat, WRITE(a, at), (int at, Path a, uid_t u, gid_t g, int f), (at, a, u, g, f))
+IF(utime, WRITE(a), (Path a, const utimbuf* t), (a, t))
+IF(utimes, WRITE(a), (Path a, const timeval t[2]), (a, t))
+IF(utimensat, WRITE(a, at), (int at, Path a, const timespec t[2], int f), (at, a, t, f))
 IF(mkdir, NAME(a), (Path a, mode_t m), (a, m))
 IF(mkdirat, NAME(a, at), (int at, Path a, mode_t m), (at, a, m))
 IF(rmdir, NAME(a), (Path a), (a))

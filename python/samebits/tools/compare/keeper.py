@@ -81,15 +81,15 @@ class _Files:
                 self._first.note(path)
             self._first.undo()
             self._first = self._journal("before")
-        elif self._to_undo:
-            self._to_undo[-1].undo()
-            self._to_undo[-1] = self._journal("later-run")
         else:
-            left = self._journal("after-the-first-run")
-            for path in self._first.before:
-                left.note(path)
-            self._to_undo = [left, self._journal("later-run")]
-            self._first.undo()
+            if self._to_undo:
+                self._to_undo[-1].undo()
+            else:
+                self._to_undo = [self._journal("after-the-first-run")]
+                for path in self._first.before:
+                    self._to_undo[0].note(path)
+            self._to_undo[1:] = [self._journal("later-run")]
+            self._first.undo()  # each time, so that all later runs find one order of ctimes
         self._watch = Watch(folder, [self._first, *self._to_undo][-1], self._first, anyway)
         return self._watch.name
 

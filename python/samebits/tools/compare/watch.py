@@ -143,7 +143,7 @@ class Watch:
         # Other programs share Python's caches, unless one is in a folder that this run has made.
         package, is_cached, _ = path.partition("/__pycache__")
         is_a_device = path.startswith("/dev/") and not path.startswith("/dev/shm/")
-        is_shared = bool(is_cached) and package not in self._journal.before
+        is_shared = bool(is_cached) and self._journal.before.get(package, True) is not None
         return not path or path.startswith(self._ignored) or is_a_device or is_shared
 
     def _unseen(self, what: str, is_a_connection: bool = False) -> str:
