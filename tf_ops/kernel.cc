@@ -54,6 +54,12 @@ struct TrailsOfCall {
     return call.json.c_str();
   }
 
+  static int32_t HasAnOverflowAt(void* self, uint64_t element) {
+    const auto& call = *static_cast<TrailsOfCall*>(self);
+    const Mark mark = MarkAt(element, call.dims, call.Inputs());
+    return static_cast<int32_t>(!mark.sources.empty() && mark.is_overflow);
+  }
+
   static int32_t HasOnlyOverflows(void* self) {
     const std::vector<Trailed> inputs = static_cast<TrailsOfCall*>(self)->Inputs();
     const auto overflowed = [](const Trailed& input) {
@@ -128,7 +134,8 @@ class Kernel : public tf::OpKernel {
     if (!is_unchosen_) {
       const int32_t baseline = call.semantics == SAMEBITS_CANN ? own_rules : call.semantics;
       TrailsOfCall asked{*this, context, output_dims, {}, {}};
-      const SamebitsTrails answers{TrailsOfCall::SourcesAt, TrailsOfCall::HasOnlyOverflows, &asked};
+      const SamebitsTrails answers{TrailsOfCall::SourcesAt, TrailsOfCall::HasAnOverflowAt,
+                                   TrailsOfCall::HasOnlyOverflows, &asked};
       samebits_audit(&call, baseline, name().c_str(), is_eager_, &answers);
       // TensorFlow's own kernel may run in XLA's place: for a cluster, or to fold constants, which
       // happens outside any function. That matters where a NaN arrives.

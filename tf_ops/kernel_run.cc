@@ -28,6 +28,11 @@ bool Contains(const std::string& text, const char* part) {
   return text.find(part) != std::string::npos;
 }
 
+bool IsSet(const tf::OpKernel& kernel, const char* attribute) {
+  const auto found = kernel.def().attr().find(attribute);
+  return found != kernel.def().attr().end() && found->second.b();
+}
+
 TrailPointer Shared(Trail trail) { return std::make_shared<const Trail>(std::move(trail)); }
 
 void TellOfNans(const char* reached, const TrailPointer& trail) {
@@ -103,7 +108,10 @@ void KernelRun::Finish(bool may_wait) {
     }
     const tf::MemoryType memory = context_->output_memory_type(index);
     if (tf::IsRefType(kernel_.output_type(index))) {
-      FinishVariable(0, *result, memory);
+      // An optimizer's slots change too, though only the variable is its result.
+      for (int input = 0; input < context_->num_inputs(); ++input) {
+        FinishVariable(input, context_->input_is_ref(input) ? Input(input) : tf::Tensor(), memory);
+      }
     } else if (may_wait || IsOnHost(memory)) {
       Follow(*result, index, Classes(*result, memory));
     } else if (!TrailOf(*result)) {
@@ -120,13 +128,16 @@ const std::vector<Trailed>& KernelRun::Inputs() {
   for (int index = 0; !has_inputs_ && index < context_->num_inputs(); ++index) {
     const tf::Tensor input = Input(index);
     // An input that this kernel may have overwritten came from a kernel, so we have looked at it.
-    const bool is_unknown = !before_[index] && (is_shared_[index] || !IsAnOutput(input));
+    const bool is_updated = tf::IsRefType(kernel_.input_type(index));
+    const bool is_unknown =
+        !before_[index] && !is_updated && (is_shared_[index] || !IsAnOutput(input));
     const TrailPointer trail = is_unknown ? ExamineInput(index) : before_[index];
     const bool is_replaced = index == 0 && (op_ == "Assign" || op_ == "AssignVariableOp");
     const bool is_a_count = trail && trail->labels.empty() && input.dtype() != tf::DT_VARIANT &&
                             input.dtype() != tf::DT_RESOURCE;
     if (trail && !is_a_count && !is_replaced && !IsScratch(index)) {
       inputs_.push_back({trail, DimsOf(input)});
+      places_.push_back(index);
     }
   }
   has_inputs_ = true;
@@ -253,6 +264,7 @@ NewMark KernelRun::NewMarkOf(const char* how, int index, const std::string& op,
     mark.is_overflow = std::string(how) == "made" && type == tf::DT_HALF && Overflows(op, is_nan);
     mark.is_given = std::string(how) == "input" || op == "_Arg" || op == "Const";
     const std::string detail = std::string("[\"") + how + "\", " + std::to_string(index) +
+                               (is_nan ? ", true" : ", false") +
                                (mark.is_overflow ? ", true]" : ", false]");
     mark.sources = {SourceAt(&kernel_, op, detail, node)};
     return mark;
@@ -268,8 +280,9 @@ void KernelRun::Follow(const tf::Tensor& result, int index, std::vector<uint8_t>
   const bool computes = kind == OpKind::kElementwise || kind == OpKind::kMixing;
   // A result that has a trail already was only handed on, as out of a function or a list.
   const TrailPointer own = TrailOf(result);
-  if (own && own != Unexamined() && kind != OpKind::kDataset && !(computes && IsAnInput(result)) &&
-      !(op_ == "_Arg" && own->begins_here && result.NumElements() == 1)) {
+  const bool is_overwritten = computes && IsAnInput(result);
+  const bool is_a_number = op_ == "_Arg" && own && own->begins_here && result.NumElements() == 1;
+  if (own && own != Unexamined() && kind != OpKind::kDataset && !is_overwritten && !is_a_number) {
     return;
   }
   if (kind == OpKind::kVariable && Inputs().empty()) {
@@ -286,11 +299,45 @@ void KernelRun::Follow(const tf::Tensor& result, int index, std::vector<uint8_t>
                                         ArithmeticOf(op_), new_mark)));
   } else if (kind == OpKind::kOpaque || kind == OpKind::kDataset) {
     SetTrail(result, Shared(Mixed(std::move(classes), {}, new_mark)));
+  } else if (IsASum(op_) || IsAMatMul(op_)) {
+    SetTrail(result, Shared(ThroughSums(std::move(classes), result, new_mark)));
   } else if (TakesMinusInfinityAsAMask(op_) && !Inputs().empty()) {
     SetTrail(result, Shared(Mixed(std::move(classes), {WithoutMasks(Inputs()[0])}, new_mark)));
   } else {
     SetTrail(result, Shared(Mixed(std::move(classes), Inputs(), new_mark)));
   }
+}
+
+// Each element of the result depends only on a row of each input.
+Trail KernelRun::ThroughSums(std::vector<uint8_t> classes, const tf::Tensor& result,
+                             const NewMark& new_mark) {
+  std::vector<Trailed> rows;
+  Dims dims = DimsOf(result);
+  for (size_t i = 0; i < Inputs().size(); ++i) {
+    const Trailed& input = inputs_[i];
+    const int rank = static_cast<int>(input.dims.size());
+    if (IsASum(op_)) {
+      const tf::Tensor axes = Input(1);
+      rows = {input};
+      for (int64_t n = 0; n < axes.NumElements(); ++n) {
+        const int64_t axis =
+            axes.dtype() == tf::DT_INT32 ? axes.flat<int32_t>()(n) : axes.flat<tf::int64>()(n);
+        rows[0] = Summed(rows[0], (axis + rank) % rank);
+      }
+      dims = rows[0].dims;
+    } else if (places_[i] < 2) {
+      const bool is_second = places_[i] == 1;
+      const bool is_transposed = IsSet(kernel_, is_second ? "transpose_b" : "transpose_a") ||
+                                 IsSet(kernel_, is_second ? "adj_y" : "adj_x");
+      rows.push_back(Summed(input, is_second == is_transposed ? rank - 1 : rank - 2));
+      if (is_transposed) {
+        std::swap(rows.back().dims[rank - 1], rows.back().dims[rank - 2]);
+      }
+    } else {
+      rows.push_back(input);  // a bias that was fused in
+    }
+  }
+  return Elementwise(std::move(classes), dims, rows, Arithmetic::kPlain, new_mark);
 }
 
 // It runs ever longer beginnings of the chain, to see which of its ops makes each NaN.
@@ -341,8 +388,9 @@ void KernelRun::FinishVariable(int index, const tf::Tensor& value, tf::MemoryTyp
     // An assignment may take its input's memory, and with it the trail.
     const bool is_taken = op_ == "AssignVariableOp" && ShareMemory(value, Input(1));
     const NewMark new_mark = NewMarkOf("made", 0, op_, kernel_.name(), value.dtype());
-    trail = is_taken && !Inputs().empty() ? Inputs()[0].trail
-                                          : Shared(Mixed(std::move(classes), Inputs(), new_mark));
+    const bool has_its_trail = is_taken && !Inputs().empty();
+    trail =
+        has_its_trail ? Inputs()[0].trail : Shared(Mixed(std::move(classes), Inputs(), new_mark));
     if (!trail->Summary(true).is_given || !trail->Summary(false).is_given) {
       samebits_audit_variable_is_not_finite();
     }

@@ -42,6 +42,8 @@ class KernelRun {
   NewMark NewMarkOf(const char* how, int index, const std::string& op, const std::string& node,
                     tf::DataType type) const;
   void Follow(const tf::Tensor& result, int index, std::vector<uint8_t> classes);
+  Trail ThroughSums(std::vector<uint8_t> classes, const tf::Tensor& result,
+                    const NewMark& new_mark);
   Trail ThroughComposition(const tf::Tensor& result);
   tf::Tensor Computed(const tf::NodeDef& node);
   void FinishVariable(int index, const tf::Tensor& value, tf::MemoryType memory);
@@ -56,6 +58,7 @@ class KernelRun {
   std::vector<bool> is_shared_;       // for each input: then no kernel may overwrite it
   tf::Tensor kept_input_;             // so that the kernel does not overwrite it
   std::vector<Trailed> inputs_;
+  std::vector<int> places_;  // of those among all inputs
   bool has_inputs_ = false;
   bool may_wait_ = true;
 };

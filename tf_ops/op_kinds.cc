@@ -44,7 +44,7 @@ bool IsPlain(tf::DataType type) {
 }  // namespace
 
 OpKind KindOf(const tf::OpKernel& kernel) {
-  const std::string op(kernel.type_string());
+  const std::string& op = kernel.type_string();
   const tf::OpDef* definition = nullptr;
   const auto runs_code = [](const tf::OpDef::AttrDef& attribute) {
     return attribute.type().find("func") != std::string::npos || attribute.name() == "token";
@@ -81,6 +81,14 @@ Arithmetic ArithmeticOf(const std::string& op) {
   return sums.count(PlainName(op)) != 0    ? Arithmetic::kSum
          : plain.count(PlainName(op)) != 0 ? Arithmetic::kPlain
                                            : Arithmetic::kOther;
+}
+
+bool IsASum(const std::string& op) { return op == "Sum" || op == "Mean" || op == "Prod"; }
+
+bool IsAMatMul(const std::string& op) {
+  static const auto& ops =
+      WordsOf("BatchMatMul BatchMatMulV2 BatchMatMulV3 MatMul NativeFusedMatMul _FusedMatMul");
+  return ops.count(PlainName(op)) != 0;
 }
 
 bool TakesMinusInfinityAsAMask(const std::string& op) {

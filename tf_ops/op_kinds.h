@@ -23,6 +23,11 @@ OpKind KindOf(const tf::OpKernel& kernel);
 
 Arithmetic ArithmeticOf(const std::string& op);
 
+// Over the axes in its second input.
+bool IsASum(const std::string& op);
+
+bool IsAMatMul(const std::string& op);
+
 bool TakesMinusInfinityAsAMask(const std::string& op);
 
 // The input at whose zeros the op gives an infinity, or -1.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <numeric>
 #include <tuple>
 #include <utility>
 
@@ -155,6 +156,37 @@ Trail Mixed(std::vector<uint8_t> classes, const std::vector<Trailed>& inputs,
   }
   trail.labels = std::move(classes);
   return trail;
+}
+
+Trailed Summed(const Trailed& input, size_t axis) {
+  const auto inner = std::accumulate(input.dims.begin() + axis + 1, input.dims.end(), size_t{1},
+                                     std::multiplies<>());
+  const size_t length = input.dims[axis];
+  const std::vector<uint8_t>& labels = input.trail->labels;
+  Trail sums{input.trail->marks, std::vector<uint8_t>(labels.size() / length), false};
+  std::map<std::pair<uint8_t, uint8_t>, uint8_t> merged;
+  const auto merge = [&](uint8_t a, uint8_t b) {
+    uint8_t& label = merged[{a, b}];
+    if (label == 0) {
+      const Mark x = sums.marks[a - 1];
+      const Mark y = sums.marks[b - 1];
+      const uint8_t kind = x.kind == y.kind ? x.kind : uint8_t{SAMEBITS_NAN};
+      label = AddMark(sums, kind, Combined(kind, {&x, &y}, Arithmetic::kSum), nullptr);
+    }
+    return label;
+  };
+  for (size_t row = 0; row < labels.size() / inner; ++row) {
+    uint8_t* const to = &sums.labels[row / length * inner];
+    for (size_t at = 0; at < inner; ++at) {
+      const uint8_t label = labels[row * inner + at];
+      if (label != 0 && label != to[at]) {
+        to[at] = to[at] == 0 ? label : merge(to[at], label);
+      }
+    }
+  }
+  Dims dims = input.dims;
+  dims[axis] = 1;
+  return {std::make_shared<Trail>(std::move(sums)), dims};
 }
 
 Trailed WithoutMasks(const Trailed& input) {

@@ -63,6 +63,9 @@ using NewMark = std::function<Mark(bool is_nan)>;
 Trail Mixed(std::vector<uint8_t> classes, const std::vector<Trailed>& inputs,
             const NewMark& new_mark);
 
+// What a sum along that axis gets from the input. The axis stays, with a size of 1.
+Trailed Summed(const Trailed& input, size_t axis);
+
 // An input as a maximum or a softmax sees it, to which minus infinity is only a mask.
 Trailed WithoutMasks(const Trailed& input);
 

@@ -45,7 +45,7 @@ struct Trails {
 auto& trails = *new Trails;
 std::atomic<uint64_t> trail_count{0};
 
-using Lock = std::lock_guard<std::mutex>;
+using Lock = std::unique_lock<std::mutex>;
 
 // A process may fork while another thread has the lock.
 const int kForkHandlers = pthread_atfork([] { trails.mutex.lock(); }, [] { trails.mutex.unlock(); },
@@ -159,7 +159,7 @@ Source SourceAt(const void* kernel, const std::string& op, const std::string& de
   const auto thread = node == op ? std::this_thread::get_id() : std::thread::id();
   Source& source = trails.recent_sources[SourceKey{kernel, detail, thread}];
   if (!source) {
-    source.reset(new uint64_t(++trails.source_count), [](const uint64_t* number) {
+    source = Source(new uint64_t(++trails.source_count), [](const uint64_t* number) {
       samebits_audit_announce(SAMEBITS_SOURCE_HAS_GONE, *number, "", "null", "");
       delete number;
     });

@@ -18,7 +18,8 @@ template <typename Member>
 void** SlotOf(const void* object, Member member) {
   size_t offset = 0;
   std::memcpy(&offset, &member, sizeof(offset));
-  return *static_cast<void** const*>(object) + offset / sizeof(void*);  // That drops x86-64's 1.
+  const size_t index = offset / sizeof(void*);  // That drops the 1 that x86-64 adds.
+  return *static_cast<void** const*>(object) + index;
 }
 
 struct Redirection {

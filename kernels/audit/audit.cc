@@ -173,14 +173,21 @@ void Examine(const SamebitsCall& call, const char* node, bool is_eager,
                                 trails->has_only_overflows(trails->self) != 0 &&
                                 differences.AreBothNonFinite();
     tally.overflowed_calls += has_overflowed ? 1 : 0;
-    const uint64_t rank = 2 * table.part + (has_overflowed ? 1 : 2);
-    if (tally.example_rank < rank && tally.example_rank.exchange(rank) != rank) {
-      tally.example_order = ++table.examples;
+    const uint64_t ranks_before = kNoOverflow * table.part;
+    if (tally.example_rank < ranks_before + (has_overflowed ? kOverflowUnderBoth : kNoOverflow)) {
       const uint64_t element = differences.FirstElement(cause);
-      NoteExample(job, element, call_number, tally);
-      const bool may_have_sources = trails != nullptr && cause <= kValue;
-      Announce(cause + (has_overflowed ? kOfAnOverflow : 0), row.key, op,
-               may_have_sources ? trails->sources_at(trails->self, element) : "null", node);
+      const bool has_trails = trails != nullptr && cause <= kValue;
+      const bool is_overflow = has_trails && trails->has_an_overflow_at(trails->self, element) != 0;
+      const int kind = has_overflowed ? kOverflowUnderBoth
+                       : is_overflow  ? kOverflowUnderOne
+                                      : kNoOverflow;
+      const uint64_t rank = ranks_before + kind;
+      if (tally.example_rank < rank && tally.example_rank.exchange(rank) != rank) {
+        tally.example_order = ++table.examples;
+        NoteExample(job, element, call_number, tally);
+        Announce(cause + kExampleStep * kind, row.key, op,
+                 has_trails ? trails->sources_at(trails->self, element) : "null", node);
+      }
     }
     if (sample.cause == kCauseCount && IsDue(occurrence)) {
       sample = {call_number, cause, occurrence, differences.FirstElement(cause)};

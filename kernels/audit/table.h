@@ -18,8 +18,8 @@ struct CauseTally {
   SharedCount elements;
   SharedCount calls;
   SharedCount overflowed_calls;  // of those, the ones that overflowed under both sets of rules
-  // A new example is taken when this grows: with the part of the run, and by 1 for a call that did
-  // not overflow.
+  // A new example is taken when this grows. It is three times the part of the run, and an
+  // ExampleKind.
   SharedCount example_rank;
   SharedCount example_call;  // counted from 1; set once the rest of the example is there
   uint64_t example_order;    // among all of the run's examples

@@ -147,9 +147,10 @@ enum { SAMEBITS_MINUS_INFINITY = 1, SAMEBITS_NAN, SAMEBITS_PLUS_INFINITY };
 SAMEBITS_API void samebits_classify(const SamebitsFloats* floats, uint8_t* classes);
 
 /* What the audit may ask about the NaNs and infinities in a call's inputs: where those that reach
- * an element of the result began, as JSON, and whether all began as overflows of float16. */
+ * an element of the result began, as JSON, and whether they began as overflows of float16. */
 typedef struct SamebitsTrails {
   const char* (*sources_at)(void* self, uint64_t element);
+  int32_t (*has_an_overflow_at)(void* self, uint64_t element);
   int32_t (*has_only_overflows)(void* self);
   void* self;
 } SamebitsTrails;

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
-import itertools
 import linecache
 import os
 import re
@@ -33,8 +32,14 @@ _INSTALLED = re.compile(
     rf"{re.escape(os.path.dirname(os.__file__))}/|{re.escape(str(PACKAGE))}/|.*/(site|dist)-packages/|<frozen"
 )
 _FRAMEWORKS = ("tensorflow", "tensorflow_core", "tensorflow_estimator", "keras", "tf_keras")
-_PACKAGE, _GENERATED = str(PACKAGE), re.compile(r"/gen_\w+_ops\.py$")
 _CONVERTED = re.compile(r".*/(__autograph_generated_file|tmp)\w{8}\.py$")
+_BRANCH = re.compile(r"(then|else|body|cond)/_\d+/")
+_FUNCTION_ATTRIBUTES = {
+    "then": "then_branch",
+    "else": "else_branch",
+    "body": "body",
+    "cond": "cond",
+}
 # What a frame can be.
 _USER, _AUTOGRAPH, _GRADIENT, _LAYER, _LOADING, _LIBRARY = range(6)
 
@@ -108,14 +113,17 @@ def watch_eager_ops(catch_up: Callable[[str | None], None], is_on: Callable[[], 
     def run(original: Any, place: int, *arguments: Any) -> Any:
         catch_up(None)
         threads_in_an_eager_op.add(threading.get_ident())
+        op = arguments[place]
+        op = op.decode() if isinstance(op, bytes) else op
+        is_an_op = not op.startswith("__")  # The name of a function starts so.
         try:
             results = original(*arguments)
         finally:
             threads_in_an_eager_op.discard(threading.get_ident())
-            catch_up(arguments[place])
-        if not bindings.TFE_Py_TapeSetIsEmpty() and is_on():
+            catch_up(op if is_an_op else None)
+        if is_an_op and not bindings.TFE_Py_TapeSetIsEmpty() and is_on():
             with contextlib.suppress(Exception):
-                forward_places.note(arguments[place], arguments, results, _place_of_eager_op())
+                forward_places.note(op, arguments, results, of_eager_call(op).place)
         return results
 
     for name, place in installed.facts().op_places.items():
@@ -152,19 +160,9 @@ def _add_earlier_graphs() -> None:
         _places.setdefault(graph, {})
 
 
-def of_eager_call(op: str) -> EagerCall | None:
-    """Of the op that this thread has just run, or None if that was a function."""
-    place = _place_of_eager_op()
-    return None if place is None else EagerCall(op, place)
-
-
-def _place_of_eager_op() -> Place | None:
-    frames = (one for one in _stack(sys._getframe()) if _PACKAGE not in one.f_code.co_filename)
-    callers = list(itertools.islice(frames, 2))
-    for code in (frame.f_code for frame in callers):
-        if _GENERATED.search(code.co_filename) or code.co_name.startswith("samebits_"):
-            return _place_of(callers[0], in_a_graph=False)
-    return None
+def of_eager_call(op: str) -> EagerCall:
+    """Of the op that this thread has just run."""
+    return EagerCall(op, _place_of(sys._getframe(), in_a_graph=False))
 
 
 def is_captured(op: Any) -> bool:
@@ -197,6 +195,9 @@ def running_node(name: str) -> Any:
 
     TensorFlow puts a prefix before the names in a function that it inlines.
     """
+    exact = {_inlined_node(graph, name, graph) for graph in _running} - {None}
+    if len(exact) == 1:
+        return exact.pop()
     called = {_graph_of(function) for graph in _running for function in graph._functions.values()}
     # A dataset's functions are not in the graph that reads from it.
     graphs = [
@@ -212,6 +213,21 @@ def running_node(name: str) -> Any:
             ]
             if ops:
                 return ops[0] if len(set(map(of_node, ops))) == 1 else None
+    return None
+
+
+def _inlined_node(graph: Any, name: str, outermost: Any) -> Any:
+    """Follows the prefixes of a name, each of which is a node that calls a function."""
+    known = _places.get(graph, {}) if graph is not None else {}
+    if name in known:
+        return graph.get_operation_by_name(name)
+    for slash in (one for one in re.finditer("/", name) if name[: one.start()] in known):
+        attributes = graph.get_operation_by_name(name[: slash.start()]).node_def.attr
+        branch = _BRANCH.match(name, slash.end())
+        attribute = _FUNCTION_ATTRIBUTES[branch.group(1)] if branch else "f"
+        if attribute in attributes:
+            function = outermost._functions.get(attributes[attribute].func.name)
+            return _inlined_node(_graph_of(function), name[(branch or slash).end() :], outermost)
     return None
 
 

@@ -107,6 +107,71 @@ def test_elements_keep_their_own_sources(run):
     assert is_marked(beginning(audited(run, f)))
 
 
+def sum_of_rows(x):
+    rows = tf.stack([tf.math.log(x * 0), x * 0 + 3e38])
+    return tf.maximum(tf.reduce_sum(rows, 1), -5.0)  # here
+
+
+def product_of_rows(x):
+    columns = tf.stack([tf.math.log(x * 0), x * 0 + 3e38], 1)
+    return tf.maximum(tf.matmul(columns, tf.ones([3, 2]), transpose_a=True), -5.0)  # here
+
+
+def dense_layer(x):
+    product = tf.matmul([tf.abs(x) * 5e37], tf.fill([3, 8], 9.0))  # here
+    return tf.nn.relu(tf.nn.bias_add(product, tf.ones(8)))
+
+
+def exp_less_one(x):
+    large = tf.exp(100 * x)  # here
+    return large - 1
+
+
+def over_a_root(x):
+    root = tf.sqrt(tf.abs(x - 4))
+    return x / root  # here
+
+
+def filled(x):
+    return x + tf.fill([3], tf.math.log(x[1]))  # here
+
+
+@every_way
+@pytest.mark.parametrize(
+    "f", [sum_of_rows, product_of_rows, dense_layer, exp_less_one, over_a_root, filled]
+)
+def test_the_line_is_right_however_tensorflow_rewrites_or_mixes(run, f):
+    assert is_marked(beginning(audited(run, lambda x: hidden(f(x)))))
+
+
+def test_each_branch_in_a_loop_has_its_own_line():
+    @tf.function
+    def f(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = tf.nn.relu6(x)
+            for i in tf.range(3):
+                if tf.equal(i, 1):  # noqa: SIM108
+                    y = tf.sqrt(y)  # here
+                else:
+                    y = tf.sqrt(y + 1) - 1
+        return tape.gradient(y, x)
+
+    assert is_marked(beginning(audited(eagerly, f)))
+
+
+def test_an_optimizers_slots_are_no_source():
+    with samebits.auditing() as audit, tf.Graph().as_default(), v1.Session() as session:
+        x, w = v1.placeholder("float32"), v1.Variable([1.0, 1.0], use_resource=False)
+        step = v1.train.AdamOptimizer().minimize(w * tf.exp(x))  # here
+        session.run(v1.global_variables_initializer())
+        for value in (100, 1):
+            session.run(step, {x: value})
+        session.run(hidden(w * x), {x: 1})
+    assert [one for one in audit.report.nans if not is_marked(one.fed_by)] == []
+    assert is_marked(beginning(audit.report))
+
+
 @every_way
 def test_sources_that_meet_are_listed_and_get_no_advice(run):
     def f(x):
@@ -222,12 +287,12 @@ def test_loss_scaling_is_told_from_what_was_seen(features, divisor, is_kept, sta
 
 def test_overflows_do_not_bury_a_bug_in_the_same_node():
     with samebits.auditing() as audit:
-        for scale in (1000, 1000, 1):
+        for scale, last in ((1000, 1), (1000, -1), (1, 1)):
             scaled = tf.constant(np.float16([1000, 1000])) * np.float16(scale)
             gradient = scaled / np.float16([0, 1]) if scale == 1 else scaled  # here
-            tf.raw_ops.Relu6Grad(gradients=gradient, features=np.float16([-1, 1]))
+            tf.raw_ops.Relu6Grad(gradients=gradient, features=np.float16([-1, last]))
     found = audit.report.earliest()[1]
-    assert (found.calls, found.overflowed_calls, found.first.call) == (3, 2, 3)
+    assert (found.calls, found.overflowed_calls, found.first.call) == (3, 1, 3)
     assert (is_marked(found.first.fed_by), audit.report.exit_status("training")) == (True, 1)
 
 

@@ -55,7 +55,7 @@ def test_a_node_has_the_first_line_of_its_gravest_finding(tmp_path):
     def at(line, what):
         return listening.Located(1, what, {"source": {"file": "f.py", "line": line}}, None, "n")
 
-    hidden, sign = CAUSES.index(HIDDEN), CAUSES.index(SIGN_OF_ZERO)
+    hidden, sign = (CAUSES.index(one) + listening.EXAMPLE_STEP for one in (HIDDEN, SIGN_OF_ZERO))
     lines = [at(1, listening.FIRST_SEEN), at(2, sign), at(3, hidden), at(4, hidden)]
     (node,) = audit_of(audited(tmp_path, [HIDDEN, SIGN_OF_ZERO], events=lines)).nodes
     assert str(node.source) == "f.py:3"

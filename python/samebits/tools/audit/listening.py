@@ -25,13 +25,14 @@ from samebits.tools.audit import origins
 # The kinds of node that an audit looks out for, besides ops, as tf_ops names them.
 CONVOLUTION, IS_FINITE, FROM_XLA = _KINDS = "float32 convolution", "IsFinite", "taken from XLA"
 # What is new, as in kernels/audit/news.h and samebits.h.
-FIRST_SEEN, _NEW_SOURCE, _SOURCE_HAS_GONE, _NAN_HAS_REACHED, OF_AN_OVERFLOW = -1, -2, -3, -4, 16
+FIRST_SEEN, _NEW_SOURCE, _SOURCE_HAS_GONE, _NAN_HAS_REACHED = -1, -2, -3, -4
+EXAMPLE_STEP, EXAMPLE_KINDS = 16, 3
 _MOST_NANS = 16  # that a process tells of in one part of a run
 
 
 class News(NamedTuple):
     thread: int
-    what: int  # one of those above, or the index of a cause
+    what: int  # one of those above, or a cause and a kind of example
     key: int
     op: str
     detail: Any
@@ -126,7 +127,9 @@ def _take(news: News, eager_op: str | None) -> None:
         return origins.forget_source(news.key)
     if news.what == _NAN_HAS_REACHED:
         return _tell_of_a_nan(news.op, origins.of_trail(news.detail))
-    eager = lines.of_eager_call(eager_op) if eager_op else None
+    # An eager op may run functions too, as an iterator does those of its dataset.
+    is_its_own = eager_op and (news.op in eager_op or eager_op in news.op or news.op == "_Arg")
+    eager = lines.of_eager_call(eager_op) if eager_op and is_its_own else None
     if news.what == _NEW_SOURCE:
         return origins.add_source(news.key, news.op, news.node, news.detail, eager)
     op = None if eager else lines.running_node(news.node)

@@ -22,8 +22,9 @@ _BRINGERS = {
 }
 # What Grappler adds to the name of a node that it rewrites.
 _REWRITTEN = re.compile(
-    r"ArithmeticOptimizer/[A-Za-z0-9]+_|ConstantFolding/|/unary_ops_composition$|:\d+$"
+    r"ArithmeticOptimizer/[A-Za-z0-9]+_|ConstantFolding/|/unary_ops_composition$|_recip$|:\d+$"
 )
+_LONGEST_FUSION = 4
 _sources: dict[int, Described] = {}  # by number, for as long as a tensor's trail has them
 
 
@@ -35,15 +36,15 @@ def described(place: lines.Place) -> Described:
 
 def add_source(number: int, op: str, node: str, detail: Any, eager: lines.EagerCall | None) -> None:
     """A kernel either `made` it, or was seen to have `given` it, or found it in an `input`."""
-    seen, index, is_overflow = detail
+    seen, index, is_nan, is_overflow = detail
     if eager:
         # Recent TensorFlows run an eager op as a function, whose arguments are its inputs.
         is_an_input = seen == "input" or op == "_Arg"
-        op = eager.op if is_an_input else op
+        op = eager.op
         how = parts.INPUT if is_an_input else parts.MADE if seen == "made" else _how_given(op)
         name, place = op, eager.place
     else:
-        name, op, how, place = _in_a_graph(seen, index, op, node)
+        name, op, how, place = _in_a_graph(seen, index, is_nan, op, node)
     _sources[number] = _origin(name, op, how, place, is_overflow=is_overflow)
 
 
@@ -83,7 +84,9 @@ def _how_given(op: str) -> str:
     return next((how for start, how in _BRINGERS.items() if op.startswith(start)), parts.LOST)
 
 
-def _in_a_graph(seen: str, index: int, op: str, name: str) -> tuple[str, str, str, lines.Place]:
+def _in_a_graph(
+    seen: str, index: int, is_nan: bool, op: str, name: str
+) -> tuple[str, str, str, lines.Place]:
     is_composed = name.endswith("/unary_ops_composition") and seen == "made"
     fed = re.fullmatch(r"_arg_(.*)_\d+_\d+", name)
     name = fed.group(1) if fed else _REWRITTEN.sub("", name)
@@ -97,15 +100,36 @@ def _in_a_graph(seen: str, index: int, op: str, name: str) -> tuple[str, str, st
     if node is None:
         how = parts.MADE if seen == "made" else parts.ARGUMENT if op == "_Arg" else _how_given(op)
         return name, op, parts.LOST if seen == "input" else how, lines.Place()
-    # A fused kernel has the name of the last of its nodes, though any of them may be the cause.
-    op = op if "Fused" in op and seen == "made" else node.type
+    node = _rewritten_into(op, node, is_nan) if seen == "made" and op != node.type else node
+    op = node.type
     if seen == "made" or fed:
         how = parts.FEED if fed else parts.MADE
+    elif _is_of_a_dataset(node):
+        how = parts.DATASET
     elif lines.is_captured(node):
         how = parts.CONSTANT
     else:
         how = _how_given(op)
     return node.name, op, how, lines.of_node(node)
+
+
+def _is_of_a_dataset(node: Any) -> bool:
+    if node.type == "OptionalGetValue":
+        return str(node.inputs[0].op.type).startswith("IteratorGetNext")
+    return node.type == "Placeholder" and getattr(node.graph, "name", "").startswith("Dataset_")
+
+
+def _rewritten_into(kernel: str, node: Any, is_nan: bool) -> Any:
+    """Grappler puts several nodes into one, with the name of one of them. Which of them made it?"""
+    if (kernel, node.type) == ("Rsqrt", "Sqrt") and not is_nan:  # x / sqrt(0)
+        return next((one for one in node.outputs[0].consumers() if "Div" in one.type), node)
+    # As the MatMul in _FusedMatMul, after which come a bias and a ReLU, or the Exp in Expm1.
+    before = node
+    for _ in range(_LONGEST_FUSION):
+        if before.type in kernel or not before.inputs:
+            break
+        before = _past_identities(before.inputs[0].op)
+    return before if before.type in kernel else node
 
 
 def _past_identities(node: Any) -> Any:

@@ -15,10 +15,11 @@ from samebits.native.table import Row, Table
 from samebits.ops import neighbours
 from samebits.tools.audit.listening import (
     CONVOLUTION,
+    EXAMPLE_KINDS,
+    EXAMPLE_STEP,
     FIRST_SEEN,
     FROM_XLA,
     IS_FINITE,
-    OF_AN_OVERFLOW,
     Located,
     Reached,
 )
@@ -161,7 +162,8 @@ def _node(row: Row, lines: _Lines) -> Node:
     findings, baseline = [], RULE_SETS[row.baseline]
     for index, found in enumerate(row.causes):
         if found.elements:
-            located = lines.get((row.key, index + OF_AN_OVERFLOW * (found.example_rank % 2)))
+            kind = (found.example_rank - 1) % EXAMPLE_KINDS + 1
+            located = lines.get((row.key, index + EXAMPLE_STEP * kind))
             example = {
                 "call": found.example_call,
                 "order": found.example_order,
@@ -185,7 +187,9 @@ def _node(row: Row, lines: _Lines) -> Node:
 
 def _place(key: int, lines: _Lines) -> dict[str, Any]:
     """Eager calls from several lines may share a node. Then its gravest finding's line counts."""
-    known = (lines.get((key, what)) for what in (*range(len(CAUSES)), OF_AN_OVERFLOW, FIRST_SEEN))
+    kinds = range(EXAMPLE_KINDS, 0, -1)
+    examples = (cause + EXAMPLE_STEP * kind for cause in range(len(CAUSES)) for kind in kinds)
+    known = (lines.get((key, what)) for what in (*examples, FIRST_SEEN))
     return next((located.place for located in known if located), {})
 
 
