@@ -6,42 +6,42 @@ The hook seeds Python's own random numbers, and Keras draws its seeds from those
 from __future__ import annotations
 
 import os
-import random
 import sys
 from typing import Any, Callable
 
 from samebits.tf import installed, patches
 
-_SEED = 950
+# Gives that many random bits, the same in each run.
+Entropy = Callable[[int], int]
 # TensorFlow reads this value of TF_DETERMINISTIC_OPS as true, and no user would spell it so.
 ADDED_DETERMINISM = "tRuE"
 
 
 @patches.watching("seed NumPy")
-def seed_numpy(module: Any) -> None:
+def seed_numpy(module: Any, entropy: Entropy) -> None:
     """Takes numpy.random."""
-    module.seed(_SEED)
+    module.seed(entropy(32))
     # Where default_rng(), RandomState() and seed() get their entropy if they are given none.
     source = getattr(module, "bit_generator", None) or module._bit_generator  # as in NumPy 1.18
-    patches.replace(source, "randbits", random.Random(_SEED).getrandbits)
+    patches.replace(source, "randbits", entropy)
 
 
 @patches.watching("seed TensorFlow")
-def seed_tensorflow() -> None:
+def seed_tensorflow(entropy: Entropy) -> None:
     """set_seed is not enough: each new graph has no seed, and an Estimator unsets it."""
     from tensorflow.python.eager import context
     from tensorflow.python.ops import stateful_random_ops
 
-    tf, entropy = installed.tensorflow(), random.Random(_SEED)
+    tf, ours = installed.tensorflow(), entropy(30)
 
     def or_ours(seed: Any) -> Any:
-        return _SEED if seed is None else seed
+        return ours if seed is None else seed
 
     def set_seed(original: Any, self: Any, seed: Any) -> None:
         original(self, or_ours(seed))
 
     def seeded_ints(shape: list[int], dtype: Any = tf.int64) -> Any:
-        return tf.constant([entropy.getrandbits(31) for _ in range(shape[0])], dtype)
+        return tf.constant([entropy(31) for _ in range(shape[0])], dtype)
 
     tf.Graph.seed = property(lambda graph: or_ours(graph._seed), tf.Graph.seed.fset)
     patches.wrap(context.Context, "_set_global_seed", set_seed)

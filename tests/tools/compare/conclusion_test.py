@@ -88,10 +88,11 @@ def test_bytes_that_might_be_signs_of_zero_are_no_pass(tmp_path):
     [
         (SIGN_OF_ZERO, "pid 2\n3.14\n", 0),
         (SIGN_OF_ZERO, "pid 2\n-3.14\n", 2),
+        (SIGN_OF_ZERO, "pid 2 -3.14\n", 2),
         (HIDDEN, "pid 2\n3.14\n", 2),
     ],
 )
-def test_an_output_that_varies_is_named_and_hides_no_steady_line(tmp_path, cause, second, status):
+def test_an_output_that_varies_is_named_and_hides_no_steady_word(tmp_path, cause, second, status):
     runs = (
         {"output": text, "causes": [cause]} for text in ("pid 1\n3.14\n", second, "pid 3\n3.14\n")
     )

@@ -64,12 +64,13 @@ def state(folder):
 
 def test_it_sees_what_other_programs_write_move_link_and_append(runs):
     (runs.work / "log").write_text("earlier\n")
+    (runs.work / "log").chmod(0o644)
     (runs.work / "old").touch()
     commands = (
         "echo a >plain; cp plain copy; mkdir d; echo b >d/inner; mv d moved; echo new >>log; "
     )
     commands += "echo x >gone; rm gone old; ln -s nowhere link; sed -i s/a/c/ copy; echo >/dev/null"
-    folder = runs(commands)
+    folder = runs("umask 22; " + commands)
     found = texts(folder)
     names = found.pop(contents.NAMES).replace(f"{runs.work}/", "").splitlines()
     assert found == {"plain": "a\n", "copy": "c\n", "inner": "b\n", "log": "new\n"}
@@ -138,7 +139,8 @@ def test_what_others_write_meanwhile_is_kept(runs):
 
     (runs.work / "results").write_text("earlier\n")
     runs("mkdir out; echo 1 >>results")
-    assert texts(runs("mkdir out; echo 2 >>results", meanwhile=colleague))["results"] == "2\n"
+    later = texts(runs("mkdir out; cat results >seen; echo 2 >>results", meanwhile=colleague))
+    assert (later["seen"], later["results"]) == ("earlier\n", "2\n")
     runs.close()
     assert (runs.work / "results").read_text() == "earlier\n1\ntheirs\n"
     assert (runs.work / "out/theirs").exists()

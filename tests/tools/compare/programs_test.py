@@ -271,6 +271,20 @@ if open("result").read() != "nan":
     assert not (tmp_path / "second").exists()
 
 
+def test_each_process_has_random_numbers_of_its_own(tmp_path):
+    text = """
+    import multiprocessing, subprocess
+    code = "import random, numpy; [open(f'n{n}', 'x') for n in (random.random(), numpy.random.default_rng().random())]"
+    for _ in range(2):
+        subprocess.run([sys.executable, "-c", code], check=True)
+        worker = multiprocessing.get_context("fork").Process(target=exec, args=[code, {}])
+        worker.start(), worker.join()
+    masked()
+    """
+    assert len(compare(tmp_path, text, 0)["runs"]) == 2
+    assert len(list(tmp_path.glob("n*"))) == 8
+
+
 def test_the_users_number_of_threads_stands(tmp_path):
     text = "slope(1.0); open('threads', 'w').write(os.environ['TF_NUM_INTEROP_THREADS'])"
     compare(tmp_path, text, 0, env={"TF_NUM_INTEROP_THREADS": 3})

@@ -16,7 +16,7 @@ def printed(scratch, code, *arguments, seed="a"):
 
 def test_the_first_run_has_the_real_time_and_the_next_repeats_it(tmp_path):
     code = """
-    import datetime, logging, os, pickle, random, subprocess, sys, tempfile, threading, time, uuid
+    import datetime, logging, os, pickle, random, sys, tempfile, threading, time, uuid
     logging.basicConfig(stream=sys.stdout, format="%(asctime)s %(relativeCreated)s")
     class Timer:
         clock = pickle.loads(pickle.dumps(time.perf_counter))
@@ -30,7 +30,6 @@ def test_the_first_run_has_the_real_time_and_the_next_repeats_it(tmp_path):
     thread.start(), thread.join()
     for _ in range(2):
         os.wait() if os.fork() else (show(), os._exit(0))
-        subprocess.run([sys.executable, "-c", "import time, uuid; print(time.time(),uuid.uuid4())"])
     """
     start = time.time()
     first = printed(tmp_path, code)
@@ -40,7 +39,7 @@ def test_the_first_run_has_the_real_time_and_the_next_repeats_it(tmp_path):
 
 
 def test_another_comparison_makes_up_other_names(tmp_path):
-    code = "import tempfile, uuid; print(tempfile.mktemp(), uuid.uuid4())"
+    code = "import random, tempfile, uuid; print(tempfile.mktemp(), uuid.uuid4(), random.random())"
     assert not set(printed(tmp_path, code).split()) & set(printed(tmp_path, code, seed="b").split())
 
 

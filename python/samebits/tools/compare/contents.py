@@ -54,6 +54,8 @@ def keep_files(folder: RunFolder, changes: list[Changed]) -> None:
             stem = re.sub(r"(?<=/events\.out\.tfevents)\.\d{10}\.[^/]+$", "", path)
             numbers[stem] += 1
             name = path if stem == path else f"{stem} #{numbers[stem]}"
+            mode = os.stat(path).st_mode & 0o777
+            names += [f"{name} has the mode {mode:o}"] * (mode != 0o644)
             try:
                 with files.reading(Path(source)) as file:
                     for part, content in _parts(name, file, start):

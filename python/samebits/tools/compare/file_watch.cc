@@ -27,7 +27,7 @@ namespace {
 
 constexpr char kSetting[] = "WATCH_FILES_FOR_SAMEBITS";
 // It is read at load time, because the program may change its environment later. Its first letter
-// is F in the first run.
+// is F in the first run, and R in one that may have to read a copy of a file.
 sockaddr_un watch = {AF_UNIX, ""};
 
 __attribute__((constructor)) void Start() {
@@ -71,13 +71,16 @@ bool Ask(const char* kind, const char* first, const char* second = "", Text&& an
 
 template <typename Result, typename Call>
 Result Open(int folder, const char* path, int flags, Result refusal, Call call) {
-  if ((flags & (O_ACCMODE | O_CREAT | O_TRUNC)) == O_RDONLY || (flags & O_DIRECTORY) != 0) {
+  const bool reads = (flags & (O_ACCMODE | O_CREAT | O_TRUNC)) == O_RDONLY;
+  if ((reads && watch.sun_path[1] != 'R') || (flags & O_DIRECTORY) != 0) {
     return call(path);
   }
   const bool appends = (flags & (O_ACCMODE | O_APPEND | O_TRUNC | O_EXCL)) == (O_WRONLY | O_APPEND);
   Text answer;
-  if (!Ask(appends ? "append" : "write", Absolute(path, folder).text, "",
-           static_cast<Text&&>(answer))) {
+  if (!Ask(reads     ? "read"
+           : appends ? "append"
+                     : "write",
+           Absolute(path, folder).text, "", static_cast<Text&&>(answer))) {
     return refusal;
   }
   return call(answer.text[1] != 0 ? answer.text + 1 : path);

@@ -61,15 +61,11 @@ def first_difference(a: bytes, b: bytes) -> LineDifference | None:
     )
 
 
-def _lines(data: bytes) -> Counter[tuple[bytes, ...]]:
-    return Counter(tuple(_words(line)) for line in data.splitlines())
-
-
 def differ_only_in_order(a: bytes, b: bytes) -> bool:
     return sorted(a.splitlines()) == sorted(b.splitlines())
 
 
 def departs_where_two_agree(text: bytes, one: bytes, other: bytes) -> bool:
-    """Whether it lacks a line that both have, or has more lines than either."""
-    lines, a, b = _lines(text), _lines(one), _lines(other)
-    return bool((a & b) - lines) or sum(lines.values()) > max(sum(a.values()), sum(b.values()))
+    """Whether it lacks a word that both have, or has more words than either."""
+    words, a, b = (Counter(_words(re.sub(rb"[=:/]", b" ", data))) for data in (text, one, other))
+    return bool((a & b) - words) or sum(words.values()) > max(sum(a.values()), sum(b.values()))

@@ -19,7 +19,8 @@ from samebits.tools.compare.variables import VariableDifference
 _VARIABLES_SHOWN, _GAPS_SHOWN, _ERROR_LINES, _ERROR_LENGTH = 2, 3, 5, 350
 _OUTPUTS_SHOWN = 2
 _USUAL_CAUSES = (
-    "Usual causes: it uses os.urandom, the number of its process or the state of the machine; it "
+    "Usual causes: it uses os.urandom, the number of its process, the times of its files or the "
+    "state of the machine; it "
     "reads data in several threads or processes; it has several inter-op threads, or the "
     "variables of TensorFlow 1 without enable_resource_variables()."
 )
@@ -205,7 +206,8 @@ class CompareReport(Report):
     def _of_the_rest(self, differences: Differences, full: bool) -> list[str]:
         but = ", but for signs of zero" if differences.output_has_signs_of_zero else ""
         files = f", and in {counted(differences.file_count, 'file')}" * bool(differences.file_count)
-        lines = [f"The results are the same in what it printed{files}{but}."]
+        start = "Where they repeat, the" if self.set_aside else "The"
+        lines = [f"{start} results are the same in what it printed{files}{but}."]
         if self.set_aside:
             shown, more = screen.first(self.set_aside, _OUTPUTS_SHOWN, full)
             lines.append(

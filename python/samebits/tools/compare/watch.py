@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import os
 import shutil
 import socket
 import struct
-import tempfile
 import threading
+import uuid
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,12 +47,14 @@ class Watch:
 
     def __init__(self, folder: str, journal: Journal, first: Journal, anyway: bool) -> None:
         self._folder, self._journal, self._first, self._anyway = folder, journal, first, anyway
-        self.name = ("F" if journal is first else "L") + os.urandom(16).hex()
+        # Its first letter tells file_watch.cc of a first run, or of one that must ask before it reads.
+        self.name = ("F" if journal is first else "R" if first.appended else "L") + uuid.uuid4().hex
         # Our own are the runs' folders, and the glue, which a program builds at its first use.
         runs, built = os.path.dirname(os.path.realpath(folder)), os.path.realpath(cache.root())
         self._ignored = (f"{runs}/", f"{built}/glue-", "/proc/", "/sys/")
         self._stand_ins: dict[str, str] = {}
         self._processes: set[psutil.Process] = set()
+        self._starts: collections.Counter[str] = collections.Counter()
         self._servers: dict[str, str] = {}  # by port
         self._own_ports: set[str] = set()
         self._listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
@@ -91,15 +94,16 @@ class Watch:
                     with contextlib.suppress(psutil.Error):
                         self._processes.add(psutil.Process(process))
                     question = os.fsdecode(line.recv(_QUESTION_BYTES)).split("\0")
-                    line.send(os.fsencode(self._answer(*question)))
+                    line.send(os.fsencode(self._answer(process, *question)))
 
-    def _answer(self, kind: str, first: str, second: str) -> str:
+    def _answer(self, process: int, kind: str, first: str, second: str) -> str:
         try:
             if kind.startswith("start"):
-                program = shutil.which(first, path=second) if second else first.rstrip("/")
-                if program and _may_write_unseen(program, kind == "start"):
-                    return self._unseen(f"starts {program}, whose files samebits cannot watch")
-            elif kind == "listen":
+                program = (
+                    shutil.which(first, path=second) if second else shutil.which(first.rstrip("/"))
+                )
+                return self._before_a_start(process, program, kind == "start") if program else "+"
+            if kind == "listen":
                 self._own_ports.add(second)
             elif kind == "connect":
                 # The program's own server may begin to listen only after its client has tried.
@@ -112,9 +116,27 @@ class Watch:
             return self._stop(f"cannot keep a copy of {error.filename or first}: {error.strerror}")
         return "+"
 
+    def _before_a_start(self, process: int, program: str, has_our_settings: bool) -> str:
+        """Processes start in the same order in each run, so that gives each its random numbers."""
+        name = os.fsencode(os.path.basename(program))[:100].hex()
+        self._starts[name] += 1
+        Path(self._folder, f"process-{process}").write_text(f"{name}-{self._starts[name]}")
+        if _may_write_unseen(program, has_our_settings):
+            return self._unseen(f"starts {program}, whose files samebits cannot watch")
+        return "+"
+
     def _before_a_change(self, kind: str, first: str, second: str) -> str:
         journal = self._journal
-        path = os.path.realpath(first) if kind in ("write", "append") else _without_links(first)
+        path = (
+            os.path.realpath(first)
+            if kind in ("read", "write", "append")
+            else _without_links(first)
+        )
+        if kind == "read":
+            is_shared = path in self._first.appended and not (
+                path in self._first.before or path in journal.before
+            )
+            return "+" + (self._stand_in(path) if is_shared else "")
         if kind == "move":
             ends = (path, _without_links(second))
             inside = [str(one)[len(end) :] for end in ends for one in _inside(end)]
@@ -130,14 +152,18 @@ class Watch:
         elif kind != "append" or not os.path.isfile(path) or path in self._first.before:
             journal.note(path)
         elif path not in journal.before:
-            # Other programs may append to this file too, so only the first run ever touches it.
-            was = journal.appended.setdefault(path, self._first.appended.get(path) or os.stat(path))
-            if journal is not self._first and path not in self._stand_ins:
-                with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as file:
-                    file.truncate(was.st_size)
-                self._stand_ins[path] = file.name
-            return "+" + self._stand_ins.get(path, "")
+            journal.appended.setdefault(path, self._first.appended.get(path) or os.stat(path))
+            return "+" + ("" if journal is self._first else self._stand_in(path))
         return "+"
+
+    def _stand_in(self, path: str) -> str:
+        """Other programs may append to this file too, so only the first run ever touches it."""
+        if path not in self._stand_ins:
+            copy = f"{self._folder}/appended-{len(self._stand_ins)}"
+            shutil.copyfile(path, copy)
+            os.truncate(copy, (self._first.appended.get(path) or os.stat(path)).st_size)
+            self._stand_ins[path] = copy
+        return self._stand_ins[path]
 
     def _is_ignored(self, path: str) -> bool:
         # Other programs share Python's caches, unless one is in a folder that this run has made.

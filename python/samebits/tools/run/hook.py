@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 from types import ModuleType
 
@@ -43,11 +44,15 @@ def after_import(module: ModuleType) -> None:
     if module.__name__ == "tensorflow":
         _take_over(settings.read())
     elif module.__name__ == "numpy.random":
-        repeatable.seed_numpy(module)
+        repeatable.seed_numpy(module, _entropy_for("NumPy"))
     elif module.__name__ in lines.LAYER_CLASSES:
         lines.watch_layers()
     else:
         messages.note_gap(PORTED_REASON)
+
+
+def _entropy_for(purpose: str) -> repeatable.Entropy:
+    return lambda bits: sys.modules["samebits_replay"].generator(purpose).getrandbits(bits)
 
 
 def _take_over(chosen: settings.Settings) -> None:
@@ -58,7 +63,8 @@ def _take_over(chosen: settings.Settings) -> None:
             _started.add(folder)
             listening.start(folder, _tables[folder])
     if chosen.outcome_folder:
-        repeatable.seed_tensorflow()
+        if "samebits_replay" in sys.modules:  # The program may have dropped its setting.
+            repeatable.seed_tensorflow(_entropy_for("TensorFlow"))
         repeatable.hide_determinism_from_keras()
         last_values.keep_in(Path(chosen.outcome_folder))
         repeatable.watch_callbacks(stalls.StallWatch(chosen.outcome_folder).around)

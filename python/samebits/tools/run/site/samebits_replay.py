@@ -1,4 +1,4 @@
-"""Under `samebits compare`, makes Python's clocks and made-up names repeat from run to run.
+"""Under `samebits compare`, makes Python's clocks, random numbers and made-up names repeat from run to run.
 
 The first run gets the real time, so it is a plain run. Each later one gets the readings of the run
 before, for as long as it asks for them from the same lines. Where it asks for more, as when it has
@@ -60,7 +60,7 @@ class _Process:
     def __init__(self, name: str) -> None:
         self.name, self.forks, self.room = name, 0, _MOST_READINGS
         self.readings: dict[str, _Readings] = {}
-        self.generator: Any = None
+        self.generators: dict[str, Any] = {}
         self._path = f"{os.path.dirname(_RUN_FOLDER)}/clocks-{name}"
         try:
             with open(self._path, "rb") as file:
@@ -79,19 +79,12 @@ class _Process:
 
 
 def _first_name() -> str:
-    """Processes with one command line are numbered as they start."""
-    with open("/proc/self/cmdline", "rb") as file:
-        command = int.from_bytes(file.read(), "little") % (2**61 - 1)
-    number = 0
-    while True:
-        try:
-            os.mkdir(f"{_RUN_FOLDER}/process-{command}-{number}")
-        except FileExistsError:
-            number += 1
-            continue
-        except OSError:
-            number = os.getpid()
-        return f"{command}-{number}"
+    """compare/watch.py names each program as it starts, but for the one that the user gave."""
+    try:
+        with open(f"{_RUN_FOLDER}/process-{os.getpid()}", "rb") as file:
+            return file.read().decode()
+    except OSError:
+        return "main"
 
 
 _process = _Process(_first_name())
@@ -177,26 +170,33 @@ def _replace_now(module: Any) -> None:
 _replaced: list[object] = []  # Python's cache of methods may still point to them.
 
 
-def _generator() -> Any:
-    """Names differ between comparisons and between processes, as they must."""
-    if _process.generator is None:
-        _process.generator = sys.modules["random"].Random(f"{_SEED} {_process.name}")
-    return _process.generator
+def generator(purpose: str) -> Any:
+    """Its numbers differ between comparisons and between processes, as they do between plain runs.
+    A program may name its files by them."""
+    if purpose not in _process.generators:
+        seed = f"{_SEED} {_process.name} {purpose}"
+        _process.generators[purpose] = sys.modules["random"].Random(seed)
+    return _process.generators[purpose]
 
 
 def _seed_random(module: Any) -> None:
-    module.seed(0)
+    def seed() -> None:
+        module.seed(generator("random").getrandbits(64))
+
+    seed()
     # Python has just registered a function that seeds a forked child by chance.
-    os.register_at_fork(after_in_child=lambda: module.seed(_process.name.partition(".")[2]))
+    os.register_at_fork(after_in_child=seed)
 
 
 def _seed_temporary_names(module: Any) -> None:
-    module._RandomNameSequence.rng = property(lambda _: _generator())
+    module._RandomNameSequence.rng = property(lambda _: generator("names"))
 
 
 def _seed_uuids(module: Any) -> None:
     __import__("random")
-    _BuiltIn(module, "uuid4", lambda *_: module.UUID(int=_generator().getrandbits(128), version=4))
+    _BuiltIn(
+        module, "uuid4", lambda *_: module.UUID(int=generator("uuid").getrandbits(128), version=4)
+    )
 
 
 AFTER_IMPORT = {
