@@ -58,9 +58,8 @@ KernelRun::KernelRun(const tf::OpKernel& kernel, tf::OpKernelContext* context)
   if (writes_nothing_) {
     return;
   }
-  is_shared_.resize(context->num_inputs());
-  for (int index = 0; index < context->num_inputs(); ++index) {
-    if (context->has_input(index) && !context->input_is_ref(index)) {
+  for (int index = 0; index < std::min<int>(context->num_inputs(), is_shared_.size()); ++index) {
+    if (IsFloat(kernel.input_type(index)) && context->has_input(index)) {
       const tf::TensorBuffer* const buffer = tf::DMAHelper::buffer(&context->input(index));
       is_shared_[index] = buffer != nullptr && !buffer->RefCountIsOne();
     }
@@ -128,9 +127,9 @@ const std::vector<Trailed>& KernelRun::Inputs() {
   for (int index = 0; !has_inputs_ && index < context_->num_inputs(); ++index) {
     const tf::Tensor input = Input(index);
     // An input that this kernel may have overwritten came from a kernel, so we have looked at it.
+    const bool is_shared = static_cast<size_t>(index) < is_shared_.size() && is_shared_[index];
     const bool is_updated = tf::IsRefType(kernel_.input_type(index));
-    const bool is_unknown =
-        !before_[index] && !is_updated && (is_shared_[index] || !IsAnOutput(input));
+    const bool is_unknown = !before_[index] && !is_updated && (is_shared || !IsAnOutput(input));
     const TrailPointer trail = is_unknown ? ExamineInput(index) : before_[index];
     const bool is_replaced = index == 0 && (op_ == "Assign" || op_ == "AssignVariableOp");
     const bool is_a_count = trail && trail->labels.empty() && input.dtype() != tf::DT_VARIANT &&

@@ -2,6 +2,7 @@
 #ifndef TF_OPS_KERNEL_RUN_H_
 #define TF_OPS_KERNEL_RUN_H_
 
+#include <bitset>
 #include <string>
 #include <vector>
 
@@ -55,7 +56,7 @@ class KernelRun {
   const std::string& op_;
   bool writes_nothing_;
   std::vector<TrailPointer> before_;  // for each input, or empty while no tensor has a trail
-  std::vector<bool> is_shared_;       // for each input: then no kernel may overwrite it
+  std::bitset<64> is_shared_;         // for each of the first inputs: then no kernel overwrites it
   tf::Tensor kept_input_;             // so that the kernel does not overwrite it
   std::vector<Trailed> inputs_;
   std::vector<int> places_;  // of those among all inputs

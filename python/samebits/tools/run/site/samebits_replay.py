@@ -1,4 +1,4 @@
-"""Under `samebits compare`, makes Python's clocks, random numbers and made-up names repeat from run to run.
+"""Under `samebits compare`, makes clocks, random numbers and made-up names repeat in each run.
 
 The first run gets the real time, so it is a plain run. Each later one gets the readings of the run
 before, for as long as it asks for them from the same lines. Where it asks for more, as when it has
