@@ -33,7 +33,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--batch", type=int, default=8)
     parser.add_argument("--size", type=int, default=96)
-    parser.add_argument("--groups", type=int, default=10)
+    parser.add_argument("--groups", type=int, default=20)
     options = parser.parse_args()
     with samebits.auditing(other_ops=True):  # as `samebits run` does before any work
         step = training_step(options.batch, options.size)

@@ -1,6 +1,7 @@
 // The glue as one translation unit, because TensorFlow's headers are nearly all of the time.
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "tf_ops/accounting.cc"
+#include "tf_ops/bounds.cc"
 #include "tf_ops/device_watch.cc"
 #include "tf_ops/earlier_kernels.cc"
 #include "tf_ops/graph_watch.cc"

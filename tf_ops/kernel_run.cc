@@ -9,6 +9,7 @@
 #include "tensorflow/core/framework/resource_mgr.h"
 #include "tensorflow/core/framework/resource_var.h"
 #include "tensorflow/core/public/version.h"
+#include "tf_ops/bounds.h"
 
 namespace samebits_tf {
 namespace {
@@ -45,30 +46,22 @@ void TellOfNans(const char* reached, const TrailPointer& trail) {
 }  // namespace
 
 KernelRun::KernelRun(const tf::OpKernel& kernel, tf::OpKernelContext* context)
-    : kernel_(kernel),
-      context_(context),
-      op_(kernel.type_string()),
-      writes_nothing_(WritesNothing(op_)) {
-  if (op_ == kComposition) {
+    : kernel_(kernel), context_(context) {
+  if (context->num_inputs() == 1 && IsFloat(FirstType()) && Op() == kComposition) {
     kept_input_ = context->input(0);
-  } else if (kernel.num_inputs() != 0 && kernel.input_type(0) == tf::DT_HALF &&
-             DivisorOf(op_) >= 0) {
-    kept_input_ = context->input(DivisorOf(op_));
-  }
-  if (writes_nothing_) {
-    return;
+  } else if (FirstType() == tf::DT_HALF && DivisorOf(Op()) >= 0) {
+    kept_input_ = context->input(DivisorOf(Op()));
   }
   for (int index = 0; index < std::min<int>(context->num_inputs(), is_shared_.size()); ++index) {
-    if (IsFloat(kernel.input_type(index)) && context->has_input(index)) {
+    if (context->has_input(index) && !context->input_is_ref(index)) {
       const tf::TensorBuffer* const buffer = tf::DMAHelper::buffer(&context->input(index));
       is_shared_[index] = buffer != nullptr && !buffer->RefCountIsOne();
     }
   }
-  if (!HasTrails()) {
+  if (!HasTrails() || WritesNothing(Op())) {
     return;
   }
-  const bool has_handles = kernel.num_inputs() != 0 && kernel.input_type(0) == tf::DT_RESOURCE;
-  const OpKind kind = has_handles ? KindOf(kernel) : OpKind::kOpaque;
+  const OpKind kind = FirstType() == tf::DT_RESOURCE ? KindOf(kernel) : OpKind::kOpaque;
   before_.resize(context->num_inputs());
   for (int index = 0; index < context->num_inputs(); ++index) {
     if (kernel.input_type(index) != tf::DT_RESOURCE) {
@@ -81,28 +74,31 @@ KernelRun::KernelRun(const tf::OpKernel& kernel, tf::OpKernelContext* context)
     }
   }
   // In a Session, the nodes that give its results have such names.
-  if (!before_.empty() && (op_ == kFetchOp || kernel.name().rfind("_retval_", 0) == 0)) {
+  if (!before_.empty() && (Op() == kFetchOp || kernel.name().rfind("_retval_", 0) == 0)) {
     TellOfNans("result", before_[0]);
   }
 }
 
 void KernelRun::Finish(bool may_wait) {
   may_wait_ = may_wait;
-  if (writes_nothing_ || !context_->status().ok()) {
+  if (!context_->status().ok()) {
     return;
   }
   const int outputs = context_->num_outputs();
-  if (outputs == 0 && kernel_.num_inputs() > 1 && KindOf(kernel_) == OpKind::kVariable) {
+  const bool has_a_handle = FirstType() == tf::DT_RESOURCE && context_->num_inputs() > 1;
+  if (has_a_handle && outputs == 0 && KindOf(kernel_) == OpKind::kVariable) {
     for (int index = 0; index < context_->num_inputs(); ++index) {
       FinishVariable(index, Variable(index), tf::DEVICE_MEMORY);
     }
   }
-  if (outputs != 0 && (kernel_.output_type(0) == tf::DT_VARIANT || Contains(op_, "TensorArray"))) {
+  const tf::Tensor* const first = outputs == 0 ? nullptr : context_->mutable_output(0);
+  if (first != nullptr && (has_a_handle || first->dtype() == tf::DT_VARIANT)) {
     FinishContainer();
   }
   for (int index = 0; index < outputs; ++index) {
     const tf::Tensor* const result = context_->mutable_output(index);
-    if (result == nullptr || !HasFloats(*result) || IsScratch(index)) {
+    if (result == nullptr || !HasFloats(*result) || IsPlainlyFinite(*result) ||
+        WritesNothing(Op()) || IsScratch(index)) {
       continue;
     }
     const tf::MemoryType memory = context_->output_memory_type(index);
@@ -111,13 +107,18 @@ void KernelRun::Finish(bool may_wait) {
       for (int input = 0; input < context_->num_inputs(); ++input) {
         FinishVariable(input, context_->input_is_ref(input) ? Input(input) : tf::Tensor(), memory);
       }
+    } else if (result->dtype() == tf::DT_FLOAT && result->NumElements() >= kLeastBounded &&
+               IsOnHost(tf::DEVICE_MEMORY) &&
+               IsFiniteResult(kernel_, context_, *result,
+                              may_wait ? ThreadsOf(context_) : SamebitsThreads{})) {
+      SetTrail(*result, nullptr);
     } else if (may_wait || IsOnHost(memory)) {
       Follow(*result, index, Classes(*result, memory));
     } else if (!TrailOf(*result)) {
       SetTrail(*result, Unexamined());
     }
   }
-  if (!before_.empty() && (op_ == "Equal" || op_ == "Cast" || op_ == "Sum")) {
+  if (!before_.empty() && (Op() == "Equal" || Op() == "Cast" || Op() == "Sum")) {
     FinishCount();
   }
 }
@@ -131,7 +132,7 @@ const std::vector<Trailed>& KernelRun::Inputs() {
     const bool is_updated = tf::IsRefType(kernel_.input_type(index));
     const bool is_unknown = !before_[index] && !is_updated && (is_shared || !IsAnOutput(input));
     const TrailPointer trail = is_unknown ? ExamineInput(index) : before_[index];
-    const bool is_replaced = index == 0 && (op_ == "Assign" || op_ == "AssignVariableOp");
+    const bool is_replaced = index == 0 && (Op() == "Assign" || Op() == "AssignVariableOp");
     const bool is_a_count = trail && trail->labels.empty() && input.dtype() != tf::DT_VARIANT &&
                             input.dtype() != tf::DT_RESOURCE;
     if (trail && !is_a_count && !is_replaced && !IsScratch(index)) {
@@ -141,6 +142,19 @@ const std::vector<Trailed>& KernelRun::Inputs() {
   }
   has_inputs_ = true;
   return inputs_;
+}
+
+// Invalid if there is no first input, or it is a variable of TensorFlow 1.
+tf::DataType KernelRun::FirstType() const {
+  const bool is_plain =
+      context_->num_inputs() != 0 && context_->has_input(0) && !context_->input_is_ref(0);
+  return is_plain ? context_->input(0).dtype() : tf::DT_INVALID;
+}
+
+// The way of most results: they are small, and nothing in the process is a NaN.
+bool KernelRun::IsPlainlyFinite(const tf::Tensor& result) const {
+  return !HasTrails() && result.NumElements() < kLeastBounded && FirstType() != tf::DT_INVALID &&
+         IsOnHost(tf::DEVICE_MEMORY) && IsFinite(result);
 }
 
 tf::Tensor KernelRun::Input(int index) const {
@@ -189,7 +203,9 @@ bool KernelRun::IsAnOutput(const tf::Tensor& tensor) const {
 }
 
 // Batch normalization hands its gradient a sixth tensor, which holds any bits.
-bool KernelRun::IsScratch(int index) const { return index == 5 && Contains(op_, "FusedBatchNorm"); }
+bool KernelRun::IsScratch(int index) const {
+  return index == 5 && Contains(Op(), "FusedBatchNorm");
+}
 
 tf::Tensor KernelRun::OnHost(const tf::Tensor& tensor, tf::MemoryType memory) const {
   if (!HasFloats(tensor) || !(IsOnHost(memory) || may_wait_)) {
@@ -227,8 +243,9 @@ TrailPointer KernelRun::ExamineInput(int index) {
   std::vector<uint8_t> classes = Classes(input, context_->input_memory_type(index));
   TrailPointer trail;
   if (!classes.empty()) {
-    const std::string& name = kernel_.def().input_size() > index ? kernel_.def().input(index) : op_;
-    trail = Shared(Mixed(std::move(classes), {}, NewMarkOf("input", index, op_, name, {})));
+    const std::string& name =
+        kernel_.def().input_size() > index ? kernel_.def().input(index) : Op();
+    trail = Shared(Mixed(std::move(classes), {}, NewMarkOf("input", index, Op(), name, {})));
   }
   // TensorFlow uses one tensor for equal Python numbers, wherever they stand in the program.
   if (HasFloats(input)) {
@@ -242,7 +259,7 @@ bool KernelRun::Overflows(const std::string& op, bool is_nan) const {
   if (is_nan) {
     return KindOf(kernel_) == OpKind::kMixing;  // A sum may overflow in both directions.
   }
-  if (DivisorOf(op) < 0 || op != op_) {
+  if (DivisorOf(op) < 0 || op != Op()) {
     return DivisorOf(op) < 0;
   }
   const tf::Tensor divisor = OnHost(kept_input_, context_->input_memory_type(DivisorOf(op)));
@@ -280,27 +297,27 @@ void KernelRun::Follow(const tf::Tensor& result, int index, std::vector<uint8_t>
   // A result that has a trail already was only handed on, as out of a function or a list.
   const TrailPointer own = TrailOf(result);
   const bool is_overwritten = computes && IsAnInput(result);
-  const bool is_a_number = op_ == "_Arg" && own && own->begins_here && result.NumElements() == 1;
+  const bool is_a_number = Op() == "_Arg" && own && own->begins_here && result.NumElements() == 1;
   if (own && own != Unexamined() && kind != OpKind::kDataset && !is_overwritten && !is_a_number) {
     return;
   }
   if (kind == OpKind::kVariable && Inputs().empty()) {
     samebits_audit_variable_is_not_finite();  // We have not seen how it came to that.
   }
-  const NewMark new_mark = NewMarkOf(computes ? "made" : "given", computes ? 0 : index, op_,
+  const NewMark new_mark = NewMarkOf(computes ? "made" : "given", computes ? 0 : index, Op(),
                                      kernel_.name(), result.dtype());
-  if (op_ == kComposition) {
+  if (Op() == kComposition) {
     // Running a part of the chain moves the kernel's result.
     const tf::Tensor kept = result;  // NOLINT(performance-unnecessary-copy-initialization)
     SetTrail(kept, Shared(ThroughComposition(kept)));
   } else if (kind == OpKind::kElementwise) {
     SetTrail(result, Shared(Elementwise(std::move(classes), DimsOf(result), Inputs(),
-                                        ArithmeticOf(op_), new_mark)));
+                                        ArithmeticOf(Op()), new_mark)));
   } else if (kind == OpKind::kOpaque || kind == OpKind::kDataset) {
     SetTrail(result, Shared(Mixed(std::move(classes), {}, new_mark)));
-  } else if (IsASum(op_) || IsAMatMul(op_)) {
+  } else if (IsASum(Op()) || IsAMatMul(Op())) {
     SetTrail(result, Shared(ThroughSums(std::move(classes), result, new_mark)));
-  } else if (TakesMinusInfinityAsAMask(op_) && !Inputs().empty()) {
+  } else if (TakesMinusInfinityAsAMask(Op()) && !Inputs().empty()) {
     SetTrail(result, Shared(Mixed(std::move(classes), {WithoutMasks(Inputs()[0])}, new_mark)));
   } else {
     SetTrail(result, Shared(Mixed(std::move(classes), Inputs(), new_mark)));
@@ -315,7 +332,7 @@ Trail KernelRun::ThroughSums(std::vector<uint8_t> classes, const tf::Tensor& res
   for (size_t i = 0; i < Inputs().size(); ++i) {
     const Trailed& input = inputs_[i];
     const int rank = static_cast<int>(input.dims.size());
-    if (IsASum(op_)) {
+    if (IsASum(Op())) {
       const tf::Tensor axes = Input(1);
       rows = {input};
       for (int64_t n = 0; n < axes.NumElements(); ++n) {
@@ -377,16 +394,20 @@ tf::Tensor KernelRun::Computed(const tf::NodeDef& node) {
 void KernelRun::FinishVariable(int index, const tf::Tensor& value, tf::MemoryType memory) {
   // An update of a few rows must not read a whole table. A NaN that it makes is seen once it is
   // read.
-  const bool is_sparse = Contains(op_, "Scatter") || Contains(op_, "Sparse");
-  if (!HasFloats(value) || (is_sparse && Inputs().empty())) {
+  const bool is_sparse = Contains(Op(), "Scatter") || Contains(Op(), "Sparse");
+  if (!HasFloats(value)) {
+    return;
+  }
+  ForgetBound(value);
+  if (is_sparse && Inputs().empty()) {
     return;
   }
   std::vector<uint8_t> classes = Classes(value, memory);
   TrailPointer trail;
   if (!classes.empty()) {
     // An assignment may take its input's memory, and with it the trail.
-    const bool is_taken = op_ == "AssignVariableOp" && ShareMemory(value, Input(1));
-    const NewMark new_mark = NewMarkOf("made", 0, op_, kernel_.name(), value.dtype());
+    const bool is_taken = Op() == "AssignVariableOp" && ShareMemory(value, Input(1));
+    const NewMark new_mark = NewMarkOf("made", 0, Op(), kernel_.name(), value.dtype());
     const bool has_its_trail = is_taken && !Inputs().empty();
     trail =
         has_its_trail ? Inputs()[0].trail : Shared(Mixed(std::move(classes), Inputs(), new_mark));
@@ -405,7 +426,7 @@ void KernelRun::FinishVariable(int index, const tf::Tensor& value, tf::MemoryTyp
 void KernelRun::FinishCount() {
   Trail count;
   for (const TrailPointer& input : before_) {
-    const bool hands_it_on = input && (op_ == "Equal") != input->labels.empty();
+    const bool hands_it_on = input && (Op() == "Equal") != input->labels.empty();
     const Mark nans = hands_it_on ? input->Summary(true) : Mark();
     if (!nans.sources.empty() &&
         (count.marks.empty() || nans.sources.size() < count.marks[0].sources.size())) {

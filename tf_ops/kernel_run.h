@@ -26,6 +26,10 @@ class KernelRun {
   const std::vector<Trailed>& Inputs();
 
  private:
+  // Most runs never ask, which spares them a miss in the cache.
+  const std::string& Op() const { return kernel_.type_string(); }
+  tf::DataType FirstType() const;
+  bool IsPlainlyFinite(const tf::Tensor& result) const;
   tf::Tensor Input(int index) const;
   tf::Tensor Variable(int index) const;
   std::string ArrayName() const;
@@ -53,8 +57,6 @@ class KernelRun {
 
   const tf::OpKernel& kernel_;
   tf::OpKernelContext* context_;
-  const std::string& op_;
-  bool writes_nothing_;
   std::vector<TrailPointer> before_;  // for each input, or empty while no tensor has a trail
   std::bitset<64> is_shared_;         // for each of the first inputs: then no kernel overwrites it
   tf::Tensor kept_input_;             // so that the kernel does not overwrite it

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <sstream>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "tensorflow/core/framework/op.h"
@@ -94,6 +95,28 @@ bool IsAMatMul(const std::string& op) {
 bool TakesMinusInfinityAsAMask(const std::string& op) {
   static const auto& ops = WordsOf("LogSoftmax Max MaxPool Softmax");
   return ops.count(PlainName(op)) != 0;
+}
+
+Growth GrowthOf(const std::string& op) {
+  static const auto& growths = *[] {
+    auto* const all = new std::unordered_map<std::string, Growth>;
+    const auto add = [&](Growth growth, const char* ops) {
+      for (const std::string& name : WordsOf(ops)) {
+        (*all)[name] = (*all)["_Mkl" + name] = (*all)["_MklNative" + name] = growth;
+      }
+    };
+    add(Growth::kNone,
+        "BroadcastTo Maximum Minimum Neg Pad Relu Relu6 Relu6Grad ReluGrad Slice Tile Transpose");
+    add(Growth::kSum, "Add AddN AddV2 BiasAdd Sub");
+    add(Growth::kProduct, "Mul");
+    add(Growth::kSquaredSum, "Square SquaredDifference");
+    add(Growth::kSumOfProducts,
+        "BatchMatMulV2 Conv2D Conv2DBackpropInput DepthwiseConv2dNative "
+        "DepthwiseConv2dNativeBackpropInput MatMul");
+    return all;
+  }();
+  const auto found = growths.find(op);
+  return found == growths.end() ? Growth::kUnknown : found->second;
 }
 
 int DivisorOf(const std::string& op) {

@@ -30,6 +30,10 @@ bool IsAMatMul(const std::string& op);
 
 bool TakesMinusInfinityAsAMask(const std::string& op);
 
+// How much larger than its inputs an op's result can be, if they are finite.
+enum class Growth : uint8_t { kNone, kSum, kProduct, kSquaredSum, kSumOfProducts, kUnknown };
+Growth GrowthOf(const std::string& op);
+
 // The input at whose zeros the op gives an infinity, or -1.
 int DivisorOf(const std::string& op);
 

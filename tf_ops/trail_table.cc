@@ -2,8 +2,6 @@
 
 #include <pthread.h>
 
-#include <algorithm>
-#include <array>
 #include <atomic>
 #include <map>
 #include <mutex>
@@ -12,6 +10,7 @@
 #include <unordered_map>
 
 #include "tensorflow/core/common_runtime/dma_helper.h"
+#include "tf_ops/virtual_slots.h"
 
 namespace samebits_tf {
 namespace {
@@ -25,19 +24,13 @@ struct Entry {
 
 using SourceKey = std::tuple<const void*, std::string, std::thread::id>;
 
-// An object's pointer to its virtual functions leads to `functions` here.
-struct VirtualTable {
-  void* const* original;
-  std::array<void*, 2> type_information;
-  std::array<void*, 12> functions;  // more than a TensorBuffer has
-};
 constexpr size_t kDeleter = 1;  // the second of the two destructors, which come first
 
 struct Trails {
   std::mutex mutex;
   std::unordered_map<const tf::TensorBuffer*, Entry> by_buffer;
   std::map<std::string, TrailPointer> by_array;
-  std::map<void* const*, VirtualTable> virtual_tables;
+  std::map<void* const*, TableCopy> virtual_tables;
   std::map<SourceKey, Source> recent_sources;
   uint64_t edition = 0;
   uint64_t source_count = 0;
@@ -53,20 +46,15 @@ const int kForkHandlers = pthread_atfork([] { trails.mutex.lock(); }, [] { trail
 
 void Recount() { trail_count = trails.by_buffer.size() + trails.by_array.size(); }
 
-void* const*& FunctionsOf(const tf::TensorBuffer* buffer) {
-  return *reinterpret_cast<void* const**>(const_cast<tf::TensorBuffer*>(buffer));
-}
-
 void ForgetAndDelete(const tf::TensorBuffer* buffer) {
   {
     const Lock lock(trails.mutex);
     trails.by_buffer.erase(buffer);
     Recount();
   }
-  const auto* const ours = reinterpret_cast<const VirtualTable*>(
-      reinterpret_cast<const char*>(FunctionsOf(buffer)) - offsetof(VirtualTable, functions));
-  FunctionsOf(buffer) = ours->original;
-  reinterpret_cast<decltype(&ForgetAndDelete)>(ours->original[kDeleter])(buffer);
+  void* const* const original = TableCopy::Of(buffer)->original;
+  PointTo(buffer, original);
+  reinterpret_cast<decltype(&ForgetAndDelete)>(original[kDeleter])(buffer);
 }
 
 // Gives this one buffer a destructor of ours, so that other values at its address do not get its
@@ -77,14 +65,12 @@ void NoticeTheEndOf(const tf::TensorBuffer* buffer) {
   if (original[kDeleter] == reinterpret_cast<void*>(ForgetAndDelete)) {
     return;
   }
-  VirtualTable& ours = trails.virtual_tables[original];
+  TableCopy& ours = trails.virtual_tables[original];
   if (ours.original == nullptr) {
-    ours.original = original;
-    std::copy_n(original - 2, 2, ours.type_information.begin());
-    std::copy_n(original, ours.functions.size(), ours.functions.begin());
+    ours = TableCopy(original);
     ours.functions[kDeleter] = reinterpret_cast<void*>(ForgetAndDelete);
   }
-  __atomic_store_n(&FunctionsOf(buffer), ours.functions.data(), __ATOMIC_RELEASE);
+  PointTo(buffer, ours.functions.data());
 }
 
 }  // namespace

@@ -1,11 +1,14 @@
-// Taking the place of a virtual function of TensorFlow's, for every object of a class.
+// Taking the place of a virtual function of TensorFlow's, for a class or for one object.
 #ifndef TF_OPS_VIRTUAL_SLOTS_H_
 #define TF_OPS_VIRTUAL_SLOTS_H_
 
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 
@@ -62,6 +65,34 @@ Function* Original(void** slot) {
   }
   return reinterpret_cast<Function*>(function);
 }
+
+inline void* const* FunctionsOf(const void* object) {
+  return __atomic_load_n(static_cast<void* const* const*>(object), __ATOMIC_ACQUIRE);
+}
+
+inline void PointTo(const void* object, void* const* functions) {
+  __atomic_store_n(static_cast<void* const**>(const_cast<void*>(object)), functions,
+                   __ATOMIC_RELEASE);
+}
+
+// A copy of a TensorBuffer's table. An object that uses it points to its `functions`.
+struct TableCopy {
+  TableCopy() = default;
+  explicit TableCopy(void* const* table) : original(table) {
+    std::copy_n(table - type_information.size(), type_information.size(), type_information.begin());
+    std::copy_n(table, functions.size(), functions.begin());
+  }
+
+  // Only an address, unless the object uses a copy.
+  static const TableCopy* Of(const void* object) {
+    const auto* const functions = reinterpret_cast<const char*>(FunctionsOf(object));
+    return reinterpret_cast<const TableCopy*>(functions - offsetof(TableCopy, functions));
+  }
+
+  void* const* original = nullptr;
+  std::array<void*, 2> type_information{};
+  std::array<void*, 12> functions{};  // more than a TensorBuffer has
+};
 
 }  // namespace samebits_tf
 

@@ -1,7 +1,8 @@
-// Finds the NaNs and infinities of a tensor. An audit does that to every result of every op.
+// Finds the NaNs and infinities of a tensor. An audit does that to the results of every op.
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <iterator>
 
 #include "kernels/runtime/parallel_for.h"
 #include "kernels/runtime/samebits.h"
@@ -9,51 +10,51 @@
 namespace samebits::audit {
 namespace {
 
-using NarrowWords = uint64_t __attribute__((vector_size(16)));
-using WideWords = uint64_t __attribute__((vector_size(32)));
+using Narrow16 = int16_t __attribute__((vector_size(16)));
+using Narrow32 = int32_t __attribute__((vector_size(16)));
+using Wide16 = int16_t __attribute__((vector_size(32)));
+using Wide32 = int32_t __attribute__((vector_size(32)));
 
 constexpr uint64_t kPieceBytes = 1 << 18;
-// A result is still in this core's cache, so another thread helps only with a large one.
-constexpr uint64_t kPieceWorth = kPieceBytes / 4;
 
-// Adding 1 to an exponent carries into the sign only if the exponent has all its bits set.
-template <typename Words>
-[[gnu::always_inline]] inline bool AreFinite(const uint8_t* data, uint64_t bytes,
-                                             const SamebitsFloats& floats) {
-  constexpr int kVectorBytes = sizeof(Words);
-  const uint64_t lanes = ~uint64_t{0} / (~uint64_t{0} >> (64 - floats.bits));  // a 1 in each
-  const uint64_t step = lanes << floats.fraction_bits;
-  const uint64_t signs = lanes << (floats.bits - 1);
-  Words carries{};
-  Words words[2];
-  for (; bytes >= sizeof(words); bytes -= sizeof(words), data += sizeof(words)) {
-    std::memcpy(&words[0], data, kVectorBytes);
-    std::memcpy(&words[1], data + kVectorBytes, kVectorBytes);
-    carries |= ((words[0] & ~signs) + step) | ((words[1] & ~signs) + step);
+// The largest of the lanes, of which only the bits of `mask` count.
+template <typename Lanes, typename Lane>
+[[gnu::always_inline]] inline int32_t LargestLane(const uint8_t* data, uint64_t bytes,
+                                                  uint64_t mask) {
+  Lanes masks;
+  for (size_t at = 0; at < sizeof(Lanes); at += sizeof(mask)) {
+    std::memcpy(reinterpret_cast<char*>(&masks) + at, &mask, sizeof(mask));
   }
-  uint64_t last[2 * kVectorBytes / 8] = {};
-  std::copy_n(data, bytes, reinterpret_cast<uint8_t*>(last));
-  uint64_t all = 0;
-  for (int at = 0; at < 2 * kVectorBytes / 8; ++at) {
-    all |= ((last[at] & ~signs) + step) | carries[at / 2];
+  Lanes largest{};
+  std::memcpy(&largest, data + bytes - bytes % sizeof(Lanes), bytes % sizeof(Lanes));
+  largest &= masks;
+  for (; bytes >= sizeof(Lanes); bytes -= sizeof(Lanes), data += sizeof(Lanes)) {
+    Lanes lanes;
+    std::memcpy(&lanes, data, sizeof(Lanes));
+    lanes &= masks;
+    largest = lanes > largest ? lanes : largest;
   }
-  return (all & signs) == 0;
+  Lane all[sizeof(Lanes) / sizeof(Lane)];
+  std::memcpy(all, &largest, sizeof(all));
+  return *std::max_element(std::begin(all), std::end(all));
 }
 
 #ifdef __x86_64__
-[[gnu::target("avx2")]] bool AreFiniteWithAvx2(const uint8_t* data, uint64_t bytes,
-                                               const SamebitsFloats& floats) {
-  return AreFinite<WideWords>(data, bytes, floats);
+[[gnu::target("avx2")]] int32_t LargestWithAvx2(const uint8_t* data, uint64_t bytes, uint64_t mask,
+                                                bool has_16_bits) {
+  return has_16_bits ? LargestLane<Wide16, int16_t>(data, bytes, mask)
+                     : LargestLane<Wide32, int32_t>(data, bytes, mask);
 }
 #endif
 
-bool AreFiniteAtBest(const uint8_t* data, uint64_t bytes, const SamebitsFloats& floats) {
+int32_t Largest(const uint8_t* data, uint64_t bytes, uint64_t mask, bool has_16_bits) {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx2")) {
-    return AreFiniteWithAvx2(data, bytes, floats);
+    return LargestWithAvx2(data, bytes, mask, has_16_bits);
   }
 #endif
-  return AreFinite<NarrowWords>(data, bytes, floats);
+  return has_16_bits ? LargestLane<Narrow16, int16_t>(data, bytes, mask)
+                     : LargestLane<Narrow32, int32_t>(data, bytes, mask);
 }
 
 template <typename Bits>
@@ -75,20 +76,30 @@ void Classify(const SamebitsFloats& floats, uint8_t* classes) {
 }  // namespace
 }  // namespace samebits::audit
 
-int32_t samebits_are_finite(const SamebitsFloats* floats, SamebitsThreads threads) {
+int32_t samebits_largest_exponent(const SamebitsFloats* floats, SamebitsThreads threads) {
   using samebits::audit::kPieceBytes;
   const uint64_t bytes = floats->elements * floats->bits / 8;
-  std::atomic<bool> are_finite{true};
+  const uint64_t ones =
+      ~uint64_t{0} / (~uint64_t{0} >> (64 - floats->bits));  // a 1 in each element
+  const uint64_t exponents = (ones << (floats->bits - 1)) - (ones << floats->fraction_bits);
+  std::atomic<int32_t> largest{0};
   const auto look = [&](uint64_t begin, uint64_t end) {
     const auto* const start = static_cast<const uint8_t*>(floats->data) + begin * kPieceBytes;
     const uint64_t size = std::min(end * kPieceBytes, bytes) - begin * kPieceBytes;
-    if (!samebits::audit::AreFiniteAtBest(start, size, *floats)) {
-      are_finite = false;
+    const int32_t found = samebits::audit::Largest(start, size, exponents, floats->bits == 16);
+    for (int32_t seen = largest; seen < found && !largest.compare_exchange_weak(seen, found);) {
     }
   };
-  samebits::ParallelFor(threads, (bytes + kPieceBytes - 1) / kPieceBytes,
-                        samebits::audit::kPieceWorth, look);
-  return static_cast<int32_t>(are_finite);
+  if (bytes != 0) {
+    samebits::ParallelFor(threads, (bytes + kPieceBytes - 1) / kPieceBytes, kPieceBytes / 2, look);
+  }
+  return largest >> floats->fraction_bits % 32;  // A float64's exponent is in its upper half.
+}
+
+int32_t samebits_are_finite(const SamebitsFloats* floats, SamebitsThreads threads) {
+  const int32_t all_set = (1 << (floats->bits - 1 - floats->fraction_bits)) - 1;
+  return static_cast<int32_t>(floats->elements == 0 ||
+                              samebits_largest_exponent(floats, threads) != all_set);
 }
 
 void samebits_classify(const SamebitsFloats* floats, uint8_t* classes) {

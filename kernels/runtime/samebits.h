@@ -142,6 +142,10 @@ typedef struct SamebitsFloats {
 
 SAMEBITS_API int32_t samebits_are_finite(const SamebitsFloats* floats, SamebitsThreads threads);
 
+/* As it is stored, with its bias. */
+SAMEBITS_API int32_t samebits_largest_exponent(const SamebitsFloats* floats,
+                                               SamebitsThreads threads);
+
 /* Gives each element 0 if it is finite, and else one of these. */
 enum { SAMEBITS_MINUS_INFINITY = 1, SAMEBITS_NAN, SAMEBITS_PLUS_INFINITY };
 SAMEBITS_API void samebits_classify(const SamebitsFloats* floats, uint8_t* classes);

@@ -144,6 +144,32 @@ def test_the_line_is_right_however_tensorflow_rewrites_or_mixes(run, f):
     assert is_marked(beginning(audited(run, lambda x: hidden(f(x)))))
 
 
+@every_way
+@pytest.mark.parametrize(
+    "grow",
+    [
+        lambda h: h + h,
+        lambda h: h * h,
+        lambda h: tf.add_n([h, h, h]),
+        tf.square,
+        lambda h: h @ tf.abs(h),
+        lambda h: tf.math.squared_difference(h, -h),
+    ],
+)
+def test_the_first_overflow_of_a_large_tensor_is_seen(run, grow):
+    """Such a result is not read for as long as its inputs bound it."""
+
+    def f(h):
+        for _ in range(30):
+            h = tf.transpose(grow(h))
+            h = tf.maximum(-h, h)
+        return hidden(h)
+
+    began = beginning(audited(run, f, np.full([64, 64], 2.0**101, "f")))
+    assert (began.made_it, "lambda" in began.code or "grow" in began.code) == (True, True)
+    assert began.op not in ("Transpose", "Maximum", "Neg")
+
+
 def test_each_branch_in_a_loop_has_its_own_line():
     @tf.function
     def f(x):

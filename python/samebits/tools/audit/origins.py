@@ -22,7 +22,8 @@ _BRINGERS = {
 }
 # What Grappler adds to the name of a node that it rewrites.
 _REWRITTEN = re.compile(
-    r"ArithmeticOptimizer/[A-Za-z0-9]+_|ConstantFolding/|/unary_ops_composition$|_recip$|:\d+$"
+    r"ArithmeticOptimizer/(SimplifyAggregation_Mul|[A-Za-z0-9]+(_Leaf_\d+|_Internal_\d+)?)_"
+    r"|ConstantFolding/|/unary_ops_composition$|_recip$|:\d+$"
 )
 _LONGEST_FUSION = 4
 _sources: dict[int, Described] = {}  # by number, for as long as a tensor's trail has them
