@@ -1,6 +1,7 @@
 #include "tf_ops/kernel_run.h"
 
 #include <algorithm>
+#include <cmath>
 #include <future>
 #include <utility>
 
@@ -16,6 +17,9 @@ namespace {
 
 // Grappler puts a chain of ops with one input each into one such node.
 constexpr char kComposition[] = "_UnaryOpsComposition";
+
+// The square of a larger number overflows float32.
+constexpr float kHuge = 1e19F;
 
 bool HasFloats(const tf::Tensor& tensor) {
   return IsFloat(tensor.dtype()) && tensor.IsInitialized() && tensor.NumElements() != 0;
@@ -52,7 +56,7 @@ KernelRun::KernelRun(const tf::OpKernel& kernel, tf::OpKernelContext* context)
   } else if (FirstType() == tf::DT_HALF && DivisorOf(Op()) >= 0) {
     kept_input_ = context->input(DivisorOf(Op()));
   }
-  for (int index = 0; index < std::min<int>(context->num_inputs(), is_shared_.size()); ++index) {
+  for (int index = 0; index < std::min(context->num_inputs(), int{kFirstInputs}); ++index) {
     if (context->has_input(index) && !context->input_is_ref(index)) {
       const tf::TensorBuffer* const buffer = tf::DMAHelper::buffer(&context->input(index));
       is_shared_[index] = buffer != nullptr && !buffer->RefCountIsOne();
@@ -128,7 +132,7 @@ const std::vector<Trailed>& KernelRun::Inputs() {
   for (int index = 0; !has_inputs_ && index < context_->num_inputs(); ++index) {
     const tf::Tensor input = Input(index);
     // An input that this kernel may have overwritten came from a kernel, so we have looked at it.
-    const bool is_shared = static_cast<size_t>(index) < is_shared_.size() && is_shared_[index];
+    const bool is_shared = index < kFirstInputs && is_shared_[index];
     const bool is_updated = tf::IsRefType(kernel_.input_type(index));
     const bool is_unknown = !before_[index] && !is_updated && (is_shared || !IsAnOutput(input));
     const TrailPointer trail = is_unknown ? ExamineInput(index) : before_[index];
@@ -320,8 +324,32 @@ void KernelRun::Follow(const tf::Tensor& result, int index, std::vector<uint8_t>
   } else if (TakesMinusInfinityAsAMask(Op()) && !Inputs().empty()) {
     SetTrail(result, Shared(Mixed(std::move(classes), {WithoutMasks(Inputs()[0])}, new_mark)));
   } else {
-    SetTrail(result, Shared(Mixed(std::move(classes), Inputs(), new_mark)));
+    Trail trail = Mixed(std::move(classes), Inputs(), new_mark);
+    if (computes && !trail.begins_here && HasHugeInputs()) {
+      for (Mark& mark : trail.marks) {
+        mark.Add(new_mark(mark.IsNan()));
+      }
+    }
+    SetTrail(result, Shared(std::move(trail)));
   }
+}
+
+// Whether it may have overflowed by itself, beside the infinities that it was given. Once a NaN has
+// arrived, that is explanation enough.
+bool KernelRun::HasHugeInputs() {
+  const auto has_nans = [](const Trailed& input) {
+    return !input.trail->Summary(true).sources.empty();
+  };
+  const auto is_huge = [](float value) { return std::isfinite(value) && std::abs(value) > kHuge; };
+  for (int index = 0; index < context_->num_inputs(); ++index) {
+    const tf::Tensor input = OnHost(Input(index), context_->input_memory_type(index));
+    const auto* const values = static_cast<const float*>(FloatsOf(input).data);
+    if (input.dtype() == tf::DT_FLOAT && std::none_of(inputs_.begin(), inputs_.end(), has_nans) &&
+        std::any_of(values, values + input.NumElements(), is_huge)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 // Each element of the result depends only on a row of each input.
@@ -408,9 +436,11 @@ void KernelRun::FinishVariable(int index, const tf::Tensor& value, tf::MemoryTyp
     // An assignment may take its input's memory, and with it the trail.
     const bool is_taken = Op() == "AssignVariableOp" && ShareMemory(value, Input(1));
     const NewMark new_mark = NewMarkOf("made", 0, Op(), kernel_.name(), value.dtype());
-    const bool has_its_trail = is_taken && !Inputs().empty();
-    trail =
-        has_its_trail ? Inputs()[0].trail : Shared(Mixed(std::move(classes), Inputs(), new_mark));
+    if (is_taken && !Inputs().empty()) {
+      trail = Inputs()[0].trail;
+    } else {
+      trail = Shared(Mixed(classes, Inputs(), new_mark));
+    }
     if (!trail->Summary(true).is_given || !trail->Summary(false).is_given) {
       samebits_audit_variable_is_not_finite();
     }

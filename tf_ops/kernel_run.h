@@ -43,6 +43,7 @@ class KernelRun {
   // Empty if the tensor is finite.
   std::vector<uint8_t> Classes(const tf::Tensor& tensor, tf::MemoryType memory) const;
   TrailPointer ExamineInput(int index);
+  bool HasHugeInputs();
   bool Overflows(const std::string& op, bool is_nan) const;
   NewMark NewMarkOf(const char* how, int index, const std::string& op, const std::string& node,
                     tf::DataType type) const;
@@ -58,8 +59,10 @@ class KernelRun {
   const tf::OpKernel& kernel_;
   tf::OpKernelContext* context_;
   std::vector<TrailPointer> before_;  // for each input, or empty while no tensor has a trail
-  std::bitset<64> is_shared_;         // for each of the first inputs: then no kernel overwrites it
-  tf::Tensor kept_input_;             // so that the kernel does not overwrite it
+  static constexpr int kFirstInputs = 64;
+  std::bitset<kFirstInputs>
+      is_shared_;          // for each of the first inputs: then no kernel overwrites it
+  tf::Tensor kept_input_;  // so that the kernel does not overwrite it
   std::vector<Trailed> inputs_;
   std::vector<int> places_;  // of those among all inputs
   bool has_inputs_ = false;

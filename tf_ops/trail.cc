@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <numeric>
 #include <tuple>
 #include <utility>
 
@@ -159,8 +158,10 @@ Trail Mixed(std::vector<uint8_t> classes, const std::vector<Trailed>& inputs,
 }
 
 Trailed Summed(const Trailed& input, size_t axis) {
-  const auto inner = std::accumulate(input.dims.begin() + axis + 1, input.dims.end(), size_t{1},
-                                     std::multiplies<>());
+  size_t inner = 1;
+  for (size_t later = axis + 1; later < input.dims.size(); ++later) {
+    inner *= input.dims[later];
+  }
   const size_t length = input.dims[axis];
   const std::vector<uint8_t>& labels = input.trail->labels;
   Trail sums{input.trail->marks, std::vector<uint8_t>(labels.size() / length), false};

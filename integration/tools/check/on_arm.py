@@ -13,7 +13,9 @@ def main() -> None:
     # Arm flushes a product before it rounds, so TensorFlow gives zero just below 2^-126. x86-64
     # departs nowhere, so this also proves where the references were computed.
     departing = [(r["op"], r["dtype"], r["semantics"]) for r in report["rows"] if r["departures"]]
-    assert departing == [("MulNoNan", "float32", "tensorflow")], departing
+    assert departing == [("MulNoNan", "float32", rules) for rules in ("tensorflow", "xla")], (
+        departing
+    )
 
 
 if __name__ == "__main__":

@@ -64,6 +64,7 @@ _places: weakref.WeakKeyDictionary[Any, dict[str, Place]] = weakref.WeakKeyDicti
 _layers: weakref.WeakKeyDictionary[Any, Place] = weakref.WeakKeyDictionary()
 _layer_classes: list[type] = []
 _running: list[Any] = []  # the graphs that Python is waiting for
+_callers: dict[Any, int] = {}  # the thread that runs each of those
 threads_in_an_eager_op: set[int] = set()
 
 
@@ -88,6 +89,7 @@ def watch_graphs(catch_up: Callable[[], None]) -> None:
                 catch_up()
             graph = graph_of(self)
             _running.append(graph)
+            _callers[graph] = threading.get_ident()
             try:
                 return original(self, *arguments, **options)
             finally:
@@ -95,6 +97,7 @@ def watch_graphs(catch_up: Callable[[], None]) -> None:
                     catch_up()
                 finally:
                     _running.remove(graph)
+                    _callers.pop(graph, None)
 
         return run
 
@@ -163,6 +166,14 @@ def _add_earlier_graphs() -> None:
 def of_eager_call(op: str) -> EagerCall:
     """Of the op that this thread has just run."""
     return EagerCall(op, _place_of(sys._getframe(), in_a_graph=False))
+
+
+def of_the_call(graph: Any) -> Place:
+    """The line that has called this function, or the only one that is running."""
+    callers = dict(_callers)
+    threads = {callers[graph]} if graph in callers else set(callers.values())
+    frame = sys._current_frames().get(threads.pop()) if len(threads) == 1 else None
+    return _place_of(frame, in_a_graph=False) if frame else Place()
 
 
 def is_captured(op: Any) -> bool:

@@ -198,6 +198,31 @@ def test_an_optimizers_slots_are_no_source():
     assert is_marked(beginning(audit.report))
 
 
+def twin_logarithms(x):
+    floored = tf.maximum(tf.math.log(tf.abs(x - 4)), -5.0)
+    return floored + tf.math.log(tf.abs(x - 4))  # here
+
+
+def overflow_beside_a_mask(x):
+    rows = tf.stack([tf.math.log(x * 0), x * 0 + 1e30])
+    return tf.maximum(tf.math.cumprod(rows, 1)[:, ::2], 0.0)  # here
+
+
+@every_way
+@pytest.mark.parametrize("f", [twin_logarithms, overflow_beside_a_mask])
+def test_what_may_be_innocent_is_never_named_alone(run, f):
+    began = beginning(audited(run, lambda x: hidden(f(x))))
+    assert any(map(is_marked, began.one_of or [began]))
+
+
+def test_an_argument_has_the_line_of_the_call_that_brought_it():
+    step = tf.function(lambda y: hidden(2 * y))
+    with samebits.auditing() as audit:
+        step(tf.constant([1.0, 2]))
+        step(tf.constant([1.0, NAN]))  # here
+    assert is_marked(beginning(audit.report))
+
+
 @every_way
 def test_sources_that_meet_are_listed_and_get_no_advice(run):
     def f(x):
@@ -256,6 +281,7 @@ def test_it_is_followed_through_a_variable_into_a_later_step():
     assert is_marked(beginning(audit.report))
     first = audit.report.nans[0]
     assert (first.reached, is_marked(first.fed_by)) == ("variable", True)
+    assert "The same NaN reached a variable." in repr(audit)
 
 
 def test_a_dataset_and_a_variable_bring_it_in():

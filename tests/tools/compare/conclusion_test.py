@@ -100,8 +100,11 @@ def test_an_output_that_varies_is_named_and_hides_no_steady_word(tmp_path, cause
     assert (report.status, "standard output" in repr(report)) == (status, True)
 
 
-def test_another_order_of_lines_is_neither_the_same_nor_proof(tmp_path):
-    runs = ({"output": text, "causes": [SIGN_OF_ZERO]} for text in ("a\nb\n", "b\na\n"))
+@pytest.mark.parametrize(
+    "texts", [("a\nb\n", "b\na\n"), ("-0,5", "0,5"), ("-000.0", "0000.0"), ("g-0.0", "g0.0")]
+)
+def test_a_text_that_is_open_to_doubt_is_neither_the_same_nor_proof(tmp_path, texts):
+    runs = ({"output": text, "causes": [SIGN_OF_ZERO]} for text in texts)
     assert concluded(tmp_path, *runs).status == 2
 
 

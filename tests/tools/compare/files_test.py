@@ -131,6 +131,18 @@ def test_the_latest_checkpoint_is_still_the_latest_by_its_ctime(runs):
         assert now[0] < now[1] or changed[a] == changed[b]
 
 
+@pytest.mark.parametrize(
+    "step", ["mv log log.1", "rm log", "chmod 600 log", "echo >log", "ln log b"]
+)
+def test_a_log_keeps_the_first_runs_lines_whatever_a_later_run_does_to_it(runs, step):
+    (runs.work / "log").write_text("old\n")
+    runs("echo 1 >>log")
+    left = state(runs.work)
+    runs(f"echo 2 >>log; {step}")
+    runs.close()
+    assert state(runs.work) == left
+
+
 def test_what_others_write_meanwhile_is_kept(runs):
     def colleague():
         with open(runs.work / "results", "a") as file:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any, Dict
 
-from samebits.tf import lines
+from samebits.tf import graphs, lines
 from samebits.tools.audit import parts
 
 Described = Dict[str, Any]  # an Origin, as an audit's JSON has it
@@ -26,7 +26,7 @@ _REWRITTEN = re.compile(
     r"|ConstantFolding/|/unary_ops_composition$|_recip$|:\d+$"
 )
 _LONGEST_FUSION = 4
-_sources: dict[int, Described] = {}  # by number, for as long as a tensor's trail has them
+_sources: dict[int, list[Described]] = {}  # by number, for as long as a tensor's trail has them
 
 
 def described(place: lines.Place) -> Described:
@@ -43,10 +43,10 @@ def add_source(number: int, op: str, node: str, detail: Any, eager: lines.EagerC
         is_an_input = seen == "input" or op == "_Arg"
         op = eager.op
         how = parts.INPUT if is_an_input else parts.MADE if seen == "made" else _how_given(op)
-        name, place = op, eager.place
+        found = [(op, op, how, eager.place)]
     else:
-        name, op, how, place = _in_a_graph(seen, index, is_nan, op, node)
-    _sources[number] = _origin(name, op, how, place, is_overflow=is_overflow)
+        found = _in_a_graph(seen, index, is_nan, op, node)
+    _sources[number] = [_origin(*one, is_overflow=is_overflow) for one in found]
 
 
 def forget_source(number: int) -> None:
@@ -56,9 +56,10 @@ def forget_source(number: int) -> None:
 def of_trail(detail: Any) -> Described | None:
     """Sources at one place count as one, as do those of a node in several steps."""
     numbers, has_more = detail
-    known = [_sources[number] for number in numbers if number in _sources]
+    known = [one for number in numbers for one in _sources.get(number, ())]
+    has_more = has_more or not _sources.keys() >= set(numbers)
     places = {(one["gradient_of"] or one["op"], str(one["source"] or one["name"])) for one in known}
-    if not known or (len(places) == 1 and len(known) == len(numbers) and not has_more):
+    if not known or (len(places) == 1 and not has_more):
         return known[0] if known else None
     distinct = list({(one["name"], str(one["source"])): one for one in known}.values())
     is_overflow = all(one["is_overflow"] for one in known)
@@ -87,7 +88,7 @@ def _how_given(op: str) -> str:
 
 def _in_a_graph(
     seen: str, index: int, is_nan: bool, op: str, name: str
-) -> tuple[str, str, str, lines.Place]:
+) -> list[tuple[str, str, str, lines.Place]]:
     is_composed = name.endswith("/unary_ops_composition") and seen == "made"
     fed = re.fullmatch(r"_arg_(.*)_\d+_\d+", name)
     name = fed.group(1) if fed else _REWRITTEN.sub("", name)
@@ -100,7 +101,7 @@ def _in_a_graph(
         node = _past_identities(node)
     if node is None:
         how = parts.MADE if seen == "made" else parts.ARGUMENT if op == "_Arg" else _how_given(op)
-        return name, op, parts.LOST if seen == "input" else how, lines.Place()
+        return [(name, op, parts.LOST if seen == "input" else how, lines.Place())]
     node = _rewritten_into(op, node, is_nan) if seen == "made" and op != node.type else node
     op = node.type
     if seen == "made" or fed:
@@ -111,7 +112,10 @@ def _in_a_graph(
         how = parts.CONSTANT
     else:
         how = _how_given(op)
-    return node.name, op, how, lines.of_node(node)
+    if how == parts.ARGUMENT:
+        return [(node.name, op, how, lines.of_the_call(node.graph))]
+    nodes = graphs.with_twins(node) if how == parts.MADE else [node]
+    return [(one.name, op, how, lines.of_node(one)) for one in nodes]
 
 
 def _is_of_a_dataset(node: Any) -> bool:

@@ -14,7 +14,7 @@ _BEGINNINGS = {
     parts.DATASET: "came in with a dataset's element",
     parts.VARIABLE: "came in with a variable's value",
     parts.CONSTANT: "came in with a constant",
-    parts.INPUT: "came in with a value given to {op}",
+    parts.INPUT: "came in with a value given to {what}",
     parts.LOST: "can be followed back only as far as {what}",
     "": "came from {what}",
 }
@@ -53,7 +53,7 @@ def of_beginning(subject: str, one: Beginning, full: bool) -> list[str]:
         lines = [line for each in shown for line in of_beginning("      one", each, full)]
         return [f"{subject} can be followed back only to where several meet:", *lines, *more]
     name = one.name if full else screen.shortened(one.name, 40)
-    words = _BEGINNINGS[one.how].format(what=one.what, op=one.gradient_of or one.op, name=name)
+    words = _BEGINNINGS[one.how].format(what=one.what, name=name)
     is_named = one.name == one.op or one.how in (parts.ARGUMENT, parts.FEED)
     where = at(one) or ("" if is_named else f" in node {one.name}")
     return with_code(f"{subject} {words}{where and ','}{where}", one, full)

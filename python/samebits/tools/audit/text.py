@@ -158,6 +158,7 @@ def _of_nans(audit: Findings, full: bool) -> list[str]:
     """Those whose beginning is not that of a finding. One that reached a variable comes first."""
     began = (beginning_of(one) for node in audit.without_overflows().nodes for one in node.findings)
     told = {one.place for one in began if one} if gate.failing(audit, audit.fail_on) else set()
+    taken = any(one.reached == "variable" and one.fed_by.place in told for one in audit.nans)
     lines: list[str] = []
     for one in sorted(
         audit.nans, key=lambda one: (one.reached != "variable", one.fed_by.is_overflow)
@@ -165,7 +166,7 @@ def _of_nans(audit: Findings, full: bool) -> list[str]:
         if one.fed_by.place not in told and (full or not lines):
             told.add(one.fed_by.place)
             lines += places.of_beginning(f"A NaN reached a {one.reached}. It", one.fed_by, full)
-    return lines
+    return ["The same NaN reached a variable."] * taken + lines
 
 
 def _of_our_ops(audit: Findings, full: bool, groups: int) -> list[str]:

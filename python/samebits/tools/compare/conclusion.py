@@ -138,6 +138,4 @@ def _difference(a: Outcome, b: Outcome, name: str) -> OutputDifference | None:
         doubt = "" if are_arrays else "in a format where we cannot tell if only signs of zero do"
         return OutputDifference(name, doubt=doubt)
     line = text.first_difference(ours, theirs)
-    # Threads that print have so few orders that the control may repeat one by chance.
-    doubt = "in the order of its lines" if text.differ_only_in_order(ours, theirs) else ""
-    return OutputDifference(name, line, doubt) if line else None
+    return OutputDifference(name, line, text.doubt_about(ours, theirs)) if line else None

@@ -15,7 +15,7 @@ from samebits.base import files
 from samebits.base.errors import SamebitsError
 from samebits.native.run_folder import RunFolder
 from samebits.tools.compare import text, variables
-from samebits.tools.compare.watch import Changed, Unseen
+from samebits.tools.compare.watch import Changed, Unseen, is_compiled
 
 # More than this is compared only as bytes.
 MAX_TEXT_BYTES, _MAX_ARRAY_BYTES = 32 << 20, 512 << 20
@@ -45,7 +45,7 @@ def keep_files(folder: RunFolder, changes: list[Changed]) -> None:
     names: list[str] = []
     numbers: collections.Counter[str] = collections.Counter()
     for path, was_there, source, start in changes:
-        if "/__pycache__" in path:
+        if is_compiled(path):
             continue
         if os.path.islink(path):
             names.append(f"{path} -> {os.readlink(path)}")

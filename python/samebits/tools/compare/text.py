@@ -10,8 +10,10 @@ from dataclasses import dataclass
 _LINE_SHOWN = 200
 _ESCAPE = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]|\x08")
 _SIGN_OF_ZERO = re.compile(
-    rb"(?:(?<![A-Za-z0-9.])[-+]?|[-+](?=[0.e+]+j))(?=0(?:\.0*)?(?:[eE][-+]?0+)?(?!\.?\d|x))"
+    rb"(?:(?<![A-Za-z0-9.])[-+]?|[-+](?=[0.e+]+j))(?!0,\d)(?=0(?:\.0*)?(?:[eE][-+]?0+)?(?!\.?\d|x))"
 )
+# As in "-0,5", "-000.0" or "step-0".
+_LIKE_A_ZERO = re.compile(rb"(?<![\d.])[-+]?0+(?!\.?0*[1-9]|x)")
 # What libraries write by themselves, from a clock or an address that we cannot make repeat.
 _LOGGED = rb"(?:\d{4}-\d\d-\d\d [\d:]{8}\.\d{6}: [IWE]|[IWE]\d{4} [\d:]{8,16}\.\d{6} +\d+) [\w/.-]*"
 _STAMPS = re.compile(
@@ -61,8 +63,14 @@ def first_difference(a: bytes, b: bytes) -> LineDifference | None:
     )
 
 
-def differ_only_in_order(a: bytes, b: bytes) -> bool:
-    return sorted(a.splitlines()) == sorted(b.splitlines())
+def doubt_about(a: bytes, b: bytes) -> str:
+    """Why two texts that differ may have the same results, if there is a reason."""
+    # Threads that print have so few orders that the control may repeat one by chance.
+    if sorted(a.splitlines(True)) == sorted(b.splitlines(True)):
+        return "in the order of its lines"
+    ours, theirs = (_words(_LIKE_A_ZERO.sub(b"0", one)) for one in (a, b))
+    is_like_a_zero = ours == theirs and _LIKE_A_ZERO.findall(a) != _LIKE_A_ZERO.findall(b)
+    return "in what may be the sign of a zero" if is_like_a_zero else ""
 
 
 def departs_where_two_agree(text: bytes, one: bytes, other: bytes) -> bool:

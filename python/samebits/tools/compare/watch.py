@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import os
+import re
 import shutil
 import socket
 import struct
@@ -52,6 +53,8 @@ class Watch:
         # Our own are the runs' folders, and the glue, which a program builds at its first use.
         runs, built = os.path.dirname(os.path.realpath(folder)), os.path.realpath(cache.root())
         self._ignored = (f"{runs}/", f"{built}/glue-", "/proc/", "/sys/")
+        # What a later run appends goes to a stand-in, so its journal must keep the whole file.
+        self._appended = journal.appended if journal is first else {}
         self._stand_ins: dict[str, str] = {}
         self._processes: set[psutil.Process] = set()
         self._starts: collections.Counter[str] = collections.Counter()
@@ -75,7 +78,7 @@ class Watch:
         self._thread.join()
         for port in sorted(self._servers.keys() - self._own_ports):
             self._unseen(f"connects to {self._servers[port]}, port {port}", is_a_connection=True)
-        grown = self._journal.appended.items()
+        grown = self._appended.items()
         found = {p: Changed(p, True, self._stand_ins.get(p, p), was.st_size) for p, was in grown}
         found.update((p, Changed(p, bool(was), p, 0)) for p, was in self._journal.before.items())
         return list(found.values())
@@ -127,11 +130,8 @@ class Watch:
 
     def _before_a_change(self, kind: str, first: str, second: str) -> str:
         journal = self._journal
-        path = (
-            os.path.realpath(first)
-            if kind in ("read", "write", "append")
-            else _without_links(first)
-        )
+        follows_links = kind in ("read", "write", "append")
+        path = os.path.realpath(first) if follows_links else _without_links(first)
         if kind == "read":
             is_shared = path in self._first.appended and not (
                 path in self._first.before or path in journal.before
@@ -152,7 +152,7 @@ class Watch:
         elif kind != "append" or not os.path.isfile(path) or path in self._first.before:
             journal.note(path)
         elif path not in journal.before:
-            journal.appended.setdefault(path, self._first.appended.get(path) or os.stat(path))
+            self._appended.setdefault(path, self._first.appended.get(path) or os.stat(path))
             return "+" + ("" if journal is self._first else self._stand_in(path))
         return "+"
 
@@ -167,9 +167,9 @@ class Watch:
 
     def _is_ignored(self, path: str) -> bool:
         # Other programs share Python's caches, unless one is in a folder that this run has made.
-        package, is_cached, _ = path.partition("/__pycache__")
+        package, is_cached = os.path.dirname(path).partition("/__pycache__")[0], is_compiled(path)
         is_a_device = path.startswith("/dev/") and not path.startswith("/dev/shm/")
-        is_shared = bool(is_cached) and self._journal.before.get(package, True) is not None
+        is_shared = is_cached and self._journal.before.get(package, True) is not None
         return not path or path.startswith(self._ignored) or is_a_device or is_shared
 
     def _unseen(self, what: str, is_a_connection: bool = False) -> str:
@@ -182,6 +182,11 @@ class Watch:
         if self._journal is not self._first:
             events.append(self._folder, messages.Message(messages.STOP, reason))
         return "-"
+
+
+def is_compiled(path: str) -> bool:
+    """Whether it is Python's cache of a module, or the folder of those."""
+    return bool(re.search(r"/__pycache__(/[^/]*\.pyc(\.\d+)?)?$", path))
 
 
 def _without_links(path: str) -> str:
