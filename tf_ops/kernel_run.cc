@@ -18,8 +18,17 @@ namespace {
 // Grappler puts a chain of ops with one input each into one such node.
 constexpr char kComposition[] = "_UnaryOpsComposition";
 
-// The square of a larger number overflows float32.
-constexpr float kHuge = 1e19F;
+// The square of a larger float32 overflows, and the difference of two larger float16s may.
+constexpr float kHugeFloat = 1e19F;
+constexpr float kHugeHalf = 3e4F;
+
+template <typename T>
+bool HasMoreThan(const tf::Tensor& tensor, float limit) {
+  const auto* const values = static_cast<const T*>(FloatsOf(tensor).data);
+  return std::any_of(values, values + tensor.NumElements(), [&](T value) {
+    return std::isfinite(static_cast<float>(value)) && std::abs(static_cast<float>(value)) > limit;
+  });
+}
 
 bool HasFloats(const tf::Tensor& tensor) {
   return IsFloat(tensor.dtype()) && tensor.IsInitialized() && tensor.NumElements() != 0;
@@ -321,11 +330,13 @@ void KernelRun::Follow(const tf::Tensor& result, int index, std::vector<uint8_t>
     SetTrail(result, Shared(Mixed(std::move(classes), {}, new_mark)));
   } else if (IsASum(Op()) || IsAMatMul(Op())) {
     SetTrail(result, Shared(ThroughSums(std::move(classes), result, new_mark)));
-  } else if (TakesMinusInfinityAsAMask(Op()) && !Inputs().empty()) {
-    SetTrail(result, Shared(Mixed(std::move(classes), {WithoutMasks(Inputs()[0])}, new_mark)));
   } else {
-    Trail trail = Mixed(std::move(classes), Inputs(), new_mark);
-    if (computes && !trail.begins_here && HasHugeInputs()) {
+    const bool has_masks = TakesMinusInfinityAsAMask(Op()) && !Inputs().empty();
+    Trail trail =
+        Mixed(std::move(classes),
+              has_masks ? std::vector<Trailed>{WithoutMasks(Inputs()[0])} : Inputs(), new_mark);
+    // It may have made some by itself, beside those that it was given.
+    if (computes && !trail.begins_here && (!CanOnlyOverflow(Op()) || HasHugeInputs())) {
       for (Mark& mark : trail.marks) {
         mark.Add(new_mark(mark.IsNan()));
       }
@@ -334,18 +345,19 @@ void KernelRun::Follow(const tf::Tensor& result, int index, std::vector<uint8_t>
   }
 }
 
-// Whether it may have overflowed by itself, beside the infinities that it was given. Once a NaN has
-// arrived, that is explanation enough.
+// Once a NaN has arrived, that is explanation enough.
 bool KernelRun::HasHugeInputs() {
   const auto has_nans = [](const Trailed& input) {
     return !input.trail->Summary(true).sources.empty();
   };
-  const auto is_huge = [](float value) { return std::isfinite(value) && std::abs(value) > kHuge; };
+  if (std::any_of(inputs_.begin(), inputs_.end(), has_nans)) {
+    return false;
+  }
   for (int index = 0; index < context_->num_inputs(); ++index) {
     const tf::Tensor input = OnHost(Input(index), context_->input_memory_type(index));
-    const auto* const values = static_cast<const float*>(FloatsOf(input).data);
-    if (input.dtype() == tf::DT_FLOAT && std::none_of(inputs_.begin(), inputs_.end(), has_nans) &&
-        std::any_of(values, values + input.NumElements(), is_huge)) {
+    if (input.dtype() == tf::DT_FLOAT
+            ? HasMoreThan<float>(input, kHugeFloat)
+            : input.dtype() == tf::DT_HALF && HasMoreThan<Eigen::half>(input, kHugeHalf)) {
       return true;
     }
   }

@@ -84,6 +84,15 @@ Arithmetic ArithmeticOf(const std::string& op) {
                                            : Arithmetic::kOther;
 }
 
+bool CanOnlyOverflow(const std::string& op) {
+  static const auto& parts_of_names = WordsOf(
+      "Band BatchNorm BiasAdd Concat Conv Crop Cumprod Cumsum Diag Einsum EnsureShape Fill Gather "
+      "L2Loss MatMul Max Min Pack Pad Partition Pool Resize Reverse Roll Scatter Segment Slice "
+      "Softmax Space Split Stitch Tile TopK Transpose Unpack");
+  return std::any_of(parts_of_names.begin(), parts_of_names.end(),
+                     [&](const std::string& part) { return op.find(part) != std::string::npos; });
+}
+
 bool IsASum(const std::string& op) { return op == "Sum" || op == "Mean" || op == "Prod"; }
 
 bool IsAMatMul(const std::string& op) {

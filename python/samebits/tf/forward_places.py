@@ -6,14 +6,24 @@ place is kept on those tensors, and goes when they do.
 
 from __future__ import annotations
 
+import collections
 from typing import Any
 
 _AS_OUTPUT, _AS_INPUT = "_samebits_made_at", "_samebits_used_at"
+# TensorFlow reads a variable into a tensor that we never see, just before it numbers the result.
+_by_unseen_input: collections.OrderedDict[tuple[str, int], Any] = collections.OrderedDict()
+_MOST_UNSEEN, _MOST_INPUTS = 30_000, 3
 
 
 def note(op: str, arguments: Any, results: Any, place: Any) -> None:
-    for tensor in _tensors(results if isinstance(results, list) else [results]):
+    outputs = _tensors([results])
+    for tensor in outputs:
         setattr(tensor, _AS_OUTPUT, (op, place))
+    if outputs and any(hasattr(type(one), "read_value") for one in arguments):
+        for number in range(outputs[0]._id - _MOST_INPUTS, outputs[0]._id):
+            _by_unseen_input.setdefault((op, number), place)
+        while len(_by_unseen_input) > _MOST_UNSEEN:
+            _by_unseen_input.popitem(last=False)
     inputs = _tensors(arguments)
     if inputs:
         # The newest input holds it, so that a tensor which outlives the step collects nothing.
@@ -34,6 +44,8 @@ def of(forward: Any) -> Any:
     # An op's other inputs may be numbers or variables, which TensorFlow turns into tensors unseen.
     most = max((count for count, _ in fitting), default=0)
     places = {place for count, at in fitting if count == most for place in at}
+    if not fitting:
+        places = {_by_unseen_input.get((forward.type, number)) for number in numbers} - {None}
     return places.pop() if len(places) == 1 else None
 
 

@@ -118,8 +118,9 @@ def product_of_rows(x):
 
 
 def dense_layer(x):
-    product = tf.matmul([tf.abs(x) * 5e37], tf.fill([3, 8], 9.0))  # here
-    return tf.nn.relu(tf.nn.bias_add(product, tf.ones(8)))
+    rows, weights = [tf.abs(x) * 5e37], tf.fill([3, 8], 9.0)
+    product = tf.nn.bias_add(tf.matmul(rows, weights), tf.ones(8))  # here
+    return tf.nn.relu(product)
 
 
 def exp_less_one(x):
@@ -129,7 +130,7 @@ def exp_less_one(x):
 
 def over_a_root(x):
     root = tf.sqrt(tf.abs(x - 4))
-    return x / root  # here
+    return x / (root + 0.0)  # here
 
 
 def filled(x):
@@ -208,11 +209,38 @@ def overflow_beside_a_mask(x):
     return tf.maximum(tf.math.cumprod(rows, 1)[:, ::2], 0.0)  # here
 
 
+def twin_masks(x):
+    some = tf.nn.softmax(tf.compat.v2.where(x > 0, x, -np.inf))
+    return some + tf.nn.softmax(tf.compat.v2.where(x > 5, x, -np.inf))  # here
+
+
+def overflow_in_a_bias(x):
+    product = tf.matmul([tf.abs(x) * 1e37], tf.fill([3, 8], 4.0))
+    return tf.nn.bias_add(product, tf.fill([8], 3e38))  # here
+
+
+def op_with_a_domain(x):
+    sizes = tf.math.log(tf.abs(x - 4) / 6)
+    return tf.math.betainc(sizes, tf.ones(3), tf.ones(3) / 2)[1:]  # here
+
+
 @every_way
-@pytest.mark.parametrize("f", [twin_logarithms, overflow_beside_a_mask])
+@pytest.mark.parametrize(
+    "f", [twin_logarithms, overflow_beside_a_mask, twin_masks, overflow_in_a_bias, op_with_a_domain]
+)
 def test_what_may_be_innocent_is_never_named_alone(run, f):
     began = beginning(audited(run, lambda x: hidden(f(x))))
     assert any(map(is_marked, began.one_of or [began]))
+
+
+def test_an_eager_op_on_a_variable_has_its_line():
+    w = tf.Variable(X + 1)
+    with samebits.auditing() as audit:
+        with tf.GradientTape() as tape:
+            logarithm = tf.math.log(w)  # here
+            loss = tf.compat.v2.where(w > 0, logarithm, tf.math.log(w + 9))
+        hidden(tape.gradient(loss, w))
+    assert is_marked(beginning(audit.report))
 
 
 def test_an_argument_has_the_line_of_the_call_that_brought_it():

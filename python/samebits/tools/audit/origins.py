@@ -102,7 +102,8 @@ def _in_a_graph(
     if node is None:
         how = parts.MADE if seen == "made" else parts.ARGUMENT if op == "_Arg" else _how_given(op)
         return [(name, op, parts.LOST if seen == "input" else how, lines.Place())]
-    node = _rewritten_into(op, node, is_nan) if seen == "made" and op != node.type else node
+    is_rewritten = seen == "made" and op != node.type
+    node, *fused = _rewritten_into(op, node, is_nan) if is_rewritten else [node]
     op = node.type
     if seen == "made" or fed:
         how = parts.FEED if fed else parts.MADE
@@ -114,8 +115,9 @@ def _in_a_graph(
         how = _how_given(op)
     if how == parts.ARGUMENT:
         return [(node.name, op, how, lines.of_the_call(node.graph))]
-    nodes = graphs.with_twins(node) if how == parts.MADE else [node]
-    return [(one.name, op, how, lines.of_node(one)) for one in nodes]
+    twins = graphs.with_twins(node) if how in (parts.MADE, parts.CONSTANT) else [node]
+    by_place = {lines.of_node(one): one for one in [*twins, *fused][::-1]}
+    return [(one.name, one.type, how, place) for place, one in by_place.items()][::-1]
 
 
 def _is_of_a_dataset(node: Any) -> bool:
@@ -124,17 +126,20 @@ def _is_of_a_dataset(node: Any) -> bool:
     return node.type == "Placeholder" and getattr(node.graph, "name", "").startswith("Dataset_")
 
 
-def _rewritten_into(kernel: str, node: Any, is_nan: bool) -> Any:
-    """Grappler puts several nodes into one, with the name of one of them. Which of them made it?"""
+def _rewritten_into(kernel: str, node: Any, is_nan: bool) -> list[Any]:
+    """Grappler puts several nodes into one, with the name of one of them. Which may have made it?"""
     if (kernel, node.type) == ("Rsqrt", "Sqrt") and not is_nan:  # x / sqrt(0)
-        return next((one for one in node.outputs[0].consumers() if "Div" in one.type), node)
+        users = node.outputs[0].consumers()
+        users += [one for user in users for tensor in user.outputs for one in tensor.consumers()]
+        return [next((one for one in users if "Div" in one.type), node)]
     # As the MatMul in _FusedMatMul, after which come a bias and a ReLU, or the Exp in Expm1.
-    before = node
-    for _ in range(_LONGEST_FUSION):
-        if before.type in kernel or not before.inputs:
-            break
-        before = _past_identities(before.inputs[0].op)
-    return before if before.type in kernel else node
+    chain = [node]
+    while chain[0].type not in kernel and chain[0].inputs and len(chain) <= _LONGEST_FUSION:
+        chain.insert(0, _past_identities(chain[0].inputs[0].op))
+    if chain[0].type not in kernel:
+        return [node]
+    fused = [one for one in chain[1:] if "Fused" in kernel and "Relu" not in one.type]
+    return [chain[0], *fused]
 
 
 def _past_identities(node: Any) -> Any:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+
 from samebits.base import screen
 from samebits.base.screen import counted
 from samebits.tools.audit import parts
@@ -66,6 +68,8 @@ def lines_of(node: Node, found: Finding, full: bool, in_detail: bool) -> list[st
     name = f"{node.name} {counts}" if full else screen.shortened(node.name, screen.WIDTH - 9)
     lines = with_code(f" {at(node)}", node, full) if at(node) else [f"  in node {name}"]
     feeder = found.first.fed_by if found.first else None
+    if feeder is not None and feeder.source == node.source:  # Its code is shown already.
+        feeder = dataclasses.replace(feeder, code=None)
     if feeder is not None and parts.beginning_of(found):
         lines += of_beginning("    It", feeder, full)
     # Naming a whole function as the source would not help the user.

@@ -252,7 +252,7 @@ def _lines(
         *more,
         *_of_xla(audit),
         *_of_nodes_that_never_ran(audit, full),
-        *_of_other_ops(audit, full, detail),
+        *(_of_other_ops(audit, full, detail) if has_room or audit.watched_ops else []),
         *remarks(audit),
         neighbours.HF32 if audit.has_float32_convolutions else "",
         " ".join(limits(audit)),
