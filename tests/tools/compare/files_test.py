@@ -143,6 +143,13 @@ def test_a_log_keeps_the_first_runs_lines_whatever_a_later_run_does_to_it(runs, 
     assert state(runs.work) == left
 
 
+def test_a_process_that_is_killed_as_it_asks_does_not_end_the_watch(runs):
+    code = "import os, socket as s; line = s.socket(s.AF_UNIX, s.SOCK_SEQPACKET); "
+    code += "line.connect(('\\0' + os.environ['WATCH_FILES_FOR_SAMEBITS']).ljust(108, '\\0')); "
+    folder = runs(sys.executable, "-c", code + "line.close(); open('after', 'w').write('seen')")
+    assert (texts(folder)["after"], folder.log.of(Obstacle)) == ("seen", [])
+
+
 def test_what_others_write_meanwhile_is_kept(runs):
     def colleague():
         with open(runs.work / "results", "a") as file:

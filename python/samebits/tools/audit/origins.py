@@ -127,7 +127,7 @@ def _is_of_a_dataset(node: Any) -> bool:
 
 
 def _rewritten_into(kernel: str, node: Any, is_nan: bool) -> list[Any]:
-    """Grappler puts several nodes into one, with the name of one of them. Which may have made it?"""
+    """Grappler puts several nodes into one, under one of their names. Which may have made it?"""
     if (kernel, node.type) == ("Rsqrt", "Sqrt") and not is_nan:  # x / sqrt(0)
         users = node.outputs[0].consumers()
         users += [one for user in users for tensor in user.outputs for one in tensor.consumers()]

@@ -76,6 +76,7 @@ class Watch:
                     if self._journal is not self._first:
                         process.kill()
         self._thread.join()
+        self._listener.close()
         for port in sorted(self._servers.keys() - self._own_ports):
             self._unseen(f"connects to {self._servers[port]}, port {port}", is_a_connection=True)
         grown = self._appended.items()
@@ -84,20 +85,27 @@ class Watch:
         return list(found.values())
 
     def _serve(self) -> None:
-        with contextlib.suppress(OSError), self._listener:
+        with contextlib.suppress(OSError):  # The run has ended.
             while True:
-                line = self._listener.accept()[0]
-                with contextlib.suppress(OSError, ValueError), line:
-                    peer = line.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
-                    process, user, _ = struct.unpack("3i", peer)
-                    # We change files for no other user.
-                    if user != os.geteuid():
-                        line.send(self._unseen("has a process of another user").encode())
-                        continue
-                    with contextlib.suppress(psutil.Error):
-                        self._processes.add(psutil.Process(process))
-                    question = os.fsdecode(line.recv(_QUESTION_BYTES)).split("\0")
-                    line.send(os.fsencode(self._answer(process, *question)))
+                with self._listener.accept()[0] as line:
+                    try:
+                        self._hear(line)
+                    except ConnectionError:  # That process has been killed.
+                        pass
+                    except Exception as error:
+                        self._stop(f"samebits could not watch a file: {error!r}")
+
+    def _hear(self, line: socket.socket) -> None:
+        peer = line.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+        process, user, _ = struct.unpack("3i", peer)
+        if user != os.geteuid():  # We change files for no other user.
+            line.send(self._unseen("has a process of another user").encode())
+            return
+        with contextlib.suppress(psutil.Error):
+            self._processes.add(psutil.Process(process))
+        question = os.fsdecode(line.recv(_QUESTION_BYTES))
+        if question:
+            line.send(os.fsencode(self._answer(process, *question.split("\0"))))
 
     def _answer(self, process: int, kind: str, first: str, second: str) -> str:
         try:
