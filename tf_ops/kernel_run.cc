@@ -1,6 +1,8 @@
 #include "tf_ops/kernel_run.h"
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <cmath>
 #include <future>
 #include <utility>
@@ -45,6 +47,23 @@ bool Contains(const std::string& text, const char* part) {
 bool IsSet(const tf::OpKernel& kernel, const char* attribute) {
   const auto found = kernel.def().attr().find(attribute);
   return found != kernel.def().attr().end() && found->second.b();
+}
+
+// The latest Optionals that iterators gave. A trail for each would slow every kernel down.
+std::array<std::atomic<const void*>, 16> elements{};
+std::atomic<size_t> element_count{0};
+
+void NoteWhetherAnElement(const tf::Tensor& optional, bool is_one) {
+  const void* const buffer = tf::DMAHelper::buffer(&optional);
+  std::replace(elements.begin(), elements.end(), buffer, static_cast<const void*>(nullptr));
+  if (is_one) {
+    elements[element_count++ % elements.size()] = buffer;
+  }
+}
+
+bool IsAnElement(const tf::Tensor& optional) {
+  const void* const buffer = tf::DMAHelper::buffer(&optional);
+  return std::find(elements.begin(), elements.end(), buffer) != elements.end();
 }
 
 TrailPointer Shared(Trail trail) { return std::make_shared<const Trail>(std::move(trail)); }
@@ -305,7 +324,8 @@ void KernelRun::Follow(const tf::Tensor& result, int index, std::vector<uint8_t>
     SetTrail(result, nullptr);
     return;
   }
-  const OpKind kind = KindOf(kernel_);
+  const bool opens_an_element = Op() == "OptionalGetValue" && IsAnElement(Input(0));
+  const OpKind kind = opens_an_element ? OpKind::kDataset : KindOf(kernel_);
   const bool computes = kind == OpKind::kElementwise || kind == OpKind::kMixing;
   // A result that has a trail already was only handed on, as out of a function or a list.
   const TrailPointer own = TrailOf(result);
@@ -317,8 +337,10 @@ void KernelRun::Follow(const tf::Tensor& result, int index, std::vector<uint8_t>
   if (kind == OpKind::kVariable && Inputs().empty()) {
     samebits_audit_variable_is_not_finite();  // We have not seen how it came to that.
   }
-  const NewMark new_mark = NewMarkOf(computes ? "made" : "given", computes ? 0 : index, Op(),
-                                     kernel_.name(), result.dtype());
+  const NewMark new_mark = NewMarkOf(computes                   ? "made"
+                                     : kind == OpKind::kDataset ? "dataset"
+                                                                : "given",
+                                     computes ? 0 : index, Op(), kernel_.name(), result.dtype());
   if (Op() == kComposition) {
     // Running a part of the chain moves the kernel's result.
     const tf::Tensor kept = result;  // NOLINT(performance-unnecessary-copy-initialization)
@@ -336,7 +358,8 @@ void KernelRun::Follow(const tf::Tensor& result, int index, std::vector<uint8_t>
         Mixed(std::move(classes),
               has_masks ? std::vector<Trailed>{WithoutMasks(Inputs()[0])} : Inputs(), new_mark);
     // It may have made some by itself, beside those that it was given.
-    if (computes && !trail.begins_here && (!CanOnlyOverflow(Op()) || HasHugeInputs())) {
+    const Failure failure = computes && !trail.begins_here ? FailureOf(Op()) : Failure::kNone;
+    if (failure == Failure::kUnknown || (failure == Failure::kOverflow && HasHugeInputs())) {
       for (Mark& mark : trail.marks) {
         mark.Add(new_mark(mark.IsNan()));
       }
@@ -482,7 +505,9 @@ void KernelRun::FinishCount() {
 
 // A list or an array has the marks of all that was put into it, and no labels.
 void KernelRun::FinishContainer() {
-  if (KindOf(kernel_) != OpKind::kContainer) {
+  const OpKind kind = KindOf(kernel_);
+  NoteWhetherAnElement(*context_->mutable_output(0), kind == OpKind::kDataset);
+  if (kind != OpKind::kContainer) {
     return;
   }
   Trail all;

@@ -84,13 +84,21 @@ Arithmetic ArithmeticOf(const std::string& op) {
                                            : Arithmetic::kOther;
 }
 
-bool CanOnlyOverflow(const std::string& op) {
-  static const auto& parts_of_names = WordsOf(
-      "Band BatchNorm BiasAdd Concat Conv Crop Cumprod Cumsum Diag Einsum EnsureShape Fill Gather "
-      "L2Loss MatMul Max Min Pack Pad Partition Pool Resize Reverse Roll Scatter Segment Slice "
-      "Softmax Space Split Stitch Tile TopK Transpose Unpack");
-  return std::any_of(parts_of_names.begin(), parts_of_names.end(),
-                     [&](const std::string& part) { return op.find(part) != std::string::npos; });
+Failure FailureOf(const std::string& op) {
+  static const auto& sums =
+      WordsOf("BatchNorm BiasAdd Conv Cumprod Cumsum Einsum L2Loss MatMul Scatter Segment Softmax");
+  static const auto& moves = WordsOf(
+      "Band Concat Crop Diag EnsureShape Fill Gather Max Min Pack Pad Partition Pool Resize "
+      "Reverse "
+      "Roll Slice Space Split Stitch Tile TopK Transpose Unpack");
+  const auto is_in_its_name = [&](const std::string& part) {
+    return op.find(part) != std::string::npos;
+  };
+  if (std::any_of(sums.begin(), sums.end(), is_in_its_name)) {
+    return Failure::kOverflow;
+  }
+  return std::any_of(moves.begin(), moves.end(), is_in_its_name) ? Failure::kNone
+                                                                 : Failure::kUnknown;
 }
 
 bool IsASum(const std::string& op) { return op == "Sum" || op == "Mean" || op == "Prod"; }

@@ -23,8 +23,9 @@ OpKind KindOf(const tf::OpKernel& kernel);
 
 Arithmetic ArithmeticOf(const std::string& op);
 
-// Whether a mixing op is known to give finite results for finite inputs, unless it overflows.
-bool CanOnlyOverflow(const std::string& op);
+// How a mixing op can give a NaN or an infinity for finite inputs.
+enum class Failure : uint8_t { kNone, kOverflow, kUnknown };
+Failure FailureOf(const std::string& op);
 
 // Over the axes in its second input.
 bool IsASum(const std::string& op);

@@ -123,7 +123,7 @@ def test_two_runs_of_two_workers_record_into_one_folder(tmp_path):
     """
 
     def work(name):
-        return run(tmp_path, text, "--audit", "--record", "recording", name=name)
+        return run(tmp_path, text, "--audit", "--full", "--record", "recording", name=name)
 
     with ThreadPoolExecutor() as pool:
         for result in pool.map(work, ["first.py", "second.py"]):

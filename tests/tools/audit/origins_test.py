@@ -133,13 +133,32 @@ def over_a_root(x):
     return x / (root + 0.0)  # here
 
 
+def beside_a_huge_number(x):
+    large = tf.exp(25 * tf.abs(x) + 10)  # here
+    return tf.transpose(tf.concat([large, x], 0)[None])
+
+
+def over_a_constant(x):
+    return x / np.float32([1, 0, 1])  # here
+
+
 def filled(x):
     return x + tf.fill([3], tf.math.log(x[1]))  # here
 
 
 @every_way
 @pytest.mark.parametrize(
-    "f", [sum_of_rows, product_of_rows, dense_layer, exp_less_one, over_a_root, filled]
+    "f",
+    [
+        sum_of_rows,
+        product_of_rows,
+        dense_layer,
+        exp_less_one,
+        over_a_root,
+        filled,
+        beside_a_huge_number,
+        over_a_constant,
+    ],
 )
 def test_the_line_is_right_however_tensorflow_rewrites_or_mixes(run, f):
     assert is_marked(beginning(audited(run, lambda x: hidden(f(x)))))
@@ -318,6 +337,17 @@ def test_a_dataset_and_a_variable_bring_it_in():
         with samebits.auditing() as audit:
             hidden(value())
         assert beginning(audit.report).how == how
+
+
+def test_keras_brings_it_in_with_a_dataset():
+    model = tf.keras.Sequential([tf.keras.layers.Dense(2, tf.nn.relu6, kernel_initializer="ones")])
+    model.compile("sgd", "mse")
+    rows = tf.data.Dataset.from_tensor_slices(
+        (-np.ones((2, 2), "f"), np.float32([[0, 0], [0, NAN]]))
+    )
+    with samebits.auditing() as audit:
+        model.fit(rows.batch(1), verbose=0)
+    assert beginning(audit.report).how == "dataset"
 
 
 def test_a_session_from_before_the_audit_is_followed():

@@ -101,7 +101,15 @@ def test_an_output_that_varies_is_named_and_hides_no_steady_word(tmp_path, cause
 
 
 @pytest.mark.parametrize(
-    "texts", [("a\nb\n", "b\na\n"), ("-0,5", "0,5"), ("-000.0", "0000.0"), ("g-0.0", "g0.0")]
+    "texts",
+    [
+        ("a\nb\n", "b\na\n"),
+        ("-0,5", "0,5"),
+        ("-000.0", "0000.0"),
+        ("g-0.0", "g0.0"),
+        ("+----+\n|-0.0|", "+---+\n|0.0|"),
+        ("(-0-0j)", "0j"),
+    ],
 )
 def test_a_text_that_is_open_to_doubt_is_neither_the_same_nor_proof(tmp_path, texts):
     runs = ({"output": text, "causes": [SIGN_OF_ZERO]} for text in texts)

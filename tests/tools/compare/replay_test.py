@@ -66,6 +66,17 @@ def test_a_deadline_comes_in_a_run_that_waits_longer_than_the_first(tmp_path):
     assert printed(tmp_path, WAITING, "1", str(10**12)).startswith("timed out")
 
 
+def test_a_deadline_comes_in_a_run_that_sleeps_longer_than_the_first(tmp_path):
+    code = """
+    import os, time
+    end = time.time() + 1
+    time.sleep(float(os.environ["WORDS"]))
+    print(time.time() > end)
+    """
+    printed(tmp_path, code, "0")
+    assert printed(tmp_path, code, "1.1") == "True\n"
+
+
 def test_no_deadline_passes_for_a_reading_of_a_later_wait(tmp_path):
     code = """
     import os, sys, time

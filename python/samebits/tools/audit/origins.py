@@ -13,9 +13,6 @@ Described = Dict[str, Any]  # an Origin, as an audit's JSON has it
 _BRINGERS = {
     "Placeholder": parts.ARGUMENT,
     "Const": parts.CONSTANT,
-    "IteratorGetNext": parts.DATASET,
-    "MultiDeviceIteratorGetNext": parts.DATASET,
-    "QueueDequeue": parts.DATASET,
     "Variable": parts.VARIABLE,
     "ReadVariableOp": parts.VARIABLE,
     "ResourceGather": parts.VARIABLE,
@@ -36,7 +33,7 @@ def described(place: lines.Place) -> Described:
 
 
 def add_source(number: int, op: str, node: str, detail: Any, eager: lines.EagerCall | None) -> None:
-    """A kernel either `made` it, or was seen to have `given` it, or found it in an `input`."""
+    """A kernel has `made` or `given` it, had it from a `dataset`, or found it in an `input`."""
     seen, index, is_nan, is_overflow = detail
     if eager:
         # Recent TensorFlows run an eager op as a function, whose arguments are its inputs.
@@ -46,6 +43,8 @@ def add_source(number: int, op: str, node: str, detail: Any, eager: lines.EagerC
         found = [(op, op, how, eager.place)]
     else:
         found = _in_a_graph(seen, index, is_nan, op, node)
+    if seen == "dataset":
+        found = [(name, op, parts.DATASET, place) for name, op, _, place in found]
     _sources[number] = [_origin(*one, is_overflow=is_overflow) for one in found]
 
 
@@ -90,6 +89,8 @@ def _in_a_graph(
     seen: str, index: int, is_nan: bool, op: str, name: str
 ) -> list[tuple[str, str, str, lines.Place]]:
     is_composed = name.endswith("/unary_ops_composition") and seen == "made"
+    # Grappler multiplies by the reciprocal of a constant divisor, which is infinite for a zero.
+    seen, op = ("made", "RealDiv") if name.endswith("_recip") and not is_nan else (seen, op)
     fed = re.fullmatch(r"_arg_(.*)_\d+_\d+", name)
     name = fed.group(1) if fed else _REWRITTEN.sub("", name)
     node = lines.running_node(name)
@@ -107,8 +108,6 @@ def _in_a_graph(
     op = node.type
     if seen == "made" or fed:
         how = parts.FEED if fed else parts.MADE
-    elif _is_of_a_dataset(node):
-        how = parts.DATASET
     elif lines.is_captured(node):
         how = parts.CONSTANT
     else:
@@ -118,12 +117,6 @@ def _in_a_graph(
     twins = graphs.with_twins(node) if how in (parts.MADE, parts.CONSTANT) else [node]
     by_place = {lines.of_node(one): one for one in [*twins, *fused][::-1]}
     return [(one.name, one.type, how, place) for place, one in by_place.items()][::-1]
-
-
-def _is_of_a_dataset(node: Any) -> bool:
-    if node.type == "OptionalGetValue":
-        return str(node.inputs[0].op.type).startswith("IteratorGetNext")
-    return node.type == "Placeholder" and getattr(node.graph, "name", "").startswith("Dataset_")
 
 
 def _rewritten_into(kernel: str, node: Any, is_nan: bool) -> list[Any]:

@@ -289,7 +289,9 @@ def _of_a_pass(audit: Findings, verdict: str) -> list[str]:
         _of_nans(audit, False),
     )
     room = _PASSING_LINES - _height([verdict]) - bool(notes)
-    nans = [places.fitted(line, False) for line in nans[:room]] if _height(nans) > room else nans
+    if _height(nans) > room:  # The first line has the place, unless there are several.
+        nans = [nans[0].replace("several meet:", "several meet, which --full lists.")]
+        nans = nans if _height(nans) <= room else [places.fitted(nans[0], False)]
     for count in range(len(notes), 0, -1):
         shown = notes[:count] + ["more"] * (count < len(notes))
         for start in ([title], []):

@@ -68,7 +68,8 @@ def doubt_about(a: bytes, b: bytes) -> str:
     # Threads that print have so few orders that the control may repeat one by chance.
     if sorted(a.splitlines(True)) == sorted(b.splitlines(True)):
         return "in the order of its lines"
-    ours, theirs = (_words(_LIKE_A_ZERO.sub(b"0", one)) for one in (a, b))
+    # One sign also changes the borders of a table, and the brackets of a complex number.
+    ours, theirs = (re.findall(rb"-?\w[\w.]*", _LIKE_A_ZERO.sub(b" ", one)) for one in (a, b))
     is_like_a_zero = ours == theirs and _LIKE_A_ZERO.findall(a) != _LIKE_A_ZERO.findall(b)
     return "in what may be the sign of a zero" if is_like_a_zero else ""
 

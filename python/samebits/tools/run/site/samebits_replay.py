@@ -24,32 +24,39 @@ if TYPE_CHECKING:
 
 _SEED, _RUN_FOLDER = os.environ["REPLAY_FOR_SAMEBITS"].split(" ", 1)
 _MOST_READINGS = 500_000  # of a process, to bound its memory
-_LONGEST_JUMP = 10**9  # in nanoseconds, over turns of a loop that this run did not make
+_LEEWAY_SECONDS = 1  # by which a wait may be shorter or longer than in the run before
 _STANDARD = os.path.dirname(os.__file__)
 _CLOCKS = ("time", "monotonic", "perf_counter", "process_time")
 _REAL = {clock: getattr(time, f"{clock}_ns") for clock in _CLOCKS}
 _offsets = dict.fromkeys(_CLOCKS, 0)  # from each real clock to the one that the program sees
+_slept: dict[int, float] = {}  # the seconds that each thread has asked to sleep so far
 
 
 class _Readings:
-    """Of one clock, by one module, in one thread. Each is its line and its value."""
+    """Of one clock, by one module, in one thread. Each is its line, its value, and the seconds of
+    sleep since the one before."""
 
-    def __init__(self, earlier: list[tuple[int, int]]) -> None:
-        self.given: list[tuple[int, int]] = []
+    def __init__(self, earlier: list[tuple[int, int, float]]) -> None:
+        self.given: list[tuple[int, int, float]] = []
         self.left, self.last_line, self.has_departed = earlier[::-1], 0, False
+        self.slept = _slept.get(get_ident(), 0.0)
 
-    def next(self, line: int, now: int) -> int:
+    def next(self, line: int, now: int, sleep: float) -> int:
         has_skipped = False
-        while line != self.last_line and any(one == self.last_line for one, _ in self.left[-1:]):
+        while line != self.last_line and any(one[0] == self.last_line for one in self.left[-1:]):
             del self.left[-1:]
             has_skipped = True
-        for expected, value in self.left[-1:]:
-            if expected == line and not (has_skipped and abs(value - now) > _LONGEST_JUMP):
+        for expected, value, earlier_sleep in self.left[-1:]:
+            # A jump could make a deadline pass, and to stay behind could keep one from passing.
+            is_far = has_skipped and abs(value - now) > _LEEWAY_SECONDS * 1e9
+            if is_far or sleep > earlier_sleep + _LEEWAY_SECONDS:
+                self.left = []
+            elif expected == line:
                 del self.left[-1:]
                 self.last_line = line
                 return value
-        # What is left may be far ahead by now, and to return to it could make a deadline pass.
-        self.left = [] if has_skipped else self.left
+            elif has_skipped:
+                self.left = []
         self.has_departed = True
         return now
 
@@ -107,11 +114,13 @@ def _read(clock: str, frame: FrameType | None) -> int:
         _process.readings[key] = _Readings(_process.earlier.get(key, []))
     readings, caller = _process.readings[key], frame.f_back or frame
     line = (frame.f_lineno or 0) << 24 | (caller.f_lineno or 0)
-    value = readings.next(line, real + _offsets[clock])
+    slept = _slept.get(get_ident(), 0.0)
+    sleep, readings.slept = slept - readings.slept, slept
+    value = readings.next(line, real + _offsets[clock], sleep)
     _offsets[clock] = value - real
     if _process.room > 0:
         _process.room -= 1
-        readings.given.append((line, value))
+        readings.given.append((line, value, sleep))
     return value
 
 
@@ -139,8 +148,14 @@ def _seconds(frame: FrameType | None) -> float:
     return _read("time", frame) / 1e9
 
 
+def _sleep(real: Callable[[float], None], _: object, seconds: float) -> None:
+    real(seconds)
+    _slept[get_ident()] = _slept.get(get_ident(), 0.0) + float(seconds)
+
+
 def _replace_clocks() -> None:
     local = time.localtime
+    _BuiltIn(time, "sleep", _sleep)
     for clock in _CLOCKS:
         _BuiltIn(time, clock, lambda _, frame, clock=clock: _read(clock, frame) / 1e9)
         _BuiltIn(time, f"{clock}_ns", lambda _, frame, clock=clock: _read(clock, frame))
