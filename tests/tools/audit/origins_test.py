@@ -142,6 +142,16 @@ def over_a_constant(x):
     return x / np.float32([1, 0, 1])  # here
 
 
+def softplus_by_hand(x):
+    large = tf.exp(x * 50)  # here
+    return tf.math.log(1 + large)
+
+
+def power_in_a_chain(x):
+    root = x**0.5  # here
+    return tf.tanh(root)
+
+
 def filled(x):
     return x + tf.fill([3], tf.math.log(x[1]))  # here
 
@@ -158,6 +168,8 @@ def filled(x):
         filled,
         beside_a_huge_number,
         over_a_constant,
+        softplus_by_hand,
+        power_in_a_chain,
     ],
 )
 def test_the_line_is_right_however_tensorflow_rewrites_or_mixes(run, f):
@@ -238,6 +250,21 @@ def overflow_in_a_bias(x):
     return tf.nn.bias_add(product, tf.fill([8], 3e38))  # here
 
 
+def logarithms_side_by_side(x):
+    innocent = tf.math.log(tf.abs(x))
+    return tf.concat([innocent, tf.math.log(x * 2)], 0)  # here
+
+
+def square_of_a_difference(x):
+    difference = x * 1e30 - tf.sin(x)
+    return tf.square(difference)  # here
+
+
+def chain_of_sums(x):
+    large = tf.abs(x) * 8e37 + tf.abs(tf.sin(x)) * 3e38  # here
+    return large + tf.cos(x)
+
+
 def op_with_a_domain(x):
     sizes = tf.math.log(tf.abs(x - 4) / 6)
     return tf.math.betainc(sizes, tf.ones(3), tf.ones(3) / 2)[1:]  # here
@@ -245,7 +272,17 @@ def op_with_a_domain(x):
 
 @every_way
 @pytest.mark.parametrize(
-    "f", [twin_logarithms, overflow_beside_a_mask, twin_masks, overflow_in_a_bias, op_with_a_domain]
+    "f",
+    [
+        twin_logarithms,
+        overflow_beside_a_mask,
+        twin_masks,
+        overflow_in_a_bias,
+        op_with_a_domain,
+        logarithms_side_by_side,
+        square_of_a_difference,
+        chain_of_sums,
+    ],
 )
 def test_what_may_be_innocent_is_never_named_alone(run, f):
     began = beginning(audited(run, lambda x: hidden(f(x))))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any, Dict
 
-from samebits.tf import graphs, lines
+from samebits.tf import lines, rewrites
 from samebits.tools.audit import parts
 
 Described = Dict[str, Any]  # an Origin, as an audit's JSON has it
@@ -17,12 +17,6 @@ _BRINGERS = {
     "ReadVariableOp": parts.VARIABLE,
     "ResourceGather": parts.VARIABLE,
 }
-# What Grappler adds to the name of a node that it rewrites.
-_REWRITTEN = re.compile(
-    r"ArithmeticOptimizer/(SimplifyAggregation_Mul|[A-Za-z0-9]+(_Leaf_\d+|_Internal_\d+)?)_"
-    r"|ConstantFolding/|/unary_ops_composition$|_recip$|:\d+$"
-)
-_LONGEST_FUSION = 4
 _sources: dict[int, list[Described]] = {}  # by number, for as long as a tensor's trail has them
 
 
@@ -88,54 +82,33 @@ def _how_given(op: str) -> str:
 def _in_a_graph(
     seen: str, index: int, is_nan: bool, op: str, name: str
 ) -> list[tuple[str, str, str, lines.Place]]:
-    is_composed = name.endswith("/unary_ops_composition") and seen == "made"
-    # Grappler multiplies by the reciprocal of a constant divisor, which is infinite for a zero.
-    seen, op = ("made", "RealDiv") if name.endswith("_recip") and not is_nan else (seen, op)
+    is_composed = name.endswith(rewrites.COMPOSITION) and seen == "made" and index
+    if name.endswith(rewrites.RECIPROCAL) and not is_nan:  # The divisor has a zero.
+        seen, op = "made", "RealDiv"
     fed = re.fullmatch(r"_arg_(.*)_\d+_\d+", name)
-    name = fed.group(1) if fed else _REWRITTEN.sub("", name)
+    name = fed.group(1) if fed else rewrites.original_name(name)
     node = lines.running_node(name)
-    if is_composed and index:  # That many ops of the chain come after it.
-        for _ in range(index):
-            node = node and node.inputs and _past_identities(node.inputs[0].op)
-        node = node if node and node.type == op else None
+    if is_composed:
+        name, node = op, rewrites.in_a_chain(node, op, index)
     elif seen == "input" and node:
-        node = _past_identities(node)
+        node = rewrites.past_identities(node)
     if node is None:
         how = parts.MADE if seen == "made" else parts.ARGUMENT if op == "_Arg" else _how_given(op)
         return [(name, op, parts.LOST if seen == "input" else how, lines.Place())]
-    is_rewritten = seen == "made" and op != node.type
-    node, *fused = _rewritten_into(op, node, is_nan) if is_rewritten else [node]
-    op = node.type
-    if seen == "made" or fed:
-        how = parts.FEED if fed else parts.MADE
-    elif lines.is_captured(node):
-        how = parts.CONSTANT
+    if seen == "made":
+        how, nodes = parts.MADE, rewrites.makers(op, node, is_nan)
     else:
-        how = _how_given(op)
+        how = (
+            parts.FEED
+            if fed
+            else parts.CONSTANT
+            if lines.is_captured(node)
+            else _how_given(node.type)
+        )
+        nodes = rewrites.with_twins(node) if how == parts.CONSTANT else [node]
     if how == parts.ARGUMENT:
-        return [(node.name, op, how, lines.of_the_call(node.graph))]
-    twins = graphs.with_twins(node) if how in (parts.MADE, parts.CONSTANT) else [node]
-    by_place = {lines.of_node(one): one for one in [*twins, *fused][::-1]}
-    return [(one.name, one.type, how, place) for place, one in by_place.items()][::-1]
-
-
-def _rewritten_into(kernel: str, node: Any, is_nan: bool) -> list[Any]:
-    """Grappler puts several nodes into one, under one of their names. Which may have made it?"""
-    if (kernel, node.type) == ("Rsqrt", "Sqrt") and not is_nan:  # x / sqrt(0)
-        users = node.outputs[0].consumers()
-        users += [one for user in users for tensor in user.outputs for one in tensor.consumers()]
-        return [next((one for one in users if "Div" in one.type), node)]
-    # As the MatMul in _FusedMatMul, after which come a bias and a ReLU, or the Exp in Expm1.
-    chain = [node]
-    while chain[0].type not in kernel and chain[0].inputs and len(chain) <= _LONGEST_FUSION:
-        chain.insert(0, _past_identities(chain[0].inputs[0].op))
-    if chain[0].type not in kernel:
-        return [node]
-    fused = [one for one in chain[1:] if "Fused" in kernel and "Relu" not in one.type]
-    return [chain[0], *fused]
-
-
-def _past_identities(node: Any) -> Any:
-    while node.type in ("Identity", "StopGradient", "Enter"):
-        node = node.inputs[0].op
-    return node
+        return [(node.name, node.type, how, lines.of_the_call(node.graph))]
+    by_place: dict[lines.Place, Any] = {}
+    for one in nodes:
+        by_place.setdefault(lines.of_node(one), one)
+    return [(one.name, one.type, how, place) for place, one in by_place.items()]

@@ -1,0 +1,112 @@
+"""Grappler puts several of a program's nodes into one kernel. These find them again."""
+
+from __future__ import annotations
+
+import re
+import weakref
+from typing import Any
+
+COMPOSITION = "/unary_ops_composition"  # after the name of the last op of a chain
+RECIPROCAL = "_recip"  # after that of a division, for the constant by which it multiplies instead
+_ADDED = re.compile(
+    r"ArithmeticOptimizer/(SimplifyAggregation_Mul|[A-Za-z0-9]+(_Leaf_\d+|_Internal_\d+)?)_"
+    rf"|ConstantFolding/|{COMPOSITION}$|{RECIPROCAL}$|:\d+$"
+)
+_LONGEST_FUSION = 4
+_SUMS = ("Add", "AddV2", "AddN")
+# Each of these may turn into another op by itself, as x ** 2 does into Square.
+_REPLACED_ALONE = ("Pow", "Mul", "RealDiv", "Div", *_SUMS)
+
+
+def original_name(name: str) -> str:
+    return _ADDED.sub("", name)
+
+
+def past_identities(node: Any) -> Any:
+    while node.type in ("Identity", "StopGradient", "Enter"):
+        node = node.inputs[0].op
+    return node
+
+
+def in_a_chain(last: Any, op: str, ops_after: int) -> Any:
+    """The node of that op in a chain that ends with `last`, or None."""
+    node = last
+    for steps in range(ops_after + _LONGEST_FUSION):
+        if node is None or (steps >= ops_after and node.type in (op, "Pow")):
+            return node
+        node = next((one for one in _feeders(node) if one.type != "Const"), None)
+    return None
+
+
+def makers(kernel: str, node: Any, is_nan: bool) -> list[Any]:
+    """The nodes that may have made a NaN or an infinity in a kernel with this node's name."""
+    if kernel == node.type:
+        return [*with_twins(node), *_hoisted_with(node)]
+    if (kernel, node.type) == ("Rsqrt", "Sqrt"):  # x / sqrt(y)
+        users = [*_users(node), *(one for user in _users(node) for one in _users(user))]
+        return [next((one for one in users if "Div" in one.type and not is_nan), node)]
+    if kernel == "AddN":
+        sums = [node]
+        for one in sums:
+            sums += [
+                feeder for feeder in _feeders(one) if feeder.type in _SUMS and feeder not in sums
+            ]
+        return sums
+    if (kernel, node.type) == ("SquaredDifference", "Sub"):
+        return [*_users(node), node]
+    # As the MatMul in _FusedMatMul, after which come a bias and a ReLU, or the Exp in Expm1.
+    chain = [node]
+    while chain[0].type not in kernel and chain[0].inputs and len(chain) <= _LONGEST_FUSION:
+        chain.insert(0, _feeders(chain[0])[0])
+    if chain[0].type in kernel:
+        fused = [one for one in chain[1:] if "Fused" in kernel and "Relu" not in one.type]
+        return [*with_twins(chain[0]), *fused]
+    return [node] if node.type in _REPLACED_ALONE else [node, *_feeders(node), *_users(node)]
+
+
+def _feeders(node: Any) -> list[Any]:
+    return [past_identities(tensor.op) for tensor in node.inputs]
+
+
+def _users(node: Any) -> list[Any]:
+    return [user for tensor in node.outputs for user in tensor.consumers()]
+
+
+def _hoisted_with(node: Any) -> list[Any]:
+    """An op on each part of a concatenation, or of a split, runs once on the whole."""
+    if len(node.inputs) != 1:
+        return []
+    for towards, back, joint in ((_users, _feeders, "Concat"), (_feeders, _users, "Split")):
+        chain = [node]
+        while len(chain[-1].inputs) == 1 and len(towards(chain[-1])) == 1:
+            chain += towards(chain[-1])
+        if chain[-1].type.startswith(joint):
+            alike = [chain[-1]]
+            for link in chain[-2::-1]:
+                alike = [one for part in alike for one in back(part) if one.type == link.type]
+            if len(alike) > 1:
+                return alike
+    return []
+
+
+# By the name of each node of a graph: the names of all that compute the same.
+_twins: weakref.WeakKeyDictionary[Any, dict[str, list[str]]] = weakref.WeakKeyDictionary()
+
+
+def with_twins(node: Any) -> list[Any]:
+    """It comes first. Grappler merges the nodes that compute the same, and keeps any one's name."""
+    graph = node.graph
+    if node.name not in _twins.get(graph, ()):
+        alike: dict[object, list[str]] = {}
+        twins = _twins[graph] = {}
+        for op in graph.get_operations():  # Each comes after its inputs, except in a loop.
+            inputs = [(twins.get(t.op.name, [t.op.name])[0], t.value_index) for t in op.inputs]
+            attributes = sorted(op.node_def.attr.items())
+            values = tuple(hash(value.SerializeToString()) for _, value in attributes)
+            is_unique = op._is_stateful or op.type.startswith("Placeholder")
+            twins[op.name] = alike.setdefault(
+                op.name if is_unique else (op.type, *inputs, values), []
+            )
+            twins[op.name].append(op.name)
+    others = (name for name in _twins[graph][node.name] if name != node.name)
+    return [node, *map(graph.get_operation_by_name, others)]
