@@ -55,7 +55,7 @@ def test_ops_that_are_not_named_stay_with_tensorflow_and_an_audit_mentions_them(
     result = command("run", *flags, script(tmp_path, text))
     assert result.stdout == "0.0 0.0\n{'MulNoNan': 1, 'Relu6Grad': 0} 0\n"
     assert "launches: MulNoNan 1, Relu6Grad 0\n" in result.stderr
-    assert "With --ops all, samebits would also examine DivNoNan and ReluGrad." in result.stderr
+    assert "--ops all adds DivNoNan, ReluGrad" in result.stderr
     assert LAST_BIT not in result.stderr
 
 

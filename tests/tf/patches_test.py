@@ -48,6 +48,7 @@ def test_a_patch_that_cannot_be_applied_makes_the_audit_incomplete(tmp_path):
     assert report["calls"] == 1
     assert [gap["reason"] for gap in report["not_examined"]] == [
         "samebits could not find the lines of the program's nodes",
+        "samebits could not follow NaNs through eager code",
         "samebits could not account for the graphs and the eager calls that run",
     ]
     assert "_call_flat" in result.stderr

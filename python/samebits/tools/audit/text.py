@@ -265,13 +265,13 @@ def _notes_in_short(audit: Findings) -> list[str]:
     watched = sum(one.calls for one in audit.watched_ops or ())
     notes = {
         f"{_accepted(audit)} accepted": any(gate.accepted(audit).values()),
+        f"--ops all adds {', '.join(audit.not_chosen)}": audit.not_chosen,
         "XLA was switched off": audit.xla_was_off,
         "overflows, as in loss scaling": _overflows(audit),
         "HF32 on the 950": audit.has_float32_convolutions,
         "other ops, which --other-ops tries": audit.other_ops and audit.watched_ops is None,
         f"{counted(watched, 'call')} of other ops tried": audit.watched_ops is not None,
         "what cannot be predicted": caveats(audit),
-        "ops not chosen": audit.not_chosen,
         "nodes that never ran": audit.never_ran,
     }
     return [note for note, applies in notes.items() if applies]
