@@ -107,6 +107,7 @@ def test_an_output_that_varies_is_named_and_hides_no_steady_word(tmp_path, cause
         ("-0,5", "0,5"),
         ("-000.0", "0000.0"),
         ("g-0.0", "g0.0"),
+        ("g....-0.0", "g.....0.0"),
         ("+----+\n|-0.0|", "+---+\n|0.0|"),
         ("(-0-0j)", "0j"),
     ],
@@ -133,6 +134,10 @@ def test_no_run_follows_an_obstacle(tmp_path, runs_made):
 def test_a_race_with_two_ends_is_not_blamed_on_the_rules(tmp_path, cause, ends, status):
     report = concluded(tmp_path, *({"w": float(end), "causes": [cause]} for end in ends))
     assert (report.status, len(report.runs)) == (status, len(ends))
+
+
+def test_a_sign_that_no_zero_explains_is_no_pass(tmp_path):
+    assert concluded(tmp_path, {"output": "0.00"}, {"output": "-0.00"}).status == 2
 
 
 def test_a_cached_result_is_not_the_same_outcome(tmp_path):

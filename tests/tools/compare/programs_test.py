@@ -143,6 +143,27 @@ def test_an_interrupted_comparison_leaves_nothing(tmp_path, number):
         assert (process.returncode, is_all_gone()) == (128 + number, True)
 
 
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_an_interrupted_first_run_may_save_its_work(tmp_path, send):
+    code = """
+import time
+try:
+    open("ready", "w").close(), time.sleep(600)
+except KeyboardInterrupt:
+    time.sleep(1), open("saved", "w").close()
+"""
+    with subprocess.Popen(
+        [sys.executable, "-m", "samebits", "compare", "-c", code],
+        env=environment(),
+        cwd=tmp_path,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        wait_until((tmp_path / "ready").exists)
+        send(process.pid, signal.SIGINT)
+    assert (process.returncode, (tmp_path / "saved").exists()) == (130, True)
+
+
 # What the rules change would come back in the next run, if that found the first one's files.
 RESUMED = {
     "a checkpoint that the next run resumes from": ("""

@@ -138,4 +138,8 @@ def _difference(a: Outcome, b: Outcome, name: str) -> OutputDifference | None:
         doubt = "" if are_arrays else "in a format where we cannot tell if only signs of zero do"
         return OutputDifference(name, doubt=doubt)
     line = text.first_difference(ours, theirs)
-    return OutputDifference(name, line, text.doubt_about(ours, theirs)) if line else None
+    if line:
+        return OutputDifference(name, line, text.doubt_about(ours, theirs))
+    if SIGN_OF_ZERO in (*a.run.audit.causes, *b.run.audit.causes):
+        return None
+    return OutputDifference(name, doubt="in the sign of what may only be rounded to zero")

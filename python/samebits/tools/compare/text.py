@@ -13,7 +13,7 @@ _SIGN_OF_ZERO = re.compile(
     rb"(?:(?<![A-Za-z0-9.])[-+]?|[-+](?=[0.e+]+j))(?!0,\d)(?=0(?:\.0*)?(?:[eE][-+]?0+)?(?!\.?\d|x))"
 )
 # As in "-0,5", "-000.0" or "step-0".
-_LIKE_A_ZERO = re.compile(rb"(?<![\d.])[-+]?0+(?!\.?0*[1-9]|x)")
+_LIKE_A_ZERO = re.compile(rb"(?<!\d)(?<!\d\.)[-+]?0+(?!\.?0*[1-9]|x)")
 # What libraries write by themselves, from a clock or an address that we cannot make repeat.
 _LOGGED = rb"(?:\d{4}-\d\d-\d\d [\d:]{8}\.\d{6}: [IWE]|[IWE]\d{4} [\d:]{8,16}\.\d{6} +\d+) [\w/.-]*"
 _STAMPS = re.compile(
@@ -69,7 +69,7 @@ def doubt_about(a: bytes, b: bytes) -> str:
     if sorted(a.splitlines(True)) == sorted(b.splitlines(True)):
         return "in the order of its lines"
     # One sign also changes the borders of a table, and the brackets of a complex number.
-    ours, theirs = (re.findall(rb"-?\w[\w.]*", _LIKE_A_ZERO.sub(b" ", one)) for one in (a, b))
+    ours, theirs = (re.findall(rb"-?\w+(?:\.\d+)?", _LIKE_A_ZERO.sub(b" ", one)) for one in (a, b))
     is_like_a_zero = ours == theirs and _LIKE_A_ZERO.findall(a) != _LIKE_A_ZERO.findall(b)
     return "in what may be the sign of a zero" if is_like_a_zero else ""
 

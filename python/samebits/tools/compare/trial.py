@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -35,6 +36,18 @@ def _launch(parent: str, environment: str, *program: str) -> None:
         launcher.run_for_compare(current(), list(program), int(parent), json.loads(environment))
     except SamebitsError as error:
         sys.exit(str(error))
+
+
+def _let_it_end(
+    run: subprocess.Popen[bytes], bystander: subprocess.Popen[bytes], by_ctrl_c: bool
+) -> None:
+    """The first run may save its work when it is told to stop, so it gets that signal once."""
+    try:
+        bystander.wait(LOOK_SECONDS)
+    except subprocess.TimeoutExpired:
+        run.send_signal(signal.SIGINT if by_ctrl_c else signal.SIGTERM)
+    messages.say("waiting for the program to end. Interrupt again to kill it.")
+    run.wait()
 
 
 class Trials:
@@ -107,6 +120,8 @@ class Trials:
             feeder.start()
         start, logged, new_stalls = time.monotonic(), 0, folder.log.follower(Stalled)
         layout = f"samebits: run {self._count}, {{elapsed}} so far{{postfix}}"
+        # It ends with a signal that was sent to the whole job, as Ctrl-C is.
+        bystander = subprocess.Popen(["/bin/cat"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
         try:
             # disable=None shows it only on a terminal. A log gets a line each minute instead.
             with tqdm(bar_format=layout, disable=None, leave=False) as bar:
@@ -120,7 +135,12 @@ class Trials:
                     if bar.disable and time.monotonic() - start > (logged + 1) * _LOG_SECONDS:
                         logged += 1
                         messages.say(f"run {self._count}, {logged} min so far: {line}")
+        except (KeyboardInterrupt, SystemExit) as ending:
+            if self._count == 1:
+                _let_it_end(process, bystander, isinstance(ending, KeyboardInterrupt))
+            raise
         finally:
+            bystander.communicate()
             process.terminate()
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(2 * GRACE_SECONDS)
