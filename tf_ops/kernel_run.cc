@@ -479,7 +479,9 @@ void KernelRun::FinishVariable(int index, const tf::Tensor& value, tf::MemoryTyp
     if (!trail->Summary(true).is_given || !trail->Summary(false).is_given) {
       samebits_audit_variable_is_not_finite();
     }
-    if (!before_[index] || before_[index]->Summary(true).sources.empty()) {
+    // A NaN that was there may have been only a placeholder.
+    const Mark earlier = before_[index] ? before_[index]->Summary(true) : Mark();
+    if (earlier.sources.empty() || (earlier.is_given && !trail->Summary(true).is_given)) {
       TellOfNans("variable", trail);
     }
   }

@@ -85,12 +85,13 @@ Arithmetic ArithmeticOf(const std::string& op) {
 }
 
 Failure FailureOf(const std::string& op) {
-  static const auto& sums =
-      WordsOf("BatchNorm BiasAdd Conv Cumprod Cumsum Einsum L2Loss MatMul Scatter Segment Softmax");
+  static const auto& sums = WordsOf(
+      "BatchNorm BiasAdd Conv Cumprod Cumsum Einsum Entropy L2Loss LogSoftmax MatMul Scatter "
+      "Segment");
   static const auto& moves = WordsOf(
       "Band Concat Crop Diag EnsureShape Fill Gather Max Min Pack Pad Partition Pool Resize "
       "Reverse "
-      "Roll Slice Space Split Stitch Tile TopK Transpose Unpack");
+      "Roll Slice Softmax Space Split Stitch Tile TopK Transpose Unpack");
   const auto is_in_its_name = [&](const std::string& part) {
     return op.find(part) != std::string::npos;
   };

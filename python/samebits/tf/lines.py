@@ -62,6 +62,8 @@ class EagerCall(NamedTuple):
 
 _places: weakref.WeakKeyDictionary[Any, dict[str, Place]] = weakref.WeakKeyDictionary()
 _layers: weakref.WeakKeyDictionary[Any, Place] = weakref.WeakKeyDictionary()
+# By the file of the copy. An inner function, such as a custom gradient, may run after its call.
+_source_maps: dict[str, Any] = {}
 _layer_classes: list[type] = []
 _running: list[Any] = []  # the graphs that Python is waiting for
 _callers: dict[Any, int] = {}  # the thread that runs each of those
@@ -317,13 +319,13 @@ def _place_of(start: FrameType, in_a_graph: bool, making: Any = None) -> Place:
 
 def _as_written(frame: FrameType) -> tuple[str | None, int]:
     """AutoGraph runs a converted copy of a function, and keeps a map back to the original."""
-    for outer in _stack(frame):
+    file = frame.f_code.co_filename
+    for outer in () if file in _source_maps else _stack(frame):
         if outer.f_code.co_name == "converted_call":
             source_map = getattr(outer.f_locals.get("converted_f"), "ag_source_map", {})
-            origin = source_map.get((frame.f_code.co_filename, frame.f_lineno))
-            if origin is not None:
-                return origin.loc.filename, origin.loc.lineno
-    return None, 0
+            _source_maps.update({copy: source_map for copy, _ in list(source_map)[:1]})
+    origin = _source_maps.get(file, {}).get((file, frame.f_lineno))
+    return (None, 0) if origin is None else (origin.loc.filename, origin.loc.lineno)
 
 
 def _of_forward(op: Any) -> Place:

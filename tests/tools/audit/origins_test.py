@@ -299,6 +299,34 @@ def test_an_eager_op_on_a_variable_has_its_line():
     assert is_marked(beginning(audit.report))
 
 
+def test_a_custom_gradient_inside_a_converted_function_has_its_line():
+    @tf.function
+    def step(x):
+        @tf.custom_gradient
+        def root(h):
+            y = tf.sqrt(h)
+
+            def gradient(dy):
+                return dy / (2 * y)  # here
+
+            return y, gradient
+
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            loss = root(tf.nn.relu6(x))
+        return tape.gradient(loss, x)
+
+    assert is_marked(beginning(audited(eagerly, step)))
+
+
+def test_a_computed_nan_is_told_before_a_placeholder():
+    with samebits.auditing() as audit:
+        best = tf.Variable(NAN)
+        best.assign(tf.sqrt(tf.math.multiply_no_nan(-1.0, 1.0)))
+    assert "It came from Sqrt" in repr(audit)
+    assert "more NaNs" in repr(audit)
+
+
 def test_an_argument_has_the_line_of_the_call_that_brought_it():
     step = tf.function(lambda y: hidden(2 * y))
     with samebits.auditing() as audit:

@@ -150,6 +150,13 @@ def test_a_process_that_is_killed_as_it_asks_does_not_end_the_watch(runs):
     assert (texts(folder)["after"], folder.log.of(Obstacle)) == ("seen", [])
 
 
+def test_each_run_sees_a_shared_log_grow(runs):
+    code = "import os; size = lambda: str(os.path.getsize('log')); before = size(); "
+    code += "os.system('echo more >>log'); open('sizes', 'w').write(before + ' ' + size())"
+    (runs.work / "log").write_text("old\n")
+    assert [texts(runs(sys.executable, "-c", code))["sizes"] for _ in range(2)] == 2 * ["4 9"]
+
+
 def test_what_others_write_meanwhile_is_kept(runs):
     def colleague():
         with open(runs.work / "results", "a") as file:

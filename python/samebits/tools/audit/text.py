@@ -10,7 +10,15 @@ from samebits.ops import neighbours
 from samebits.tf import xla
 from samebits.tools.audit import advice, gate, places
 from samebits.tools.audit.findings import Findings
-from samebits.tools.audit.parts import GRAVE, Finding, Node, beginning_of
+from samebits.tools.audit.parts import (
+    CONSTANT,
+    GRAVE,
+    INPUT,
+    Finding,
+    Node,
+    ReachedNan,
+    beginning_of,
+)
 
 _NO_DIFFERENCE = "no difference"
 _OMISSIONS_SHOWN = 2
@@ -154,15 +162,18 @@ def _overflows(audit: Findings) -> list[str]:
     return [start] * bool(calls)
 
 
+def _rank_of_a_nan(one: ReachedNan) -> tuple[bool, ...]:
+    """A NaN that the program gives as such is often a placeholder."""
+    return one.fed_by.how in (CONSTANT, INPUT), one.reached != "variable", one.fed_by.is_overflow
+
+
 def _of_nans(audit: Findings, full: bool) -> list[str]:
-    """Those whose beginning is not that of a finding. One that reached a variable comes first."""
+    """Those whose beginning is not that of a finding."""
     began = (beginning_of(one) for node in audit.without_overflows().nodes for one in node.findings)
     told = {one.place for one in began if one} if gate.failing(audit, audit.fail_on) else set()
     taken = any(one.reached == "variable" and one.fed_by.place in told for one in audit.nans)
     lines: list[str] = []
-    for one in sorted(
-        audit.nans, key=lambda one: (one.reached != "variable", one.fed_by.is_overflow)
-    ):
+    for one in sorted(audit.nans, key=_rank_of_a_nan):
         if one.fed_by.place not in told and (full or not lines):
             told.add(one.fed_by.place)
             lines += places.of_beginning(f"A NaN reached a {one.reached}. It", one.fed_by, full)
@@ -266,6 +277,7 @@ def _notes_in_short(audit: Findings) -> list[str]:
     notes = {
         f"{_accepted(audit)} accepted": any(gate.accepted(audit).values()),
         f"--ops all adds {', '.join(audit.not_chosen)}": audit.not_chosen,
+        "more NaNs": len({one.fed_by.place for one in audit.nans}) > 1,
         "XLA was switched off": audit.xla_was_off,
         "overflows, as in loss scaling": _overflows(audit),
         "HF32 on the 950": audit.has_float32_convolutions,

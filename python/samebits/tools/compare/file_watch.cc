@@ -8,6 +8,7 @@
 #include <netdb.h>
 #include <spawn.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -27,11 +28,15 @@ namespace {
 
 constexpr char kSetting[] = "WATCH_FILES_FOR_SAMEBITS";
 // It is read at load time, because the program may change its environment later. Its first letter
-// is F in the first run, and R in one that may have to read a copy of a file.
+// is F in the first run.
 sockaddr_un watch = {AF_UNIX, ""};
+// Of the logs that a later run sees as copies: each inode's number modulo 4096, between spaces.
+const char* shared_logs = nullptr;
 
 __attribute__((constructor)) void Start() {
   const char* setting = getenv(kSetting);
+  const char* logs = getenv("SHARED_LOGS_FOR_SAMEBITS");
+  shared_logs = logs != nullptr && *logs != 0 ? strdup(logs) : nullptr;
   snprintf(watch.sun_path + 1, sizeof(watch.sun_path) - 1, "%s", setting != nullptr ? setting : "");
 }
 
@@ -69,21 +74,43 @@ bool Ask(const char* kind, const char* first, const char* second = "", Text&& an
   return goes_on;
 }
 
+bool MayBeASharedLog(int folder, const char* path, int flags) {
+  struct stat status;
+  char number[16];
+  return shared_logs != nullptr && syscall(SYS_newfstatat, folder, path, &status, flags) == 0 &&
+         S_ISREG(status.st_mode) && *path != 0 &&
+         snprintf(number, sizeof(number), " %d ", static_cast<int>(status.st_ino % 4096)) > 0 &&
+         strstr(shared_logs, number) != nullptr;
+}
+
+// Makes the call on that path, or on the one that the answer gives in its place.
 template <typename Result, typename Call>
-Result Open(int folder, const char* path, int flags, Result refusal, Call call) {
-  const bool reads = (flags & (O_ACCMODE | O_CREAT | O_TRUNC)) == O_RDONLY;
-  if ((reads && watch.sun_path[1] != 'R') || (flags & O_DIRECTORY) != 0) {
-    return call(path);
-  }
-  const bool appends = (flags & (O_ACCMODE | O_APPEND | O_TRUNC | O_EXCL)) == (O_WRONLY | O_APPEND);
+Result OnceAsked(const char* kind, int folder, const char* path, Result refusal, Call call) {
   Text answer;
-  if (!Ask(reads     ? "read"
-           : appends ? "append"
-                     : "write",
-           Absolute(path, folder).text, "", static_cast<Text&&>(answer))) {
+  if (!Ask(kind, Absolute(path, folder).text, "", static_cast<Text&&>(answer))) {
     return refusal;
   }
   return call(answer.text[1] != 0 ? answer.text + 1 : path);
+}
+
+template <typename Result, typename Call>
+Result Open(int folder, const char* path, int flags, Result refusal, Call call) {
+  const bool reads = (flags & (O_ACCMODE | O_CREAT | O_TRUNC)) == O_RDONLY;
+  if ((flags & O_DIRECTORY) != 0 || (reads && !MayBeASharedLog(folder, path, 0))) {
+    return call(path);
+  }
+  const bool appends = (flags & (O_ACCMODE | O_APPEND | O_TRUNC | O_EXCL)) == (O_WRONLY | O_APPEND);
+  const char* const change = appends ? "append" : "write";
+  return OnceAsked(reads ? "read" : change, folder, path, refusal, call);
+}
+
+// It makes the system call itself, because the C library's name for this differs by version.
+int Stat(int folder, const char* path, void* status, int flags) {
+  const auto call = [&](const char* which) {
+    return static_cast<int>(syscall(SYS_newfstatat, folder, which, status, flags));
+  };
+  return MayBeASharedLog(folder, path, flags) ? OnceAsked("read", folder, path, -1, call)
+                                              : call(path);
 }
 
 int FlagsOf(const char* mode) {
@@ -134,6 +161,9 @@ using Words = char* const*;
   FILE* name(Path path, Path mode LIST parameter) { \
     return Open<FILE*>(AT_FDCWD, path, FlagsOf(mode), nullptr, [&](Path p) { return NEXT(name)(p, mode LIST argument); }); \
   }
+#define STAT(name, parameters, arguments) \
+  int Our##name parameters __asm__(#name); \
+  int Our##name parameters { return Stat arguments; }
 #define IF(name, may, parameters, arguments) int name parameters { return may ? NEXT(name) arguments : -1; }
 #define TEMPORARY(name, parameters, arguments) \
   int name parameters { const int file = NAME(a) ? NEXT(name) arguments : -1; return file >= 0 && !Ask("made", Absolute(a).text) ? -1 : file; }
@@ -155,6 +185,10 @@ ALSO_64(OPEN, open, AT_FDCWD, (), ())
 ALSO_64(OPEN, openat, at, (int at,), (at,))
 ALSO_64(FOPEN, fopen, (), ())
 ALSO_64(FOPEN, freopen, (, FILE* file), (, file))
+ALSO_64(STAT, stat, (Path a, void* s), (AT_FDCWD, a, s, 0))
+ALSO_64(STAT, __xstat, (int, Path a, void* s), (AT_FDCWD, a, s, 0))
+ALSO_64(STAT, fstatat, (int at, Path a, void* s, int f), (at, a, s, f))
+ALSO_64(STAT, __fxstatat, (int, int at, Path a, void* s, int f), (at, a, s, f))
 ALSO_64(IF, creat, WRITE(a), (Path a, mode_t m), (a, m))
 ALSO_64(IF, truncate, WRITE(a), (Path a, off_t n), (a, n))
 ALSO_64(TEMPORARY, mkstemp, (char* a), (a))

@@ -40,7 +40,7 @@ class Keeper:
     def begin(self, folder: Path, is_first: bool, anyway: bool) -> dict[str, str]:
         """Gives what to add to the environment of the run."""
         return {
-            "WATCH_FILES_FOR_SAMEBITS": self._ask("begin", str(folder), is_first, anyway),
+            **self._ask("begin", str(folder), is_first, anyway),
             "LD_PRELOAD": f"{self._library} {os.environ.get('LD_PRELOAD', '')}".strip(),
         }
 
@@ -75,7 +75,7 @@ class _Files:
         self._to_undo: list[Journal] = []  # the setting aside of the first run, and a later run
         atexit.register(self.put_back)
 
-    def begin(self, folder: str, is_first: bool, anyway: bool) -> str:
+    def begin(self, folder: str, is_first: bool, anyway: bool) -> dict[str, str]:
         if is_first:  # There may have been an attempt at it.
             for path in self._first.appended:
                 self._first.note(path)
@@ -91,7 +91,8 @@ class _Files:
             self._to_undo[1:] = [self._journal("later-run")]
             self._first.undo()  # each time, so that all later runs find one order of ctimes
         self._watch = Watch(folder, [self._first, *self._to_undo][-1], self._first, anyway)
-        return self._watch.name
+        logs = "".join({f" {one.st_ino % 4096} " for one in self._first.appended.values()})
+        return {"WATCH_FILES_FOR_SAMEBITS": self._watch.name, "SHARED_LOGS_FOR_SAMEBITS": logs}
 
     def end(self) -> list[Changed]:
         watch, self._watch = self._watch, None

@@ -21,7 +21,7 @@ _STAMPS = re.compile(
     rb"|" + _LOGGED + rb"\.(?:cc|cpp|h):\d+\] .*\n"  # any other line of TensorFlow's C++ log
     rb"|(?<=[IWEF]\d{4} [\d:]{8}\.\d{6}) +\d+(?= \w+\.py:\d+\] )"  # the thread in absl's log
     rb"|(?<=\"shared_object_id\": )\d+"  # in a model that Keras saved
-    rb"|(?<= at 0x)[0-9a-f]{12}(?=>)"  # in Python's name for an object
+    rb"|(?<= at 0x)[57af][0-9a-f]{11}(?=>)"  # in Python's name for an object
 )  # fmt: skip
 
 

@@ -49,7 +49,7 @@ class Watch:
     def __init__(self, folder: str, journal: Journal, first: Journal, anyway: bool) -> None:
         self._folder, self._journal, self._first, self._anyway = folder, journal, first, anyway
         # file_watch.cc reads its first letter.
-        self.name = ("F" if journal is first else "R" if first.appended else "L") + uuid.uuid4().hex
+        self.name = ("F" if journal is first else "L") + uuid.uuid4().hex
         # Our own are the runs' folders, and the glue, which a program builds at its first use.
         runs, built = os.path.dirname(os.path.realpath(folder)), os.path.realpath(cache.root())
         self._ignored = (f"{runs}/", f"{built}/glue-", "/proc/", "/sys/")
