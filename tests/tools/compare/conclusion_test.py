@@ -140,6 +140,13 @@ def test_a_sign_that_no_zero_explains_is_no_pass(tmp_path):
     assert concluded(tmp_path, {"output": "0.00"}, {"output": "-0.00"}).status == 2
 
 
+@pytest.mark.parametrize(("second", "status"), [(b"3.14", 0), (b"-3.14", 2)])
+def test_a_file_whose_name_varies_is_still_compared(tmp_path, second, status):
+    files = ({f"/result_{pid}": data} for pid, data in enumerate([b"3.14", second, b"3.14"], 1))
+    runs = ({"written": one, "causes": [SIGN_OF_ZERO]} for one in files)
+    assert concluded(tmp_path, *runs).status == status
+
+
 def test_a_cached_result_is_not_the_same_outcome(tmp_path):
     report = concluded(tmp_path, {"calls": 2}, {}, {})
     assert (report.status, report.control.other_nodes_ran) == (2, True)

@@ -82,6 +82,14 @@ def _keep_what_the_rules_caused(
         a, b, c = (outcome.text(name) for outcome in outcomes)
         if a and b is not None and c and text.departs_where_two_agree(b, a, c):
             report.not_examined.append(f"{name} varies, but CANN's rules may change it too")
+    # Files whose names vary can be matched only by what they hold.
+    steady_names = set.intersection(*(set(outcome.contents) for outcome in outcomes))
+    ours, theirs, again = (
+        {one.digest for name, one in outcome.contents.items() if name not in steady_names}
+        for outcome in outcomes
+    )
+    if NAMES in varied and (ours & again) - theirs:
+        report.not_examined.append("CANN's rules may change a file whose name varies")
     # Where only signs of zero differed on the way, equal variables are proof enough.
     is_excused = found.count or (found.variable_count and not is_grave)
     control.outputs = [] if is_excused else noisy
