@@ -1,6 +1,6 @@
 // Appends to the log of events in a run's folder. python/samebits/base/events.py has the format.
 //
-// It uses system calls alone, because compare preloads it in place of the C library's open.
+// It uses system calls alone, so that compare's watcher of files is not asked about each event.
 #ifndef KERNELS_EVENTS_LOG_H_
 #define KERNELS_EVENTS_LOG_H_
 
