@@ -204,6 +204,17 @@ def test_only_a_server_of_its_own_is_no_obstacle(runs):
         )
 
 
+@pytest.mark.parametrize("timeout", [None, 60])
+def test_a_later_run_sends_nothing_to_a_server_on_this_machine(runs, timeout):
+    runs("true")
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        server.listen()
+        code = f"import socket; socket.create_connection({server.getsockname()}, {timeout})"
+        assert runs(sys.executable, "-c", f"{code}.send(b'result')").log.of(Obstacle)
+        assert server.accept()[0].recv(10) == b""
+
+
 def test_the_members_of_an_archive_are_read_as_arrays(runs):
     code = "import numpy as np, sys; np.savez_compressed('a', w=np.float16(sys.argv[1:]))"
     digests = []

@@ -140,6 +140,14 @@ bool TellOfPort(const char* kind, const sockaddr* address) {
          Ask(kind, host, port);
 }
 
+void TellOfListener(int socket) {
+  sockaddr_storage address = {};
+  socklen_t size = sizeof(address);
+  if (getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size) == 0) {
+    TellOfPort("listen", reinterpret_cast<sockaddr*>(&address));
+  }
+}
+
 }  // namespace
 
 // NOLINTBEGIN: these have the C library's names and parameters.
@@ -238,18 +246,23 @@ int connect(int socket, const sockaddr* address, socklen_t size) {
   const int result = NEXT(connect)(socket, address, size);
   int type = 0;
   socklen_t length = sizeof(type);
-  const bool has_connected = (result == 0 || errno == EINPROGRESS) &&
-                             getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &length) == 0;
-  return has_connected && type == SOCK_STREAM && !TellOfPort("connect", address) ? -1 : result;
+  if ((result != 0 && errno != EINPROGRESS) ||
+      getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &length) != 0 || type != SOCK_STREAM) {
+    return result;
+  }
+  const int error = errno;
+  sockaddr peer;
+  length = sizeof(peer);
+  const char* kind = getpeername(socket, &peer, &length) == 0 ? "connect" : "try to connect";
+  errno = error;
+  return TellOfPort(kind, address) ? result : -1;
 }
 
+// The port is told before a client can reach it, and again since listening may choose it.
 int listen(int socket, int backlog) {
+  TellOfListener(socket);
   const int result = NEXT(listen)(socket, backlog);
-  sockaddr_storage address = {};
-  socklen_t size = sizeof(address);
-  if (result == 0 && getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size) == 0) {
-    TellOfPort("listen", reinterpret_cast<sockaddr*>(&address));
-  }
+  TellOfListener(socket);
   return result;
 }
 }  // extern "C"

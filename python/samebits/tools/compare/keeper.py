@@ -31,8 +31,8 @@ class Keeper:
 
     def __init__(self, scratch: Path) -> None:
         self._library = scratch / "file_watch.so"
+        self._scratch = os.open(scratch, os.O_RDONLY)
         if re.search(r"[\s:]", str(scratch)):  # LD_PRELOAD would split the path there.
-            self._scratch = os.open(scratch, os.O_RDONLY)
             self._library = Path(f"/proc/{os.getpid()}/fd/{self._scratch}/file_watch.so")
         self._library.symlink_to(_library())
         self._child = child.Child("Keeping the program's files", seconds=math.inf)
@@ -52,6 +52,7 @@ class Keeper:
             self._ask("put_back")
         finally:
             self._child.finish()
+            os.close(self._scratch)
 
     def _ask(self, method: str, *arguments: object) -> Any:
         self._child.submit(_call, method, *arguments)

@@ -53,9 +53,9 @@ class Watch:
         # Our own are the runs' folders, and the glue, which a program builds at its first use.
         runs, built = os.path.dirname(os.path.realpath(folder)), os.path.realpath(cache.root())
         self._ignored = (f"{runs}/", f"{built}/glue-", "/proc/", "/sys/")
-        # What a later run appends goes to a stand-in, so its journal must keep the whole file.
+        # What a later run appends goes to a copy, so its journal must keep the whole file.
         self._appended = journal.appended if journal is first else {}
-        self._stand_ins: dict[str, str] = {}
+        self._log_copies: dict[str, str] = {}
         self._processes: set[psutil.Process] = set()
         self._starts: collections.Counter[str] = collections.Counter()
         self._servers: dict[str, str] = {}  # by port
@@ -80,7 +80,7 @@ class Watch:
         for port in sorted(self._servers.keys() - self._own_ports):
             self._unseen(f"connects to {self._servers[port]}, port {port}", is_a_connection=True)
         grown = self._appended.items()
-        found = {p: Changed(p, True, self._stand_ins.get(p, p), was.st_size) for p, was in grown}
+        found = {p: Changed(p, True, self._log_copies.get(p, p), was.st_size) for p, was in grown}
         found.update((p, Changed(p, bool(was), p, 0)) for p, was in self._journal.before.items())
         return list(found.values())
 
@@ -116,10 +116,11 @@ class Watch:
                 return self._before_a_start(process, program, kind == "start") if program else "+"
             if kind == "listen":
                 self._own_ports.add(second)
-            elif kind == "connect":
+            elif kind == "try to connect" and (first.startswith("127.") or first == "::1"):
                 # The program's own server may begin to listen only after its client has tried.
                 self._servers[second] = first
-                if not (second in self._own_ports or first.startswith("127.") or first == "::1"):
+            elif kind.endswith("connect"):
+                if second not in self._own_ports:
                     return self._unseen(f"connects to {first}, port {second}", is_a_connection=True)
             else:
                 return self._before_a_change(kind, first, second)
@@ -144,7 +145,7 @@ class Watch:
             is_shared = path in self._first.appended and not (
                 path in self._first.before or path in journal.before
             )
-            return "+" + (self._stand_in(path) if is_shared else "")
+            return "+" + (self._copy_of_log(path) if is_shared else "")
         if kind == "move":
             ends = (path, _without_links(second))
             inside = [str(one)[len(end) :] for end in ends for one in _inside(end)]
@@ -161,17 +162,17 @@ class Watch:
             journal.note(path)
         elif path not in journal.before:
             self._appended.setdefault(path, self._first.appended.get(path) or os.stat(path))
-            return "+" + ("" if journal is self._first else self._stand_in(path))
+            return "+" + ("" if journal is self._first else self._copy_of_log(path))
         return "+"
 
-    def _stand_in(self, path: str) -> str:
+    def _copy_of_log(self, path: str) -> str:
         """Other programs may append to this file too, so only the first run ever touches it."""
-        if path not in self._stand_ins:
-            copy = f"{self._folder}/appended-{len(self._stand_ins)}"
+        if path not in self._log_copies:
+            copy = f"{self._folder}/appended-{len(self._log_copies)}"
             shutil.copyfile(path, copy)
             os.truncate(copy, (self._first.appended.get(path) or os.stat(path)).st_size)
-            self._stand_ins[path] = copy
-        return self._stand_ins[path]
+            self._log_copies[path] = copy
+        return self._log_copies[path]
 
     def _is_ignored(self, path: str) -> bool:
         # Other programs share Python's caches, unless one is in a folder that this run has made.
