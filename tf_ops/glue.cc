@@ -8,6 +8,7 @@
 #include "tf_ops/host_watch.cc"
 #include "tf_ops/kernel.cc"
 #include "tf_ops/kernel_run.cc"
+#include "tf_ops/kernel_tensors.cc"
 #include "tf_ops/kernel_watch.cc"
 #include "tf_ops/nan_watch.cc"
 #include "tf_ops/op_kinds.cc"

@@ -4,14 +4,9 @@
 #include <array>
 #include <atomic>
 #include <cmath>
-#include <future>
 #include <utility>
 
-#include "tensorflow/core/common_runtime/device.h"
 #include "tensorflow/core/common_runtime/dma_helper.h"
-#include "tensorflow/core/framework/resource_mgr.h"
-#include "tensorflow/core/framework/resource_var.h"
-#include "tensorflow/core/public/version.h"
 #include "tf_ops/bounds.h"
 
 namespace samebits_tf {
@@ -30,14 +25,6 @@ bool HasMoreThan(const tf::Tensor& tensor, float limit) {
   return std::any_of(values, values + tensor.NumElements(), [&](T value) {
     return std::isfinite(static_cast<float>(value)) && std::abs(static_cast<float>(value)) > limit;
   });
-}
-
-bool HasFloats(const tf::Tensor& tensor) {
-  return IsFloat(tensor.dtype()) && tensor.IsInitialized() && tensor.NumElements() != 0;
-}
-
-bool ShareMemory(const tf::Tensor& a, const tf::Tensor& b) {
-  return tf::DMAHelper::buffer(&a) == tf::DMAHelper::buffer(&b);
 }
 
 bool Contains(const std::string& text, const char* part) {
@@ -78,7 +65,7 @@ void TellOfNans(const char* reached, const TrailPointer& trail) {
 }  // namespace
 
 KernelRun::KernelRun(const tf::OpKernel& kernel, tf::OpKernelContext* context)
-    : kernel_(kernel), context_(context) {
+    : KernelTensors(kernel, context) {
   if (context->num_inputs() == 1 && IsFloat(FirstType()) && Op() == kComposition) {
     kept_input_ = context->input(0);
   } else if (FirstType() == tf::DT_HALF && DivisorOf(Op()) >= 0) {
@@ -122,6 +109,9 @@ void KernelRun::Finish(bool may_wait) {
     for (int index = 0; index < context_->num_inputs(); ++index) {
       FinishVariable(index, Variable(index), tf::DEVICE_MEMORY);
     }
+  }
+  if (!before_.empty() && KindOf(kernel_) == OpKind::kOpaque) {
+    FinishOpaque();
   }
   const tf::Tensor* const first = outputs == 0 ? nullptr : context_->mutable_output(0);
   if (first != nullptr && (has_a_handle || first->dtype() == tf::DT_VARIANT)) {
@@ -176,97 +166,15 @@ const std::vector<Trailed>& KernelRun::Inputs() {
   return inputs_;
 }
 
-// Invalid if there is no first input, or it is a variable of TensorFlow 1.
-tf::DataType KernelRun::FirstType() const {
-  const bool is_plain =
-      context_->num_inputs() != 0 && context_->has_input(0) && !context_->input_is_ref(0);
-  return is_plain ? context_->input(0).dtype() : tf::DT_INVALID;
-}
-
 // The way of most results: they are small, and nothing in the process is a NaN.
 bool KernelRun::IsPlainlyFinite(const tf::Tensor& result) const {
   return !HasTrails() && result.NumElements() < kLeastBounded && FirstType() != tf::DT_INVALID &&
          IsOnHost(tf::DEVICE_MEMORY) && IsFinite(result);
 }
 
-tf::Tensor KernelRun::Input(int index) const {
-  if (!context_->has_input(index)) {
-    return {};
-  }
-  return context_->input_is_ref(index) ? context_->mutable_input(index, false)
-                                       : context_->input(index);
-}
-
-tf::Tensor KernelRun::Variable(int index) const {
-  tf::Var* variable = nullptr;
-  if (kernel_.input_type(index) != tf::DT_RESOURCE ||
-      !tf::LookupResource(context_, Input(index).flat<tf::ResourceHandle>()(0), &variable).ok()) {
-    return {};
-  }
-  const tf::core::ScopedUnref unref(variable);
-  const tf::tf_shared_lock lock(*variable->mu());
-  return *variable->tensor();
-}
-
-std::string KernelRun::ArrayName() const { return Input(0).flat<tf::ResourceHandle>()(0).name(); }
-
-bool KernelRun::IsOnHost(tf::MemoryType memory) const {
-  return memory == tf::HOST_MEMORY ||
-         context_->device()->attributes().device_type() == tf::DEVICE_CPU;
-}
-
-bool KernelRun::IsAnInput(const tf::Tensor& tensor) const {
-  for (int index = 0; index < context_->num_inputs(); ++index) {
-    if (ShareMemory(tensor, Input(index))) {
-      return true;
-    }
-  }
-  return false;
-}
-
-bool KernelRun::IsAnOutput(const tf::Tensor& tensor) const {
-  for (int index = 0; index < context_->num_outputs(); ++index) {
-    const tf::Tensor* const result = context_->mutable_output(index);
-    if (result != nullptr && ShareMemory(tensor, *result)) {
-      return true;
-    }
-  }
-  return false;
-}
-
 // Batch normalization hands its gradient a sixth tensor, which holds any bits.
 bool KernelRun::IsScratch(int index) const {
   return index == 5 && Contains(Op(), "FusedBatchNorm");
-}
-
-tf::Tensor KernelRun::OnHost(const tf::Tensor& tensor, tf::MemoryType memory) const {
-  if (!HasFloats(tensor) || !(IsOnHost(memory) || may_wait_)) {
-    return {};
-  }
-  if (IsOnHost(memory)) {
-    return tensor;
-  }
-  tf::Tensor copy(tensor.dtype(), tensor.shape());
-  const auto copied = std::make_shared<std::promise<bool>>();
-  context_->op_device_context()->CopyDeviceTensorToCPU(
-      &tensor, "samebits", static_cast<tf::Device*>(context_->device()->UnderlyingDevice()), &copy,
-      [copied](const tf::Status& status) { copied->set_value(status.ok()); });
-  if (!copied->get_future().get()) {
-    samebits_audit_gap("a tensor could not be copied from its device");
-    return {};
-  }
-  return copy;
-}
-
-std::vector<uint8_t> KernelRun::Classes(const tf::Tensor& tensor, tf::MemoryType memory) const {
-  const tf::Tensor on_host = OnHost(tensor, memory);
-  const SamebitsFloats floats = FloatsOf(on_host);
-  if (samebits_are_finite(&floats, may_wait_ ? ThreadsOf(context_) : SamebitsThreads{}) != 0) {
-    return {};
-  }
-  std::vector<uint8_t> classes(floats.elements);
-  samebits_classify(&floats, classes.data());
-  return classes;
 }
 
 // For one that no kernel was seen to give, such as a constant, or an eager op's NumPy array.
@@ -439,21 +347,6 @@ Trail KernelRun::ThroughComposition(const tf::Tensor& result) {
   return trail;
 }
 
-// The result of another node on this kernel's inputs. This kernel's own result stays.
-tf::Tensor KernelRun::Computed(const tf::NodeDef& node) {
-  tf::Status status;
-  const auto other = tf::CreateOpKernel(tf::DeviceType(tf::DEVICE_CPU), context_->device(),
-                                        tf::cpu_allocator(), node, TF_GRAPH_DEF_VERSION, &status);
-  if (!status.ok()) {
-    return {};
-  }
-  const std::unique_ptr<tf::Tensor> own(context_->release_output(0).tensor);
-  other->Compute(context_);
-  const std::unique_ptr<tf::Tensor> theirs(context_->release_output(0).tensor);
-  context_->set_output(0, *own);
-  return theirs ? *theirs : tf::Tensor();
-}
-
 void KernelRun::FinishVariable(int index, const tf::Tensor& value, tf::MemoryType memory) {
   // An update of a few rows must not read a whole table. A NaN that it makes is seen once it is
   // read.
@@ -486,6 +379,20 @@ void KernelRun::FinishVariable(int index, const tf::Tensor& value, tf::MemoryTyp
     }
   }
   SetTrail(value, trail);
+}
+
+// Nothing is followed through such a kernel as XLA's, but it may store an overflow in a variable.
+void KernelRun::FinishOpaque() const {
+  const bool has_got_one = std::any_of(before_.begin(), before_.end(), [](const auto& trail) {
+    return trail && !(trail->Summary(true).is_given && trail->Summary(false).is_given);
+  });
+  for (int index = 0; has_got_one && index < context_->num_inputs(); ++index) {
+    const tf::Tensor value = Variable(index);
+    const bool is_seen = may_wait_ || IsOnHost(tf::DEVICE_MEMORY);
+    if (HasFloats(value) && !(is_seen && Classes(value, tf::DEVICE_MEMORY).empty())) {
+      samebits_audit_variable_is_not_finite();
+    }
+  }
 }
 
 // The gradient of a maximum divides by the number of elements that equal it. None equals a NaN, so

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "tf_ops/kernel_tensors.h"
 #include "tf_ops/op_kinds.h"
 #include "tf_ops/trail_table.h"
 
@@ -14,7 +15,7 @@ namespace samebits_tf {
 // Python runs this op of ours on a tensor that the program takes out of TensorFlow.
 constexpr char kFetchOp[] = "_SamebitsFetch";
 
-class KernelRun {
+class KernelRun : KernelTensors {
  public:
   // Make it before the kernel runs, which may overwrite an input.
   KernelRun(const tf::OpKernel& kernel, tf::OpKernelContext* context);
@@ -26,22 +27,8 @@ class KernelRun {
   const std::vector<Trailed>& Inputs();
 
  private:
-  // Most runs never ask, which spares them a miss in the cache.
-  const std::string& Op() const { return kernel_.type_string(); }
-  tf::DataType FirstType() const;
   bool IsPlainlyFinite(const tf::Tensor& result) const;
-  tf::Tensor Input(int index) const;
-  tf::Tensor Variable(int index) const;
-  std::string ArrayName() const;
-  bool IsOnHost(tf::MemoryType memory) const;
-  bool IsAnInput(const tf::Tensor& tensor) const;
-  bool IsAnOutput(const tf::Tensor& tensor) const;
   bool IsScratch(int index) const;
-
-  // Empty if it has no floats, or cannot be had now.
-  tf::Tensor OnHost(const tf::Tensor& tensor, tf::MemoryType memory) const;
-  // Empty if the tensor is finite.
-  std::vector<uint8_t> Classes(const tf::Tensor& tensor, tf::MemoryType memory) const;
   TrailPointer ExamineInput(int index);
   bool HasHugeInputs();
   bool Overflows(const std::string& op, bool is_nan) const;
@@ -51,22 +38,19 @@ class KernelRun {
   Trail ThroughSums(std::vector<uint8_t> classes, const tf::Tensor& result,
                     const NewMark& new_mark);
   Trail ThroughComposition(const tf::Tensor& result);
-  tf::Tensor Computed(const tf::NodeDef& node);
   void FinishVariable(int index, const tf::Tensor& value, tf::MemoryType memory);
   void FinishContainer();
+  void FinishOpaque() const;
   void FinishCount();
 
-  const tf::OpKernel& kernel_;
-  tf::OpKernelContext* context_;
   std::vector<TrailPointer> before_;  // for each input, or empty while no tensor has a trail
   static constexpr int kFirstInputs = 64;
-  std::bitset<kFirstInputs>
-      is_shared_;          // for each of the first inputs: then no kernel overwrites it
+  // For each of the first inputs. No kernel overwrites one that is shared.
+  std::bitset<kFirstInputs> is_shared_;
   tf::Tensor kept_input_;  // so that the kernel does not overwrite it
   std::vector<Trailed> inputs_;
   std::vector<int> places_;  // of those among all inputs
   bool has_inputs_ = false;
-  bool may_wait_ = true;
 };
 
 }  // namespace samebits_tf

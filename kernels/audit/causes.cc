@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "kernels/runtime/samebits.h"
+
 namespace samebits::audit {
 namespace {
 
@@ -109,17 +111,10 @@ CauseCounts CountCauses(const Results& results) {
 }
 
 bool HasNonFinite(DType dtype, const uint8_t* data, uint64_t elements) {
-  const auto search = [&](auto exponents) {
-    using Lanes = decltype(exponents);
-    const auto bytes = static_cast<int64_t>(elements * BytesOf(dtype));
-    Lanes found{};
-    for (int64_t at = 0; at < bytes; at += kLanesBytes) {
-      found |= (Load<Lanes>(data + at, bytes - at) & exponents) == exponents;
-    }
-    return SumOfLanes<int32_t>((Lanes32)found != Lanes32{}) != 0;
-  };
-  const int16_t exponent = dtype == DType::kFloat16 ? 0x7C00 : 0x7F80;
-  return BytesOf(dtype) == 2 ? search(Lanes16{} + exponent) : search(Lanes32{} + 0x7F800000);
+  const int32_t fraction_bits = BytesOf(dtype) == 4 ? 23 : dtype == DType::kFloat16 ? 10 : 7;
+  const SamebitsFloats floats{data, elements, static_cast<int32_t>(8 * BytesOf(dtype)),
+                              fraction_bits};
+  return samebits_are_finite(&floats, {}) == 0;
 }
 
 uint64_t FirstWithCause(Cause cause, const Results& results) {

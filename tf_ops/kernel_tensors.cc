@@ -1,0 +1,120 @@
+#include "tf_ops/kernel_tensors.h"
+
+#include <future>
+#include <memory>
+
+#include "tensorflow/core/common_runtime/device.h"
+#include "tensorflow/core/common_runtime/dma_helper.h"
+#include "tensorflow/core/framework/resource_mgr.h"
+#include "tensorflow/core/framework/resource_var.h"
+#include "tensorflow/core/public/version.h"
+
+namespace samebits_tf {
+
+bool HasFloats(const tf::Tensor& tensor) {
+  return IsFloat(tensor.dtype()) && tensor.IsInitialized() && tensor.NumElements() != 0;
+}
+
+bool ShareMemory(const tf::Tensor& a, const tf::Tensor& b) {
+  return tf::DMAHelper::buffer(&a) == tf::DMAHelper::buffer(&b);
+}
+
+tf::DataType KernelTensors::FirstType() const {
+  const bool is_plain =
+      context_->num_inputs() != 0 && context_->has_input(0) && !context_->input_is_ref(0);
+  return is_plain ? context_->input(0).dtype() : tf::DT_INVALID;
+}
+
+tf::Tensor KernelTensors::Input(int index) const {
+  if (!context_->has_input(index)) {
+    return {};
+  }
+  return context_->input_is_ref(index) ? context_->mutable_input(index, false)
+                                       : context_->input(index);
+}
+
+tf::Tensor KernelTensors::Variable(int index) const {
+  tf::Var* variable = nullptr;
+  if (kernel_.input_type(index) != tf::DT_RESOURCE || Input(index).dtype() != tf::DT_RESOURCE ||
+      Input(index).NumElements() == 0 ||
+      !tf::LookupResource(context_, Input(index).flat<tf::ResourceHandle>()(0), &variable).ok()) {
+    return {};
+  }
+  const tf::core::ScopedUnref unref(variable);
+  const tf::tf_shared_lock lock(*variable->mu());
+  return *variable->tensor();
+}
+
+std::string KernelTensors::ArrayName() const {
+  return Input(0).flat<tf::ResourceHandle>()(0).name();
+}
+
+bool KernelTensors::IsOnHost(tf::MemoryType memory) const {
+  return memory == tf::HOST_MEMORY ||
+         context_->device()->attributes().device_type() == tf::DEVICE_CPU;
+}
+
+bool KernelTensors::IsAnInput(const tf::Tensor& tensor) const {
+  for (int index = 0; index < context_->num_inputs(); ++index) {
+    if (ShareMemory(tensor, Input(index))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool KernelTensors::IsAnOutput(const tf::Tensor& tensor) const {
+  for (int index = 0; index < context_->num_outputs(); ++index) {
+    const tf::Tensor* const result = context_->mutable_output(index);
+    if (result != nullptr && ShareMemory(tensor, *result)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+tf::Tensor KernelTensors::OnHost(const tf::Tensor& tensor, tf::MemoryType memory) const {
+  if (!HasFloats(tensor) || !(IsOnHost(memory) || may_wait_)) {
+    return {};
+  }
+  if (IsOnHost(memory)) {
+    return tensor;
+  }
+  tf::Tensor copy(tensor.dtype(), tensor.shape());
+  const auto copied = std::make_shared<std::promise<bool>>();
+  context_->op_device_context()->CopyDeviceTensorToCPU(
+      &tensor, "samebits", static_cast<tf::Device*>(context_->device()->UnderlyingDevice()), &copy,
+      [copied](const tf::Status& status) { copied->set_value(status.ok()); });
+  if (!copied->get_future().get()) {
+    samebits_audit_gap("a tensor could not be copied from its device");
+    return {};
+  }
+  return copy;
+}
+
+std::vector<uint8_t> KernelTensors::Classes(const tf::Tensor& tensor, tf::MemoryType memory) const {
+  const tf::Tensor on_host = OnHost(tensor, memory);
+  const SamebitsFloats floats = FloatsOf(on_host);
+  if (samebits_are_finite(&floats, may_wait_ ? ThreadsOf(context_) : SamebitsThreads{}) != 0) {
+    return {};
+  }
+  std::vector<uint8_t> classes(floats.elements);
+  samebits_classify(&floats, classes.data());
+  return classes;
+}
+
+tf::Tensor KernelTensors::Computed(const tf::NodeDef& node) {
+  tf::Status status;
+  const auto other = tf::CreateOpKernel(tf::DeviceType(tf::DEVICE_CPU), context_->device(),
+                                        tf::cpu_allocator(), node, TF_GRAPH_DEF_VERSION, &status);
+  if (!status.ok()) {
+    return {};
+  }
+  const std::unique_ptr<tf::Tensor> own(context_->release_output(0).tensor);
+  other->Compute(context_);
+  const std::unique_ptr<tf::Tensor> theirs(context_->release_output(0).tensor);
+  context_->set_output(0, *own);
+  return theirs ? *theirs : tf::Tensor();
+}
+
+}  // namespace samebits_tf

@@ -1,0 +1,47 @@
+// Reads the tensors of a kernel that is running, on whichever device they are.
+#ifndef TF_OPS_KERNEL_TENSORS_H_
+#define TF_OPS_KERNEL_TENSORS_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tf_ops/kernel.h"
+
+namespace samebits_tf {
+
+bool HasFloats(const tf::Tensor& tensor);
+
+bool ShareMemory(const tf::Tensor& a, const tf::Tensor& b);
+
+class KernelTensors {
+ protected:
+  KernelTensors(const tf::OpKernel& kernel, tf::OpKernelContext* context)
+      : kernel_(kernel), context_(context) {}
+
+  // Most runs never ask, which spares them a miss in the cache.
+  const std::string& Op() const { return kernel_.type_string(); }
+  // Invalid if there is no first input, or it is a variable of TensorFlow 1.
+  tf::DataType FirstType() const;
+  tf::Tensor Input(int index) const;
+  tf::Tensor Variable(int index) const;
+  std::string ArrayName() const;
+  bool IsOnHost(tf::MemoryType memory) const;
+  bool IsAnInput(const tf::Tensor& tensor) const;
+  bool IsAnOutput(const tf::Tensor& tensor) const;
+
+  // Empty if it has no floats, or cannot be had now.
+  tf::Tensor OnHost(const tf::Tensor& tensor, tf::MemoryType memory) const;
+  // Empty if the tensor is finite.
+  std::vector<uint8_t> Classes(const tf::Tensor& tensor, tf::MemoryType memory) const;
+  // The result of another node on this kernel's inputs. This kernel's own result stays.
+  tf::Tensor Computed(const tf::NodeDef& node);
+
+  const tf::OpKernel& kernel_;
+  tf::OpKernelContext* context_;
+  bool may_wait_ = true;  // for a copy from the device
+};
+
+}  // namespace samebits_tf
+
+#endif  // TF_OPS_KERNEL_TENSORS_H_
