@@ -203,6 +203,12 @@ def named(graph: Any, name: str) -> str:
     return f"{place.file}:{place.line}" if place.file else "a line that samebits cannot tell"
 
 
+def running_graphs() -> list[Any]:
+    """With those of the functions that they call."""
+    called = (_graph_of(function) for graph in _running for function in graph._functions.values())
+    return [graph for graph in dict.fromkeys([*_running, *called]) if graph is not None]
+
+
 def running_node(name: str) -> Any:
     """The op that a kernel of this name runs, or None if it is unknown or could be one of several.
 
@@ -211,7 +217,7 @@ def running_node(name: str) -> Any:
     exact = {_inlined_node(graph, name, graph) for graph in _running} - {None}
     if len(exact) == 1:
         return exact.pop()
-    called = {_graph_of(function) for graph in _running for function in graph._functions.values()}
+    called = set(running_graphs()).difference(_running)
     # A dataset's functions are not in the graph that reads from it.
     graphs = [
         graph

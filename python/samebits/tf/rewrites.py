@@ -41,7 +41,7 @@ def in_a_chain(last: Any, op: str, ops_after: int) -> Any:
 def makers(kernel: str, node: Any, is_nan: bool) -> list[Any]:
     """The nodes that may have made a NaN or an infinity in a kernel with this node's name."""
     if kernel == node.type:
-        return [*with_twins(node), *_hoisted_with(node)]
+        return [*_with_twins(node), *_hoisted_with(node)]
     if (kernel, node.type) == ("Rsqrt", "Sqrt"):  # x / sqrt(y)
         users = [*_users(node), *(one for user in _users(node) for one in _users(user))]
         return [next((one for one in users if "Div" in one.type and not is_nan), node)]
@@ -60,7 +60,7 @@ def makers(kernel: str, node: Any, is_nan: bool) -> list[Any]:
         chain.insert(0, _feeders(chain[0])[0])
     if chain[0].type in kernel:
         fused = [one for one in chain[1:] if "Fused" in kernel and "Relu" not in one.type]
-        return [*with_twins(chain[0]), *fused]
+        return [*_with_twins(chain[0]), *fused]
     return [node] if node.type in _REPLACED_ALONE else [node, *_feeders(node), *_users(node)]
 
 
@@ -93,7 +93,7 @@ def _hoisted_with(node: Any) -> list[Any]:
 _twins: weakref.WeakKeyDictionary[Any, dict[str, list[str]]] = weakref.WeakKeyDictionary()
 
 
-def with_twins(node: Any) -> list[Any]:
+def _with_twins(node: Any) -> list[Any]:
     """It comes first. Grappler merges the nodes that compute the same, and keeps any one's name."""
     graph = node.graph
     if node.name not in _twins.get(graph, ()):

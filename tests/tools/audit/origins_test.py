@@ -138,6 +138,11 @@ def beside_a_huge_number(x):
     return tf.transpose(tf.concat([large, x], 0)[None])
 
 
+def mask_beside_other_constants(x):
+    scaled = x / tf.sqrt(tf.cast(tf.shape(x)[0], x.dtype))
+    return tf.nn.softmax(tf.compat.v2.where(x > 5, scaled, -np.inf))  # here
+
+
 def over_a_constant(x):
     return x / np.float32([1, 0, 1])  # here
 
@@ -168,6 +173,7 @@ def filled(x):
         filled,
         beside_a_huge_number,
         over_a_constant,
+        mask_beside_other_constants,
         softplus_by_hand,
         power_in_a_chain,
     ],
@@ -245,6 +251,22 @@ def twin_masks(x):
     return some + tf.nn.softmax(tf.compat.v2.where(x > 5, x, -np.inf))  # here
 
 
+def twin_fills(x):
+    some = tf.nn.softmax(tf.where(x > 0, x, tf.fill(tf.shape(x), -np.inf)))
+    return some + tf.nn.softmax(tf.where(x > 5, x, tf.fill(tf.shape(x), -np.inf)))  # here
+
+
+def logarithm_that_equals_a_mask(x):
+    some = tf.nn.softmax(x + tf.constant([0, 0, -np.inf]))
+    return some * (x * x + tf.math.log(tf.constant([1.0, 1, 0])))  # here
+
+
+def twin_masks_in_two_functions(x):
+    innocent = tf.function(lambda h: tf.compat.v2.where(h > 0, h, -np.inf), autograph=False)
+    guilty = tf.function(lambda h: tf.compat.v2.where(h > 5, h, -np.inf), autograph=False)  # here
+    return tf.nn.softmax(innocent(x)) + tf.nn.softmax(guilty(x))
+
+
 def overflow_in_a_bias(x):
     product = tf.matmul([tf.abs(x) * 1e37], tf.fill([3, 8], 4.0))
     return tf.nn.bias_add(product, tf.fill([8], 3e38))  # here
@@ -277,6 +299,8 @@ def op_with_a_domain(x):
         twin_logarithms,
         overflow_beside_a_mask,
         twin_masks,
+        logarithm_that_equals_a_mask,
+        twin_masks_in_two_functions,
         overflow_in_a_bias,
         op_with_a_domain,
         logarithms_side_by_side,
@@ -287,6 +311,12 @@ def op_with_a_domain(x):
 def test_what_may_be_innocent_is_never_named_alone(run, f):
     began = beginning(audited(run, lambda x: hidden(f(x))))
     assert any(map(is_marked, began.one_of or [began]))
+
+
+@every_way
+def test_neither_of_two_masks_that_tensorflow_merges_is_named_alone(run):
+    began = beginning(audited(run, lambda x: hidden(twin_fills(x))))
+    assert any(one.code.endswith("# here") for one in began.one_of or [began])
 
 
 def test_an_eager_op_on_a_variable_has_its_line():
@@ -458,6 +488,22 @@ def test_loss_scaling_is_told_from_what_was_seen(features, divisor, is_kept, sta
     report = audit.report
     assert (report.exit_status("training"), report.exit_status("any")) == (status, 1)
     assert (report.changes_training, "can change training" in report.verdict) == (status, status)
+
+
+@pytest.mark.skipif(IS_TF1, reason="It has no jit_compile.")
+@pytest.mark.parametrize("is_kept", [False, True])
+def test_an_overflow_that_xla_puts_into_a_variable_is_no_note(is_kept):
+    w = tf.Variable(np.float16([0, 0]))
+
+    @tf.function(jit_compile=True, autograph=False)
+    def update(gradient):
+        finite = tf.where(tf.math.is_finite(gradient), gradient, 0)
+        w.assign_add(gradient if is_kept else finite, read_value=False)
+
+    with samebits.auditing() as audit:
+        scaled = tf.constant(np.float16([1000, 1000])) * np.float16(1000)
+        update(tf.raw_ops.Relu6Grad(gradients=scaled, features=np.float16([-1, 1])))
+    assert audit.report.exit_status("training") == is_kept
 
 
 def test_overflows_do_not_bury_a_bug_in_the_same_node():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any, Dict
 
-from samebits.tf import lines, rewrites
+from samebits.tf import constants, lines, rewrites
 from samebits.tools.audit import parts
 
 Described = Dict[str, Any]  # an Origin, as an audit's JSON has it
@@ -96,19 +96,20 @@ def _in_a_graph(
         how = parts.MADE if seen == "made" else parts.ARGUMENT if op == "_Arg" else _how_given(op)
         return [(name, op, parts.LOST if seen == "input" else how, lines.Place())]
     if seen == "made":
-        how, nodes = parts.MADE, rewrites.makers(op, node, is_nan)
+        found = [(one, parts.MADE) for one in rewrites.makers(op, node, is_nan)]
+    elif fed:
+        found = [(node, parts.FEED)]
+    elif lines.is_captured(node):
+        found = [(node, parts.CONSTANT)]
+    elif _how_given(node.type) == parts.ARGUMENT:
+        return [(node.name, node.type, parts.ARGUMENT, lines.of_the_call(node.graph))]
     else:
-        how = (
-            parts.FEED
-            if fed
-            else parts.CONSTANT
-            if lines.is_captured(node)
-            else _how_given(node.type)
-        )
-        nodes = rewrites.with_twins(node) if how == parts.CONSTANT else [node]
-    if how == parts.ARGUMENT:
-        return [(node.name, node.type, how, lines.of_the_call(node.graph))]
-    by_place: dict[lines.Place, Any] = {}
-    for one in nodes:
-        by_place.setdefault(lines.of_node(one), one)
-    return [(one.name, one.type, how, place) for place, one in by_place.items()]
+        equals = constants.with_equals(node, lines.running_graphs())
+        found = [
+            (one, parts.MADE if constants.has_finite_inputs(one) else _how_given(one.type))
+            for one in equals
+        ]
+    by_place: dict[lines.Place, tuple[str, str, str, lines.Place]] = {}
+    for one, how in found:
+        by_place.setdefault(lines.of_node(one), (one.name, one.type, how, lines.of_node(one)))
+    return list(by_place.values())
