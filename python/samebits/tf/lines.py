@@ -337,7 +337,12 @@ def _as_written(frame: FrameType) -> tuple[str | None, int]:
 def _of_forward(op: Any) -> Place:
     """A tape gives a gradient no op, but only those of its inputs and outputs that are needed."""
     if hasattr(op, "graph"):
-        return of_node(op)
+        if op.name in _places.get(op.graph, ()) or not hasattr(op.graph, "name"):
+            return of_node(op)
+        # For its gradient, TensorFlow may have built a branch again, under the same names.
+        namesakes = (one for one in list(_places) if getattr(one, "name", None) == op.graph.name)
+        found = {_places[one][op.name] for one in namesakes if op.name in _places[one]}
+        return found.pop() if len(found) == 1 else Place()
 
     def in_a_graph(tensors: Any) -> list[Any]:
         return [tensor for tensor in tensors or () if hasattr(tensor, "op")]

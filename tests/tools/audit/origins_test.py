@@ -107,13 +107,18 @@ def test_elements_keep_their_own_sources(run):
     assert is_marked(beginning(audited(run, f)))
 
 
+def zeros(x):
+    """An old Grappler would turn x * 0, and all that follows, into a constant."""
+    return tf.minimum(tf.abs(x), 0.0)
+
+
 def sum_of_rows(x):
-    rows = tf.stack([tf.math.log(x * 0), x * 0 + 3e38])
+    rows = tf.stack([tf.math.log(zeros(x)), zeros(x) + 3e38])
     return tf.maximum(tf.reduce_sum(rows, 1), -5.0)  # here
 
 
 def product_of_rows(x):
-    columns = tf.stack([tf.math.log(x * 0), x * 0 + 3e38], 1)
+    columns = tf.stack([tf.math.log(zeros(x)), zeros(x) + 3e38], 1)
     return tf.maximum(tf.matmul(columns, tf.ones([3, 2]), transpose_a=True), -5.0)  # here
 
 
@@ -242,7 +247,7 @@ def twin_logarithms(x):
 
 
 def overflow_beside_a_mask(x):
-    rows = tf.stack([tf.math.log(x * 0), x * 0 + 1e30])
+    rows = tf.stack([tf.math.log(zeros(x)), zeros(x) + 1e30])
     return tf.maximum(tf.math.cumprod(rows, 1)[:, ::2], 0.0)  # here
 
 
