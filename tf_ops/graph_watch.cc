@@ -1,4 +1,6 @@
 // Tells an audit which nodes the program's graphs hold, before Grappler fuses or rewrites any.
+#include <string>
+
 #include "tensorflow/core/common_runtime/optimization_registry.h"
 #include "tensorflow/core/graph/graph.h"
 #include "tf_ops/kernel.h"
@@ -17,6 +19,11 @@ bool IsFloat32Convolution(const tf::NodeDef& node) {
   return convolves && TypeOf(node) == tf::DT_FLOAT;
 }
 
+bool IsFloat32MatMul(const tf::NodeDef& node) {
+  const bool multiplies = node.op().find("MatMul") != std::string::npos || node.op() == "Einsum";
+  return multiplies && TypeOf(node) == tf::DT_FLOAT;
+}
+
 class GraphWatch : public tf::GraphOptimizationPass {
  public:
   tf::Status Run(const tf::GraphOptimizationPassOptions& options) override {
@@ -29,6 +36,9 @@ class GraphWatch : public tf::GraphOptimizationPass {
       }
       if (IsFloat32Convolution(node)) {
         samebits_audit_node_type("float32 convolution");
+      }
+      if (IsFloat32MatMul(node)) {
+        samebits_audit_node_type("float32 MatMul");
       }
       const bool is_internal = node.op()[0] == '_';  // such as a function's _Arg
       const int32_t op = FindServedOp(node.op());

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from samebits.tools.compare.verdict import CompareReport as CompareReport
     from samebits.tools.scan.nodes import ScanReport as ScanReport
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 # The public names, by module. Each is imported when it is first asked for.
 _PUBLIC = {
     "api": "assert_same_bits auditing check check_arrays check_dumps compare load_audit replay "

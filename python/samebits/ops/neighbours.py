@@ -31,10 +31,10 @@ _MATH, _NN = "ops-math/math/", "ops-nn/activation/"
 _FUSED = "passes on a NaN that TensorFlow, with oneDNN on, may turn into 0"
 _DROPPED = "gives NaN where TensorFlow 1.15 drops a NaN in y"
 _ALPHA = "keeps alpha in float32: 18 to 47% of negative 16-bit results move"
-HF32 = (
-    "The 950 runs float32 convolutions in HF32, with 11 bits, so this model will not have the CPU's "
-    "bits. To switch that off, set ENABLE_HF32_EXECUTION=0 for npu_bridge, or call "
-    "tf.config.experimental.enable_tensor_float_32_execution(False) for npu_device."
+CANN_READ = "9.2 beta"  # the version in whose source these rows were read
+_HF32_OFF = (
+    "HF32 has 11 significant bits. To switch it off, set ENABLE_HF32_EXECUTION=0 for npu_bridge, "
+    "or call tf.config.experimental.enable_tensor_float_32_execution(False) for npu_device."
 )
 
 # Gravest first. A wrong value comes before a NaN, because ordinary numbers are enough to get it.
@@ -86,6 +86,13 @@ def not_chosen_lines(nodes: Mapping[str, int | None]) -> list[str]:
     return [f"With --ops all, samebits would also examine {screen.listed(names)}."] if names else []
 
 
+def hf32_lines(has_convolutions: bool, has_matmuls: bool, full: bool) -> list[str]:
+    """For graphs that have those in float32."""
+    ops = ["convolutions"] * has_convolutions + ["MatMul under npu_device"] * has_matmuls
+    line = f"The 950 rounds float32 {' and '.join(ops)} to HF32 by default."
+    return [line, *[_HF32_OFF] * full] if ops else []
+
+
 def lines(nodes: Mapping[str, int | None], shown: int | None) -> list[str]:
     """For a report on graphs that have so many nodes of each op, or None if nobody counted. Only
     the first `shown` ops get a line of their own."""
@@ -96,7 +103,7 @@ def lines(nodes: Mapping[str, int | None], shown: int | None) -> list[str]:
     own_lines = [f"  {name}: {neighbour.how}" for name, neighbour in zip(names, found[:shown])]
     rest = names[len(own_lines) :]
     return [
-        "Other ops here that CANN computes differently, gravest first:",
+        f"Other ops here that CANN {CANN_READ} computes differently, gravest first:",
         *own_lines,
         *([f"  also {screen.listed(rest)}, which --full explains"] if rest else []),
     ]

@@ -134,10 +134,13 @@ def test_a_loaded_model_has_no_line(tmp_path):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
-def test_float32_convolutions_get_a_word_on_hf32(dtype):
+@pytest.mark.parametrize("op", [lambda x: tf.nn.conv2d(x, x, 1, "SAME"), lambda x: x @ x])
+def test_float32_convolutions_and_matmuls_get_a_word_on_hf32(dtype, op):
     with samebits.auditing() as audit:
-        tf.function(lambda x: tf.nn.conv2d(x, x, 1, "SAME"))(tf.ones([1, 1, 1, 1], dtype))
-    assert ("ENABLE_HF32_EXECUTION=0" in repr(audit)) == (dtype == "float32")
+        tf.function(op, autograph=False)(tf.ones([1, 1, 1, 1], dtype))
+    assert sum("HF32" in line for line in repr(audit).splitlines()) == (dtype == "float32")
+    assert ("ENABLE_HF32_EXECUTION=0" in audit.report.text(full=True)) == (dtype == "float32")
+    assert audit.report.tensorflow == tf.__version__
 
 
 @pytest.mark.skipif(IS_TF1, reason="TensorFlow 1 has no jit_compile")

@@ -8,3 +8,9 @@ pytest(
     ],
     tools = ["scan"],
 )
+
+pytest(
+    name = "keras_test",
+    tags = ["slow"],
+    tools = ["scan"],
+)

@@ -11,7 +11,7 @@ from samebits import SamebitsError
 from samebits.base import screen
 from samebits.ops import neighbours
 from samebits.tools.scan import model_files
-from tests.support.programs import command, project_file, python
+from tests.support.programs import command, project_file
 from tests.support.screen import assert_one_screen
 from tests.support.versions import IS_TF1
 
@@ -249,38 +249,20 @@ def test_a_row_of_other_ops_is_for_the_tensorflows_that_it_holds_for():
     assert (among("1.15.5"), among("2.22.0")) == (["Maximum", "Xdivy"], ["Sign", "Xdivy"])
 
 
-def test_float32_convolutions_get_a_word_on_hf32(tmp_path):
+@pytest.mark.parametrize("op", [lambda x: tf.nn.conv2d(x, x, 1, "SAME"), lambda x: x @ x])
+def test_float32_convolutions_and_matmuls_get_a_word_on_hf32(tmp_path, op):
     for dtype in ("float32", "float16"):
         with tf.Graph().as_default() as graph:
-            tf.nn.conv2d(*2 * [v1.placeholder(dtype, [1, 1, 1, 1])], 1, "SAME")
+            op(v1.placeholder(dtype, [1, 1, 1, 1]))
         report = samebits.scan(tf.io.write_graph(graph, str(tmp_path), "graph.pb", False))
         assert ("HF32" in repr(report)) == (dtype == "float32")
 
 
-KERAS_FILES = """
-import sys, tensorflow as tf
-layers = tf.keras.layers
-
-class Mine(layers.Layer):
-    def call(self, x):
-        return x
-
-for name, last in (("plain", layers.Lambda(lambda x: 2 * x)), ("custom", Mine())):
-    x = tf.keras.Input((4, 4, 3))
-    h = layers.Conv2D(2, 1)(layers.ReLU(6.0)(layers.Conv2D(2, 1)(x)))
-    for suffix in sys.argv[1:]:
-        tf.keras.Model(x, last(layers.ReLU(6.0)(h))).save(name + suffix)
-"""
-
-
-def test_a_keras_file_is_built_only_on_request(tmp_path):
-    suffixes = [".h5"] if IS_TF1 else [".h5", ".keras"]
-    python("-c", KERAS_FILES, *suffixes, cwd=tmp_path)
-    for suffix in suffixes:
-        with pytest.raises(SamebitsError, match="With --load, Keras builds it, which may run code"):
-            samebits.scan(tmp_path / f"plain{suffix}")
-        report = json.loads(command("scan", "--json", "--load", tmp_path / f"plain{suffix}").stdout)
-        assert [node["op"] for node in report["served"]] == 2 * ["Relu6Grad"]
-        assert report["has_float32_convolutions"]
-        with pytest.raises(SamebitsError, match="It needs Mine, a custom layer"):
-            samebits.scan(tmp_path / f"custom{suffix}", load=True)
+def test_ops_that_the_installed_tensorflow_lacks_are_named(saved, tmp_path):
+    graph = v1.GraphDef.FromString((saved / "graph.pb").read_bytes())
+    graph.node.add(name="new", op="MatMulV9")
+    graph.node.add(name="ours", op="SamebitsMulNoNan")
+    (tmp_path / "new.pb").write_bytes(graph.SerializeToString())
+    report = samebits.scan(tmp_path / "new.pb")
+    assert f"TensorFlow {tf.__version__} cannot load it, for lack of MatMulV9." in repr(report)
+    assert samebits.scan(saved / "graph.pb").missing_ops == []

@@ -27,6 +27,7 @@ class Findings:
     other_nodes: int = 0  # in the graphs that ran, of all ops but `ops`
     watched_ops: list[WatchedOp] | None = None  # None without --other-ops
     has_float32_convolutions: bool = False
+    has_float32_matmuls: bool = False
     checks_for_overflow: bool = False  # whether those graphs hold IsFinite, as loss scaling does
     # The nodes of `ops` in those graphs that TensorFlow simplified away or did not need.
     never_ran: list[Omission] = field(default_factory=list)
@@ -34,6 +35,7 @@ class Findings:
     nans: list[ReachedNan] = field(default_factory=list)  # the earliest first
     has_non_finite_updates: bool = False  # whether a variable took a computed NaN or infinity
     fail_on: str = "training"  # the level of the gate that the text is for
+    tensorflow: str | None = None  # the version that ran
 
     @property
     def calls(self) -> int:

@@ -23,7 +23,8 @@ from samebits.tf import accounting, glue, installed, lines, trails, xla
 from samebits.tools.audit import origins
 
 # The kinds of node that an audit looks out for, besides ops, as tf_ops names them.
-CONVOLUTION, IS_FINITE, FROM_XLA = _KINDS = "float32 convolution", "IsFinite", "taken from XLA"
+_KINDS = "float32 convolution", "float32 MatMul", "IsFinite", "taken from XLA"
+CONVOLUTION, MATMUL, IS_FINITE, FROM_XLA = _KINDS
 # What is new, as in kernels/audit/news.h and samebits.h.
 FIRST_SEEN, _NEW_SOURCE, _SOURCE_HAS_GONE, _NAN_HAS_REACHED = -1, -2, -3, -4
 EXAMPLE_STEP, EXAMPLE_KINDS = 16, 3

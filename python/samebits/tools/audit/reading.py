@@ -20,6 +20,7 @@ from samebits.tools.audit.listening import (
     FIRST_SEEN,
     FROM_XLA,
     IS_FINITE,
+    MATMUL,
     Located,
     Reached,
 )
@@ -130,6 +131,8 @@ def _report(
         other_nodes=counted.other_nodes,
         watched_ops=_watched_ops(counted, met, lines) if counted.watches_other_ops else None,
         has_float32_convolutions=CONVOLUTION in seen,
+        has_float32_matmuls=MATMUL in seen,
+        tensorflow=version or None,
         checks_for_overflow=IS_FINITE in seen,
         rules=folder.counts.rules_that_ran(),
         not_chosen=native.in_order(set(seen) - set(taken)),

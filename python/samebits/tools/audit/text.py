@@ -7,7 +7,7 @@ from samebits.base import screen
 from samebits.base.screen import counted
 from samebits.base.terms import CREATED, HIDDEN, SUBNORMAL, XLA
 from samebits.ops import neighbours
-from samebits.tf import xla
+from samebits.tf import adapters, xla
 from samebits.tools.audit import advice, gate, places
 from samebits.tools.audit.findings import Findings
 from samebits.tools.audit.parts import (
@@ -71,7 +71,22 @@ def remarks(audit: Findings) -> list[str]:
     return [*off, *caveats(audit), *neighbours.not_chosen_lines(dict.fromkeys(audit.not_chosen))]
 
 
+def on_tensorflow(version: str | None) -> str:
+    """Follows a verdict, which holds for no other version. They define some ops differently."""
+    if not version:
+        return ""
+    if ".".join(version.split(".")[:2]) in adapters.TENSORFLOW_FOR.values():
+        return f" That is on TensorFlow {version}."
+    return f" That is on TensorFlow {version}: gate again after porting to 1.15 or 2.6.5."
+
+
 def verdicts(audit: Findings) -> tuple[str, str, str]:
+    same, different, unknown = _verdicts(audit)
+    ending = on_tensorflow(audit.tensorflow)
+    return same + ending, different + ending, unknown + ending
+
+
+def _verdicts(audit: Findings) -> tuple[str, str, str]:
     causes, pointer = audit.without_overflows().causes, "Run `samebits compare` to see if they do"
     if any(cause in causes for cause in GRAVE):
         different = f"CANN's rules can change training. {pointer}"
@@ -205,10 +220,11 @@ def _of_other_ops(audit: Findings, full: bool, hits_shown: int) -> list[str]:
             return neighbours.lines(dict.fromkeys(audit.other_ops), None)
         others = counted(len(audit.other_ops), "other op")
         return [
-            f"CANN computes {others} here differently. To try them on your data: --other-ops."
+            f"CANN {neighbours.CANN_READ} computes {others} here differently. "
+            "To try them on your data: --other-ops."
         ] * bool(audit.other_ops)
     rows = {row.op: row for row in neighbours.NEIGHBOURS}
-    lines = ["Other ops, with CANN's side read from its source:"]
+    lines = [f"Other ops, with CANN's side read from the source of {neighbours.CANN_READ}:"]
     shown, more = screen.first(sorted(audit.hits, key=lambda hit: hit.is_tiny), hits_shown, full)
     for hit in shown:
         inputs = ", ".join(f"{key} {places.number(value)}" for key, value in hit.inputs.items())
@@ -265,7 +281,7 @@ def _lines(
         *_of_nodes_that_never_ran(audit, full),
         *(_of_other_ops(audit, full, detail) if has_room or audit.watched_ops else []),
         *remarks(audit),
-        neighbours.HF32 if audit.has_float32_convolutions else "",
+        *neighbours.hf32_lines(audit.has_float32_convolutions, audit.has_float32_matmuls, full),
         " ".join(limits(audit)),
         verdict,
     ]
@@ -280,7 +296,7 @@ def _notes_in_short(audit: Findings) -> list[str]:
         "more NaNs": len({one.fed_by.place for one in audit.nans}) > 1,
         "XLA was switched off": audit.xla_was_off,
         "overflows, as in loss scaling": _overflows(audit),
-        "HF32 on the 950": audit.has_float32_convolutions,
+        "HF32 on the 950": audit.has_float32_convolutions or audit.has_float32_matmuls,
         "other ops, which --other-ops tries": audit.other_ops and audit.watched_ops is None,
         f"{counted(watched, 'call')} of other ops tried": audit.watched_ops is not None,
         "what cannot be predicted": caveats(audit),
@@ -300,17 +316,19 @@ def _of_a_pass(audit: Findings, verdict: str) -> list[str]:
         _notes_in_short(audit),
         _of_nans(audit, False),
     )
-    room = _PASSING_LINES - _height([verdict]) - bool(notes)
-    if _height(nans) > room:  # The first line has the place, unless there are several.
-        nans = [nans[0].replace("several meet:", "several meet, which --full lists.")]
-        nans = nans if _height(nans) <= room else [places.fitted(nans[0], False)]
-    for count in range(len(notes), 0, -1):
-        shown = notes[:count] + ["more"] * (count < len(notes))
-        for start in ([title], []):
-            lines = [*start, *nans, f"Notes, which --full explains: {'; '.join(shown)}.", verdict]
-            if _height(lines) <= _PASSING_LINES:
-                return lines
-    return [*[title] * (_height(nans) < room), *nans, verdict]
+    # The first line has the place, unless there are several.
+    place = [
+        line.replace("several meet:", "several meet, which --full lists.") for line in nans[:1]
+    ]
+    for told in (nans, place):
+        for count in range(len(notes), -1 if not notes else 0, -1):
+            shown = notes[:count] + ["more"] * (count < len(notes))
+            noted = [f"Notes, which --full explains: {'; '.join(shown)}."] * bool(shown)
+            for start in ([title], []):
+                if _height([*start, *told, *noted, verdict]) <= _PASSING_LINES:
+                    return [*start, *told, *noted, verdict]
+    fits = _height([*place, verdict]) <= _PASSING_LINES
+    return [*(place if fits else [places.fitted(line, False) for line in place]), verdict]
 
 
 def one_screen(audit: Findings, verdict: str, full: bool) -> list[str]:

@@ -22,7 +22,8 @@ _USUAL_CAUSES = (
     "Usual causes: it uses os.urandom, the number of its process, the times of its files or the "
     "state of the machine; it "
     "reads data in several threads or processes; it has several inter-op threads, or the "
-    "variables of TensorFlow 1 without enable_resource_variables()."
+    "variables of TensorFlow 1 without enable_resource_variables(). TensorFlow's own .meta files, "
+    "fingerprint.pb and profiles vary too."
 )
 _STOPPED = (
     "Verdict: cannot tell, because another run could change what the first one left. If the "
@@ -164,7 +165,7 @@ class CompareReport(Report):
     def _verdicts(self) -> tuple[str, str, str]:
         audit = self.runs[0].audit
         start = f"Verdict: for {audit_text.coverage(audit)},"
-        return (
+        verdicts = (
             f"{start} the outcome is the same under both rule sets{audit_text.proviso(audit)}.",
             f"{start} CANN's rules CHANGE the outcome. A control run confirms it. Fix "
             f"the model, or keep today's behaviour on the 950 with `{audit_text.command(audit)}`.",
@@ -176,6 +177,8 @@ class CompareReport(Report):
             else "Verdict: cannot tell, because a part of the program was not examined. Remove the "
             "cause above, and compare again.",
         )
+        ending = audit_text.on_tensorflow(audit.tensorflow)
+        return verdicts[0] + ending, verdicts[1] + ending, verdicts[2] + ending
 
     def _own_keys(self) -> dict[str, Any]:
         audit = self.runs[0].audit
@@ -186,7 +189,7 @@ class CompareReport(Report):
             **{key: getattr(self, key) for key in ("set_aside", "was_stopped", "folder")},
             "coverage": audit_text.coverage(audit),
             "route": audit.route,
-            **{key: getattr(audit, key) for key in ("ops", "not_chosen", "caveats")},
+            **{key: getattr(audit, key) for key in ("ops", "not_chosen", "caveats", "tensorflow")},
             "runs": [{"semantics": run.semantics, "status": run.status} for run in self.runs],
             "differences": self.differences and asdict(self.differences),
             "control": self.control and asdict(self.control),

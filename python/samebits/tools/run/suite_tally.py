@@ -9,7 +9,7 @@ from samebits.base import screen
 from samebits.base.report import CANNOT_TELL, DIFFERENT, status_of
 from samebits.base.screen import counted
 from samebits.tf import xla
-from samebits.tools.audit import gate
+from samebits.tools.audit import gate, text
 from samebits.tools.audit.report import AuditReport
 
 _PARTS_SHOWN, _REPORTS_SHOWN = 10, 2
@@ -30,6 +30,7 @@ class Tally:
     ops: list[str]
     calls: int = 0
     xla_was_off: bool = False
+    tensorflow: str | None = None
     tests: list[str] = field(default_factory=list)
     called: list[str] = field(default_factory=list)  # the parts that had a call
     accepted: list[str] = field(default_factory=list)  # those with an accepted finding
@@ -40,6 +41,7 @@ class Tally:
         audit.fail_on = self.level
         self.calls += audit.calls
         self.xla_was_off |= audit.xla_was_off
+        self.tensorflow = audit.tensorflow or self.tensorflow
         self.called += [part] * bool(audit.calls)
         self.accepted += [part] * bool(audit.accepted["findings"])
         missed, found = gate.unaccepted(audit, audit.omissions), gate.failing(audit, self.level)
@@ -60,6 +62,7 @@ class Tally:
         other = Tally(**json.loads(sent))
         self.calls += other.calls
         self.xla_was_off |= other.xla_was_off
+        self.tensorflow = other.tensorflow or self.tensorflow
         self.tests += other.tests
         self.called += other.called
         self.accepted += other.accepted
@@ -99,5 +102,5 @@ class Tally:
             *lines,
             *map(screen.printable, shown),
             *[f"{len(named) - len(shown):,} more."] * bool(more),
-            verdict,
+            verdict + text.on_tensorflow(self.tensorflow),
         ]

@@ -1,98 +1,93 @@
-"""`samebits scan --load`: has Keras build a model in a child, and traces a training step."""
+"""Tells a Keras model from its weights and from other files. It runs nothing in them."""
 
 from __future__ import annotations
 
 import importlib
-import importlib.util
-import inspect
 import json
 import re
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import IO, NamedTuple
 
-from samebits.base import child
 from samebits.base.errors import SamebitsError
+from samebits.base.files import errors_naming, reading
 from samebits.tf import installed
 
-_EXPORT = "You can export the model where it was made, as a SavedModel, and scan that."
-# How the versions of Keras say that a file names a class or a function of the user's own.
-_UNKNOWN = re.compile(
-    r"(?:Could not locate \w+|Unknown \w+(?: function)?:"
-    r"|Could not interpret \w+ function identifier:) '?([\w>]+)"
+ZIP, HDF5, FOLDER = "zip", "HDF5", "folder"
+_CONFIG, _METADATA = "config.json", "metadata.json"
+_MAX_CONFIG_BYTES = 64 << 20
+ONLY_WEIGHTS = (
+    "It holds only weights, and no model. Give the file that model.save(NAME.keras) writes, or "
+    "the SavedModel from model.export(FOLDER)."
 )
 
 
-def traced(path: Path) -> bytes:
-    """The GraphDef of the model's forward and backward pass."""
-    options = {"fix": _EXPORT, "environment": {"KERAS_BACKEND": "tensorflow"}}
-    return child.ask("Building the model", _trace, path.absolute(), **options)
+class KerasFile(NamedTuple):
+    path: Path
+    form: str
+    is_from_keras_2: bool
+    has_a_lambda: bool  # which Keras stores as the bytecode of one version of Python
 
 
-def _is_from_keras_2(path: Path) -> bool:
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            version = json.loads(archive.read("metadata.json"))["keras_version"]
-    else:
-        with importlib.import_module("h5py").File(path, "r") as file:
-            version = file.attrs.get("keras_version", "")
-    return (version.decode() if isinstance(version, bytes) else version).startswith("2.")
+def found_at(path: Path) -> KerasFile | None:
+    """None if it is nothing of Keras's. Raises for weights alone."""
+    if path.is_dir():
+        return _in_a_folder(path)
+    with reading(path) as file:
+        start = file.read(256)
+    if start.startswith(b"PK\3\4"):
+        return _in_a_zip(path)
+    # Each of a folder's files stands for the folder, as saved_model.pb does.
+    if path.name in (_CONFIG, _METADATA, "model.weights.h5") and _is_a_model(path.parent):
+        return _in_a_folder(path.parent)
+    if start.startswith(b"\x89HDF"):
+        return _in_hdf5(path)
+    with errors_naming(path):
+        if b'"weight_map"' in start:  # The list of the shards begins so.
+            raise SamebitsError(ONLY_WEIGHTS)
+    return None
 
 
-def _load(path: Path) -> Any:
-    keras = installed.tensorflow().keras
-    if not _is_from_keras_2(path) or not hasattr(keras, "ops"):  # Only Keras 3 has `ops`.
-        return _load_with(keras, path)
-    if importlib.util.find_spec("tf_keras"):
-        return _load_with(importlib.import_module("tf_keras"), path)
-    try:
-        return _load_with(keras, path)  # Keras 3 reads many .h5 files of Keras 2.
-    except Exception as error:
-        why = f" {_why(error)}" if path.suffix != ".keras" and _UNKNOWN.search(str(error)) else ""
-        raise SamebitsError(
-            f"It is from Keras 2, and Keras 3 cannot build it.{why} To try Keras 2, run: "
-            "pip install tf-keras."
-        ) from None
+def _is_a_model(folder: Path) -> bool:
+    return (folder / _CONFIG).is_file() and (folder / _METADATA).is_file()
 
 
-def _load_with(keras: Any, path: Path) -> Any:
-    is_new = "safe_mode" in inspect.signature(keras.models.load_model).parameters
-    if zipfile.is_zipfile(path) and not is_new:
-        raise SamebitsError(
-            "This TensorFlow is too old for .keras files. Scan it with a newer one."
-        )
-    # The user has allowed the file's code to run, which a Lambda layer needs.
-    return keras.models.load_model(
-        str(path), compile=False, **({"safe_mode": False} if is_new else {})
-    )
+def _in_a_folder(path: Path) -> KerasFile | None:
+    if (path / "saved_model.pb").exists() or not _is_a_model(path):
+        return None
+    with reading(path / _METADATA) as file:
+        version = json.loads(_text_of(file)).get("keras_version")
+    with reading(path / _CONFIG) as file:
+        return _described(path, FOLDER, version, _text_of(file)) if version else None
 
 
-def _trace(path: Path) -> bytes:
-    tf = installed.tensorflow()
-    tf.compat.v1.enable_v2_behavior()
-    try:
-        model = _load(path)
-        if not getattr(model, "inputs", None):
-            raise SamebitsError("The model does not say what inputs it takes.")
-        specs = [tf.TensorSpec(given.shape, given.dtype) for given in model.inputs]
-
-        def step(*inputs: Any) -> Any:
-            with tf.GradientTape() as tape:
-                outputs = model(list(inputs) if inputs[1:] else inputs[0], training=True)
-            floats = [output for output in tf.nest.flatten(outputs) if output.dtype.is_floating]
-            return floats, tape.gradient(floats, model.trainable_weights)
-
-        function = tf.function(step).get_concrete_function(*specs)
-        return bytes(function.graph.as_graph_def().SerializeToString())
-    except SamebitsError as error:
-        raise SamebitsError(f"{error} {_EXPORT}") from None
-    except Exception as error:  # The file's own code may raise anything.
-        raise SamebitsError(f"{_why(error)} {_EXPORT}") from None
+def _in_a_zip(path: Path) -> KerasFile:
+    with errors_naming(path), zipfile.ZipFile(path) as archive:
+        if not {_CONFIG, _METADATA} <= set(archive.namelist()):
+            raise SamebitsError("It is a zip file, but no Keras model. If it holds one, unpack it.")
+        with archive.open(_METADATA) as metadata, archive.open(_CONFIG) as config:
+            version = json.loads(_text_of(metadata))["keras_version"]
+            return _described(path, ZIP, version, _text_of(config))
 
 
-def _why(error: Exception) -> str:
-    text = str(error).strip() or repr(error)
-    unknown = _UNKNOWN.findall(text)
-    if unknown:
-        return f"It needs {unknown[-1]}, a custom layer or function that is not in the file."
-    return f"Keras cannot build it: {text.splitlines()[0][:300].rstrip('.')}."
+def _in_hdf5(path: Path) -> KerasFile:
+    installed.require_tensorflow()  # which brings h5py
+    with errors_naming(path), importlib.import_module("h5py").File(path, "r") as file:
+        if "model_config" not in file.attrs:
+            has_weights = "layer_names" in file.attrs or {"layers", "vars"} & set(file)
+            raise SamebitsError(ONLY_WEIGHTS if has_weights else "It is HDF5, but no Keras model.")
+        version, config = (file.attrs.get(key, "") for key in ("keras_version", "model_config"))
+        texts = (one.decode() if isinstance(one, bytes) else one for one in (version, config))
+        return _described(path, HDF5, *texts)
+
+
+def _text_of(file: IO[bytes]) -> str:
+    data = file.read(_MAX_CONFIG_BYTES + 1)
+    if len(data) > _MAX_CONFIG_BYTES:
+        raise SamebitsError(f"Its description is too large: over {_MAX_CONFIG_BYTES:,} bytes.")
+    return data.decode()
+
+
+def _described(path: Path, form: str, version: str, config: str) -> KerasFile:
+    has_a_lambda = bool(re.search(r'"__lambda__"|_type":\s*"lambda"', config))
+    return KerasFile(path, form, version.startswith("2."), has_a_lambda)

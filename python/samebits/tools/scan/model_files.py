@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 from samebits.base.errors import SamebitsError
 from samebits.base.files import errors_naming, reading, size_of
 from samebits.tf import installed
-from samebits.tools.scan import keras_files
+from samebits.tools.scan import keras_files, keras_tracing
 
 # 2 GiB is protobuf's own limit. Text has a lower one, because it is parsed at a few megabytes a
 # second.
 MAX_BYTES, MAX_TEXT_BYTES = 2**31 - 1, 64 << 20
 _SAVED_MODEL, _META_GRAPH, _GRAPH = "SavedModel", "MetaGraph", "graph"
+TRACED = "traced Keras model"
 _OP = re.compile(r"[\w.>-]+")
 _GIVE = "Give a SavedModel, a frozen .pb, a .pbtxt, a .meta or a TensorFlow 1 checkpoint."
 _EXPORT = "Export the model as a SavedModel, with model.export(FOLDER) or tf.saved_model.save."
@@ -23,7 +24,6 @@ _KERAS = (
     "It is a Keras model, which holds no graph. With --load, Keras builds it, which may run code "
     "from the file. Or scan what model.export(FOLDER) writes."
 )
-_KERAS_START = (b"PK\3\4", b"\x89HDF")
 _NO_MODEL = (
     f"It is no TensorFlow model, or is damaged. {_GIVE} Text must be UTF-8. For TensorFlow Lite or "
     "ONNX, give the model that it was converted from."
@@ -53,6 +53,10 @@ def _file_in(folder: Path) -> Path:
             return folder / name
     with errors_naming(folder):
         inner = [*folder.glob("*/saved_model.pb"), *folder.glob("*.pbtxt"), *folder.glob("*.meta")]
+        keras = (one for ending in ("keras", "h5", "hdf5") for one in folder.glob(f"*.{ending}"))
+        inner = inner or [one for one in keras if ".weights." not in one.name]
+        if not inner and any(folder.glob("*.weights.*")):
+            raise SamebitsError(keras_files.ONLY_WEIGHTS)
         if not inner and any(folder.glob("*.index")):
             raise SamebitsError(f"Its checkpoints hold only values, and no graph. {_EXPORT}")
         hint = f"Did you mean {max(inner)}?" if inner else _GIVE
@@ -112,14 +116,15 @@ def _first_model(data: bytes | str, path: Path) -> Model | None:
 
 
 def read(given: Path, load: bool = False) -> Model:
-    path = _file_for(given)
-    with reading(path) as file:
-        if file.read(4) in _KERAS_START:
+    keras = keras_files.found_at(given) if given.exists() else None
+    if keras:
+        with errors_naming(keras.path):
             if not load:
                 raise SamebitsError(_KERAS)
             installed.require_tensorflow()
-            traced = _parsed(_GRAPH, keras_files.traced(path), path)
-            return traced._replace(kind="traced Keras model")
+            return _parsed(_GRAPH, keras_tracing.traced(keras), keras.path)._replace(kind=TRACED)
+    path = _file_for(given)
+    with reading(path) as file:
         if size_of(file) > MAX_BYTES:
             raise SamebitsError(f"It is too large: {size_of(file):,} bytes, over {MAX_BYTES:,}.")
         data = path.read_bytes()

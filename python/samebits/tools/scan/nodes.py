@@ -65,7 +65,10 @@ class ScanReport(Description):
     # Of the ops above, the float64 and complex nodes, of which nothing is known either.
     unknown_types: dict[str, list[str]] = field(default_factory=dict)
     missing_functions: list[str] = field(default_factory=list)  # called, but not in the file
+    missing_ops: list[str] = field(default_factory=list)  # that the installed TensorFlow lacks
+    tensorflow: str = ""  # the installed version
     has_float32_convolutions: bool = False
+    has_float32_matmuls: bool = False
     xla_compiles_relu6: bool = False
     xla_compiles_a_relu: bool = False  # of either kind
 
@@ -103,18 +106,25 @@ class ScanReport(Description):
                 f"It calls {lacking} that the file lacks, so the counts below may be too low:"
             )
             lines += [f"  {name if full else screen.shortened(name, 80)}" for name in shown] + more
+        if self.missing_ops:
+            line = f"The installed TensorFlow {self.tensorflow} cannot load it, for lack of "
+            line += f"{screen.listed(self.missing_ops)}."
+            lines.append(line if full else screen.shortened(line, screen.WIDTH))
         lines += self._section("Nodes that samebits takes over", self.served, full)
         if self.not_served:
             lines += self._section("Nodes that it cannot take over", self.not_served, full)
         for op, count in self.added_by_training.items():
-            lines.append(f"It has no {op}, but training it would add {count:,}.")
+            lines.append(f"It has no {op}, but training all of it would add {count:,}.")
         remarks = [*neighbours.not_chosen_lines(self.not_chosen), *self.caveats]
         remarks += [_XLA_ADVICE] if self.xla_compiles_a_relu else []
-        remarks += [neighbours.HF32] if self.has_float32_convolutions else []
+        remarks += neighbours.hf32_lines(
+            self.has_float32_convolutions, self.has_float32_matmuls, full
+        )
         taken = (
             sum(len(screen.wrapped(line)) for line in remarks)
             + len(self.added_by_training)
             + 4 * bool(self.missing_functions)
+            + bool(self.missing_ops)
         )
         room = max(_OTHER_OPS_SHOWN - taken - bool(self.unknown_types), 1)
         lines += [*remarks, *neighbours.lines(self.other_ops, None if full else room)]
@@ -231,7 +241,7 @@ def scan(settings: Settings, path: Path, load: bool = False) -> ScanReport:
     wide: dict[str, set[str]] = {}
     missing: set[str] = set()
     compiled: set[str] = set()
-    convolves = False
+    in_float32: set[str] = set()
     with errors_naming(model.path):
         for graph in map(_Graph, model.graphs):
             ours += graph.our_nodes(chosen)
@@ -244,13 +254,14 @@ def scan(settings: Settings, path: Path, load: bool = False) -> ScanReport:
             for node in (node for body in graph.bodies.values() for node in body):
                 if node.op not in graph.bodies and node.op not in graph.missing:
                     types[node.op] += 1
-                convolves |= (
-                    node.op.startswith(("Conv", "DepthwiseConv")) and _dtype(node) == "float32"
-                )
+                if _dtype(node) == "float32":
+                    in_float32.add(node.op)
                 if node.op in wanted and _dtype(node) in _WIDE:
                     wide.setdefault(node.op, set()).add(str(_dtype(node)))
     present = {op.name for op in map(native.op_of_type, types) if op}
     added = {op: counts[of] for op, of in forward.items() if counts[of] and op not in present}
+    if model.kind == model_files.TRACED:  # It has all the gradients that training makes.
+        added = {}
     covered = native.in_order([*chosen, *(node.op for node in ours)])
     return ScanReport(
         str(model.path),
@@ -266,7 +277,10 @@ def scan(settings: Settings, path: Path, load: bool = False) -> ScanReport:
         sorted(kind for kind in types if kind not in known and not native.op_of_type(kind)),
         {op: sorted(wide[op]) for op in sorted(wide)},
         sorted(missing),
-        convolves,
+        sorted(op for op in types if not (native.op_of_type(op) or installed.knows_op(op))),
+        installed.version(),
+        any(op.startswith(("Conv", "DepthwiseConv")) for op in in_float32),
+        any("MatMul" in op or op == "Einsum" for op in in_float32),
         any(op.startswith("Relu6") for op in compiled),
         any(op.startswith("Relu") for op in compiled),
     )
