@@ -147,7 +147,10 @@ __attribute__((constructor)) void RegisterFetch() {
 }  // namespace samebits_tf
 
 // Tensors change unseen while no audit is on.
-extern "C" SAMEBITS_API void samebits_tf_forget_trails() { samebits_tf::ForgetTrails(); }
+extern "C" SAMEBITS_API void samebits_tf_forget_trails() {
+  samebits_tf::ForgetTrails();
+  samebits_tf::ForgetOverflows();
+}
 
 // For a Session that was set up before the audit. A first device would settle TensorFlow's threads,
 // so call it only once there has been one.

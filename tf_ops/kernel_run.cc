@@ -36,6 +36,8 @@ bool IsSet(const tf::OpKernel& kernel, const char* attribute) {
   return found != kernel.def().attr().end() && found->second.b();
 }
 
+std::atomic<bool> has_overflowed{false};
+
 // The latest Optionals that iterators gave. A trail for each would slow every kernel down.
 std::array<std::atomic<const void*>, 16> elements{};
 std::atomic<size_t> element_count{0};
@@ -63,6 +65,8 @@ void TellOfNans(const char* reached, const TrailPointer& trail) {
 }
 
 }  // namespace
+
+void ForgetOverflows() { has_overflowed = false; }
 
 KernelRun::KernelRun(const tf::OpKernel& kernel, tf::OpKernelContext* context)
     : KernelTensors(kernel, context) {
@@ -218,6 +222,9 @@ NewMark KernelRun::NewMarkOf(const char* how, int index, const std::string& op,
     }
     Mark mark;
     mark.is_overflow = std::string(how) == "made" && type == tf::DT_HALF && Overflows(op, is_nan);
+    if (mark.is_overflow) {
+      has_overflowed = true;
+    }
     mark.is_given = std::string(how) == "input" || op == "_Arg" || op == "Const";
     const std::string detail = std::string("[\"") + how + "\", " + std::to_string(index) +
                                (is_nan ? ", true" : ", false") +
@@ -267,7 +274,7 @@ void KernelRun::Follow(const tf::Tensor& result, int index, std::vector<uint8_t>
               has_masks ? std::vector<Trailed>{WithoutMasks(Inputs()[0])} : Inputs(), new_mark);
     // It may have made some by itself, beside those that it was given.
     const Failure failure = computes && !trail.begins_here ? FailureOf(Op()) : Failure::kNone;
-    if (failure == Failure::kUnknown || (failure == Failure::kOverflow && HasHugeInputs())) {
+    if (failure == Failure::kUnknown || (failure == Failure::kOverflow && HasExtremeInputs())) {
       for (Mark& mark : trail.marks) {
         mark.Add(new_mark(mark.IsNan()));
       }
@@ -277,7 +284,7 @@ void KernelRun::Follow(const tf::Tensor& result, int index, std::vector<uint8_t>
 }
 
 // Once a NaN has arrived, that is explanation enough.
-bool KernelRun::HasHugeInputs() {
+bool KernelRun::HasExtremeInputs() {
   const auto has_nans = [](const Trailed& input) {
     return !input.trail->Summary(true).sources.empty();
   };
@@ -286,6 +293,13 @@ bool KernelRun::HasHugeInputs() {
   }
   for (int index = 0; index < context_->num_inputs(); ++index) {
     const tf::Tensor input = OnHost(Input(index), context_->input_memory_type(index));
+    const bool is_a_variance = index == 4 && Contains(Op(), "FusedBatchNorm");
+    if (is_a_variance && HasFloats(input) && input.dtype() == tf::DT_FLOAT) {
+      const auto* const values = static_cast<const float*>(FloatsOf(input).data);
+      if (*std::min_element(values, values + input.NumElements()) < 0) {
+        return true;
+      }
+    }
     if (input.dtype() == tf::DT_FLOAT
             ? HasMoreThan<float>(input, kHugeFloat)
             : input.dtype() == tf::DT_HALF && HasMoreThan<Eigen::half>(input, kHugeHalf)) {
@@ -347,6 +361,27 @@ Trail KernelRun::ThroughComposition(const tf::Tensor& result) {
   return trail;
 }
 
+// An element of a variable depends on the same one of its slots and of a dense update, and on any
+// of a sparse one.
+std::vector<Trailed> KernelRun::InputsOfUpdate(const tf::Tensor& value, bool is_sparse) {
+  std::vector<Trailed> found;
+  for (size_t i = 0; i < Inputs().size(); ++i) {
+    const Trail& trail = *inputs_[i].trail;
+    const tf::DataType type = kernel_.input_type(places_[i]);
+    const bool is_in_place = !is_sparse || type == tf::DT_RESOURCE || tf::IsRefType(type);
+    if (is_in_place && static_cast<int64_t>(trail.labels.size()) == value.NumElements()) {
+      found.push_back({inputs_[i].trail, DimsOf(value)});
+      continue;
+    }
+    for (const Mark& all : {trail.Summary(true), trail.Summary(false)}) {
+      if (!all.sources.empty()) {
+        found.push_back({Shared({{all}, {1}, false}), {}});
+      }
+    }
+  }
+  return found;
+}
+
 void KernelRun::FinishVariable(int index, const tf::Tensor& value, tf::MemoryType memory) {
   // An update of a few rows must not read a whole table. A NaN that it makes is seen once it is
   // read.
@@ -367,9 +402,11 @@ void KernelRun::FinishVariable(int index, const tf::Tensor& value, tf::MemoryTyp
     if (is_taken && !Inputs().empty()) {
       trail = Inputs()[0].trail;
     } else {
-      trail = Shared(Mixed(classes, Inputs(), new_mark));
+      trail = Shared(Elementwise(classes, DimsOf(value), InputsOfUpdate(value, is_sparse),
+                                 Arithmetic::kOther, new_mark));
     }
-    if (!trail->Summary(true).is_given || !trail->Summary(false).is_given) {
+    // An infinity from before any overflow is the program's own, such as a mask.
+    if (!trail->Summary(true).is_given || (has_overflowed && !trail->Summary(false).is_given)) {
       samebits_audit_variable_is_not_finite();
     }
     // A NaN that was there may have been only a placeholder.

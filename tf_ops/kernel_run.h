@@ -15,6 +15,9 @@ namespace samebits_tf {
 // Python runs this op of ours on a tensor that the program takes out of TensorFlow.
 constexpr char kFetchOp[] = "_SamebitsFetch";
 
+// For a new audit.
+void ForgetOverflows();
+
 class KernelRun : KernelTensors {
  public:
   // Make it before the kernel runs, which may overwrite an input.
@@ -30,7 +33,7 @@ class KernelRun : KernelTensors {
   bool IsPlainlyFinite(const tf::Tensor& result) const;
   bool IsScratch(int index) const;
   TrailPointer ExamineInput(int index);
-  bool HasHugeInputs();
+  bool HasExtremeInputs();
   bool Overflows(const std::string& op, bool is_nan) const;
   NewMark NewMarkOf(const char* how, int index, const std::string& op, const std::string& node,
                     tf::DataType type) const;
@@ -38,6 +41,7 @@ class KernelRun : KernelTensors {
   Trail ThroughSums(std::vector<uint8_t> classes, const tf::Tensor& result,
                     const NewMark& new_mark);
   Trail ThroughComposition(const tf::Tensor& result);
+  std::vector<Trailed> InputsOfUpdate(const tf::Tensor& value, bool is_sparse);
   void FinishVariable(int index, const tf::Tensor& value, tf::MemoryType memory);
   void FinishContainer();
   void FinishOpaque() const;

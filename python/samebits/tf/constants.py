@@ -15,7 +15,8 @@ from samebits import native
 _NEED_ONLY_A_SHAPE = ("Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike")
 # For each graph: by the name of each node whose inputs are known before a run, what it gives.
 _values: weakref.WeakKeyDictionary[Any, dict[str, Any]] = weakref.WeakKeyDictionary()
-_looked_at: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
+# How many nodes of each graph those cover, and the graph's version then.
+_looked_at: weakref.WeakKeyDictionary[Any, tuple[int, int]] = weakref.WeakKeyDictionary()
 _NOT_YET = object()
 
 
@@ -27,7 +28,7 @@ class _Value(NamedTuple):
 def with_equals(node: Any, graphs: Iterable[Any]) -> list[Any]:
     """It comes first, and then the nodes of those graphs that may have become the same constant."""
     found = [node]
-    if node.name not in _known_early(node.graph):
+    if not is_known_early(node):
         return found
     ours, value = node.outputs[0], _value_of(node)
     for graph in graphs:
@@ -37,6 +38,10 @@ def with_equals(node: Any, graphs: Iterable[Any]) -> list[Any]:
             if other is not node and is_alike and _value_of(other) == value:
                 found.append(other)
     return found
+
+
+def is_known_early(node: Any) -> bool:
+    return node.name in _known_early(node.graph)
 
 
 def has_finite_inputs(node: Any) -> bool:
@@ -50,15 +55,20 @@ def has_finite_inputs(node: Any) -> bool:
 
 
 def _known_early(graph: Any) -> dict[str, Any]:
-    known, ops = _values.setdefault(graph, {}), graph.get_operations()
-    for op in ops[_looked_at.get(graph, 0) :]:  # Each comes after its inputs, except in a loop.
+    known = _values.setdefault(graph, {})
+    if _looked_at.get(graph, (0, None))[1] == graph.version:
+        return known
+    ops = graph.get_operations()
+    for op in ops[
+        _looked_at.get(graph, (0, 0))[0] :
+    ]:  # Each comes after its inputs, except in a loop.
         has_known_inputs = op.inputs and all(one.op.name in known for one in op.inputs)
         is_early = has_known_inputs or op.type in ("Const", *_NEED_ONLY_A_SHAPE)
         # To compute one of our ops would count as a call of the program's.
         is_ours = op.type in native.ops() or op.type.startswith("Samebits")
         if is_early and op.outputs and not (op._is_stateful or is_ours):
             known[op.name] = _NOT_YET
-    _looked_at[graph] = len(ops)
+    _looked_at[graph] = len(ops), graph.version
     return known
 
 

@@ -6,6 +6,8 @@ import re
 import weakref
 from typing import Any
 
+from samebits.tf import constants
+
 COMPOSITION = "/unary_ops_composition"  # after the name of the last op of a chain
 RECIPROCAL = "_recip"  # after that of a division, for the constant by which it multiplies instead
 _ADDED = re.compile(
@@ -14,6 +16,7 @@ _ADDED = re.compile(
 )
 _LONGEST_FUSION = 4
 _SUMS = ("Add", "AddV2", "AddN")
+_FAMILIES = (("Add", "AddV2", "Sub"), ("Mul", "RealDiv", "Div"))
 # Each of these may turn into another op by itself, as x ** 2 does into Square.
 _REPLACED_ALONE = ("Pow", "Mul", "RealDiv", "Div", *_SUMS)
 
@@ -41,7 +44,7 @@ def in_a_chain(last: Any, op: str, ops_after: int) -> Any:
 def makers(kernel: str, node: Any, is_nan: bool) -> list[Any]:
     """The nodes that may have made a NaN or an infinity in a kernel with this node's name."""
     if kernel == node.type:
-        return [*_with_twins(node), *_hoisted_with(node)]
+        return [*_with_twins(node), *_hoisted_with(node), *_regrouped_with(node)]
     if (kernel, node.type) == ("Rsqrt", "Sqrt"):  # x / sqrt(y)
         users = [*_users(node), *(one for user in _users(node) for one in _users(user))]
         return [next((one for one in users if "Div" in one.type and not is_nan), node)]
@@ -61,7 +64,9 @@ def makers(kernel: str, node: Any, is_nan: bool) -> list[Any]:
     if chain[0].type in kernel:
         fused = [one for one in chain[1:] if "Fused" in kernel and "Relu" not in one.type]
         return [*_with_twins(chain[0]), *fused]
-    return [node] if node.type in _REPLACED_ALONE else [node, *_feeders(node), *_users(node)]
+    if node.type in _REPLACED_ALONE:
+        return [node, *_regrouped_with(node)]
+    return [node, *_feeders(node), *_users(node)]
 
 
 def _feeders(node: Any) -> list[Any]:
@@ -70,6 +75,22 @@ def _feeders(node: Any) -> list[Any]:
 
 def _users(node: Any) -> list[Any]:
     return [user for tensor in node.outputs for user in tensor.consumers()]
+
+
+def _regrouped_with(node: Any) -> list[Any]:
+    """A constant moves down a chain of sums or of products, as in (x * y) * 2 to x * (y * 2)."""
+    family = next((one for one in _FAMILIES if node.type in one), ())
+
+    def takes_its_constant(inner: Any, outer: Any) -> bool:
+        is_a_chain = inner.type in family and outer.type in family and _users(inner) == [outer]
+        return is_a_chain and any(map(constants.is_known_early, _feeders(outer)))
+
+    chain = [node]
+    for one in chain:
+        near = [inner for inner in _feeders(one) if takes_its_constant(inner, one)]
+        near += [outer for outer in _users(one) if takes_its_constant(one, outer)]
+        chain += [other for other in near if other not in chain]
+    return chain[1:]
 
 
 def _hoisted_with(node: Any) -> list[Any]:

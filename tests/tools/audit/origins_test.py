@@ -241,6 +241,21 @@ def test_an_optimizers_slots_are_no_source():
     assert is_marked(beginning(audit.report))
 
 
+@pytest.mark.parametrize("is_a_resource", [False, True])
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_an_update_is_not_blamed_on_another_element(is_a_resource, is_sparse):
+    with samebits.auditing() as audit, tf.Graph().as_default(), v1.Session() as session:
+        x = v1.placeholder("float32", [2])
+        w = v1.Variable(tf.math.log(x) * 1e38, use_resource=is_a_resource)
+        step = v1.scatter_add(w, [1], [3e38]) if is_sparse else w.assign_add([0, 3e38])  # here
+        session.run(w.initializer, {x: [0, 10]})
+        session.run(step)
+        session.run(hidden(tf.maximum(w, 0)))
+    began = beginning(audit.report)
+    assert any(map(is_marked, began.one_of or [began]))
+    assert is_sparse or is_marked(began)
+
+
 def twin_logarithms(x):
     floored = tf.maximum(tf.math.log(tf.abs(x - 4)), -5.0)
     return floored + tf.math.log(tf.abs(x - 4))  # here
@@ -292,6 +307,28 @@ def chain_of_sums(x):
     return large + tf.cos(x)
 
 
+def two_factors(x):
+    large = (tf.abs(x) * 1e35) * 1000.0  # here
+    return large * 2.0
+
+
+def factor_of_a_quotient(x):
+    quotient = tf.sin(x) / (x - 4)  # here
+    return 3.0 * quotient
+
+
+def factor_that_overflows(x):
+    product = tf.exp(x * 11) * tf.cosh(x * 11)
+    return 1e30 * product  # here
+
+
+def negative_variance(x):
+    channels = tf.reshape(tf.math.log(tf.abs(x - 4)), [1, 1, 1, 3])
+    moments = {"mean": tf.zeros(3), "variance": x, "is_training": False}
+    y = v1.nn.fused_batch_norm(channels, tf.ones(3), tf.zeros(3), **moments)[0]  # here
+    return y[..., 1:]
+
+
 def op_with_a_domain(x):
     sizes = tf.math.log(tf.abs(x - 4) / 6)
     return tf.math.betainc(sizes, tf.ones(3), tf.ones(3) / 2)[1:]  # here
@@ -308,6 +345,10 @@ def op_with_a_domain(x):
         twin_masks_in_two_functions,
         overflow_in_a_bias,
         op_with_a_domain,
+        two_factors,
+        factor_of_a_quotient,
+        factor_that_overflows,
+        negative_variance,
         logarithms_side_by_side,
         square_of_a_difference,
         chain_of_sums,
@@ -509,6 +550,15 @@ def test_an_overflow_that_xla_puts_into_a_variable_is_no_note(is_kept):
         scaled = tf.constant(np.float16([1000, 1000])) * np.float16(1000)
         update(tf.raw_ops.Relu6Grad(gradients=scaled, features=np.float16([-1, 1])))
     assert audit.report.exit_status("training") == is_kept
+
+
+def test_a_computed_mask_in_a_variable_is_no_overflow():
+    with samebits.auditing() as audit:
+        mask = tf.Variable(tf.math.log([1.0, 0.0]))
+        scaled = tf.constant(np.float16([1000, 1000])) * np.float16(1000)
+        tf.raw_ops.Relu6Grad(gradients=scaled, features=np.float16([-1, 1]))
+        tf.nn.softmax(mask)
+    assert audit.report.exit_status("training") == 0
 
 
 def test_overflows_do_not_bury_a_bug_in_the_same_node():

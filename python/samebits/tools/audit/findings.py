@@ -33,7 +33,7 @@ class Findings:
     never_ran: list[Omission] = field(default_factory=list)
     xla_was_off: bool = False  # whether samebits switched it off for any node
     nans: list[ReachedNan] = field(default_factory=list)  # the earliest first
-    has_non_finite_updates: bool = False  # whether a variable took a computed NaN or infinity
+    has_non_finite_updates: bool = False  # whether a variable may have taken an overflow
     fail_on: str = "training"  # the level of the gate that the text is for
     tensorflow: str | None = None  # the version that ran
 
