@@ -17,12 +17,13 @@ INPUTS = {
 
 def main(path: str) -> None:
     every_pair = np.meshgrid(*(np.array(v, np.float32) for v in INPUTS.values()), indexing="ij")
-    report = samebits.check_arrays("Relu6Grad", *every_pair)
+    report = samebits.check_arrays("Relu6Grad", *every_pair, expect="xla")
     if not report.ok:
         raise SystemExit(report.text())
     results = {
         "Relu6Grad on TensorFlow's CPU": report.expected["tensorflow"],
         "samebits": report.ours["tensorflow"],
+        "XLA": report.expected["xla"],
         "CANN's rules": report.ours["cann"],
     }
     # The numbers go into the file too, so that a test can tell if the stored one is current.

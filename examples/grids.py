@@ -46,10 +46,11 @@ def _frame(value: float, expected: float) -> dict[str, Any]:
 
 
 def draw(grids: dict[str, Any], inputs: dict[str, list[float]]) -> Any:
-    """The first input goes down and the second across. Frames what differs from the first grid."""
+    """Four grids. The first input goes down, and what differs from the first grid is framed."""
     (down, rows), (across, columns) = inputs.items()
     first = next(iter(grids.values()))
-    figure, panels = plt.subplots(1, len(grids), figsize=(12, 4.5), sharey=True)
+    figure, square = plt.subplots(2, 2, figsize=(9, 8), sharey=True)
+    panels = square.flatten()
     for panel, (title, grid) in zip(panels, grids.items()):
         for (i, j), value in np.ndenumerate(grid):
             style = {"fc": COLOURS[_kind(value)], **_frame(value, first[i, j])}
@@ -60,11 +61,12 @@ def draw(grids: dict[str, Any], inputs: dict[str, list[float]]) -> Any:
         panel.set_xticks(range(len(columns)), [_label(value) for value in columns])
         panel.set_yticks(range(len(rows)), [_label(value) for value in rows])
         panel.tick_params(length=0)
-    panels[0].set_ylabel(down)
+    for panel in square[:, 0]:
+        panel.set_ylabel(down)
     legend = [Patch(fc=colour, label=name) for name, colour in COLOURS.items()]
     frames = [Patch(fc="white", label=name, **frame) for name, frame in FRAMES.items()]
-    for handles, height in ((legend, 0.06), (frames, 0.0)):
+    for handles, height in ((legend, 0.035), (frames, 0.0)):
         place = {"loc": "lower center", "bbox_to_anchor": (0.5, height)}
         figure.legend(handles=handles, ncol=len(handles), frameon=False, **place)
-    figure.tight_layout(rect=(0, 0.13, 1, 1))
+    figure.tight_layout(rect=(0, 0.075, 1, 1))
     return figure

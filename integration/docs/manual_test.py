@@ -64,7 +64,7 @@ def follow(page, folder):
     return found
 
 
-@pytest.mark.parametrize(("page", "commands"), [("README.md", 3), ("docs/first-walk.md", 8)])
+@pytest.mark.parametrize(("page", "commands"), [("README.md", 2), ("docs/first-walk.md", 8)])
 def test_the_commands_give_the_outputs_that_are_shown(tmp_path, page, commands):
     found = follow(page, tmp_path)
     assert len(found) == commands

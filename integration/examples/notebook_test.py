@@ -34,7 +34,7 @@ def test_it_runs_and_shows_what_is_stored(tmp_path, name):
     env = {variable: tmp_path / variable for variable in folders}
     python(project_file("tools/store_notebook.py"), tmp_path / stored.name, env=env, timeout=850)
     assert displays(tmp_path / stored.name) == displays(stored)
-    assert displays(stored).count(["image/png"]) == 2
+    assert displays(stored).count(["image/png"]) == {"rules": 3, "mobilenet": 2}[name]
     assert ["text/html"] in displays(stored)
 
 

@@ -14,7 +14,7 @@ namespace samebits {
 namespace {
 
 constexpr uint64_t kMinUbBytes = 16384;
-// In cycles and bytes a cycle, from the vendor's timings in docs/reference/performance.md.
+// In cycles and bytes a cycle, from the vendor's timings in docs/internals/timing-model.md.
 constexpr double kLaunchCyclesPerCore = 25;
 constexpr double kTransferRate = 128;
 constexpr double kL2Rate = 3150;

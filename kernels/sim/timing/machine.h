@@ -1,4 +1,4 @@
-// Every parameter of the timing model, with its source. See docs/reference/performance.md.
+// Every parameter of the timing model, with its source. See docs/internals/timing-model.md.
 #ifndef KERNELS_SIM_TIMING_MACHINE_H_
 #define KERNELS_SIM_TIMING_MACHINE_H_
 

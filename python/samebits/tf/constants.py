@@ -59,9 +59,8 @@ def _known_early(graph: Any) -> dict[str, Any]:
     if _looked_at.get(graph, (0, None))[1] == graph.version:
         return known
     ops = graph.get_operations()
-    for op in ops[
-        _looked_at.get(graph, (0, 0))[0] :
-    ]:  # Each comes after its inputs, except in a loop.
+    done, _ = _looked_at.get(graph, (0, 0))
+    for op in ops[done:]:  # Each comes after its inputs, except in a loop.
         has_known_inputs = op.inputs and all(one.op.name in known for one in op.inputs)
         is_early = has_known_inputs or op.type in ("Const", *_NEED_ONLY_A_SHAPE)
         # To compute one of our ops would count as a call of the program's.

@@ -2,7 +2,10 @@ load("//tools/bazel:tests.bzl", "pytest")
 
 pytest(
     name = "model_test",
-    data = ["//docs:reference/performance.md"],
+    data = [
+        "//docs:internals/timing-model.md",
+        "//docs:reference/performance.md",
+    ],
     tags = ["slow"],
     deps = ["//benchmarks"],
 )

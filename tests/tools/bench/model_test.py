@@ -14,7 +14,8 @@ from samebits.tools.check import cases
 from tests.support import on_bits
 from tests.support.programs import project_file
 
-PAGE = project_file("docs/reference/performance.md").read_text(encoding="utf-8")
+PAGES = ("docs/reference/performance.md", "docs/internals/timing-model.md")
+MANUAL = "".join(project_file(page).read_text(encoding="utf-8") for page in PAGES)
 
 
 def test_calibration():
@@ -24,15 +25,15 @@ def test_calibration():
     assert [row for row in judged if abs(row.error) > 0.15] == []
     short = [abs(row.error) for row in rows if row.kernel == "Short"]
     assert (len(short), max(short) < 0.4) == (5, True)
-    assert published.table(rows) in PAGE
+    assert published.table(rows) in MANUAL
 
 
 def test_the_comparison_with_the_baseline_is_as_documented():
     results = against_baseline.results()
-    assert against_baseline.ratio_table(results) in PAGE
-    assert against_baseline.step_table(results) in PAGE
-    assert against_baseline.limit_table(results) in PAGE
-    assert against_baseline.ops_table() in PAGE
+    assert against_baseline.ratio_table(results) in MANUAL
+    assert against_baseline.step_table(results) in MANUAL
+    assert against_baseline.limit_table(results) in MANUAL
+    assert against_baseline.ops_table() in MANUAL
     for _, _, ours, without_hints, baseline in results:
         assert ours.memory_limit_seconds < ours.floor_seconds
         assert ours.floor_seconds <= min(without_hints.seconds, baseline.seconds) * (1 + 1e-9)

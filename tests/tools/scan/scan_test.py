@@ -173,7 +173,8 @@ def test_the_docs_show_the_table():
         (f"`{row.op}`", versions(row), row.kind, row.how, f"`{row.read_in}`")
         for row in neighbours.NEIGHBOURS
     ]
-    table = screen.as_markdown(("Op", "TensorFlow", "Kind", "On the 950, CANN", "Read in"), rows)
+    how = f"On the 950, CANN {neighbours.CANN_READ}"
+    table = screen.as_markdown(("Op", "TensorFlow", "Kind", how, "Read in"), rows)
     page = project_file("docs/reference/other-ops.md").read_text()
     assert table in page
     rows = [(f"`{row.op}`", row.condition) for row in neighbours.NEIGHBOURS if row.condition]
