@@ -38,6 +38,12 @@ bool IsSet(const tf::OpKernel& kernel, const char* attribute) {
 
 std::atomic<bool> has_overflowed{false};
 
+// In a Session, the nodes that do so have such names, or in a partial run send to the client.
+bool GivesAResult(const tf::OpKernel& kernel) {
+  return kernel.type_string() == kFetchOp || kernel.name().rfind("_retval_", 0) == 0 ||
+         IsSet(kernel, "client_terminated");
+}
+
 // The latest Optionals that iterators gave. A trail for each would slow every kernel down.
 std::array<std::atomic<const void*>, 16> elements{};
 std::atomic<size_t> element_count{0};
@@ -96,8 +102,7 @@ KernelRun::KernelRun(const tf::OpKernel& kernel, tf::OpKernelContext* context)
       before_[index] = TrailOfArray(ArrayName());
     }
   }
-  // In a Session, the nodes that give its results have such names.
-  if (!before_.empty() && (Op() == kFetchOp || kernel.name().rfind("_retval_", 0) == 0)) {
+  if (!before_.empty() && GivesAResult(kernel)) {
     TellOfNans("result", before_[0]);
   }
 }

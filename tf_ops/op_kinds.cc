@@ -54,7 +54,7 @@ OpKind KindOf(const tf::OpKernel& kernel) {
       std::any_of(definition->attr().begin(), definition->attr().end(), runs_code)) {
     return OpKind::kOpaque;
   }
-  if (op.find("IteratorGetNext") != std::string::npos || StartsWith(op, "QueueDequeue")) {
+  if (op.find("IteratorGetNext") != std::string::npos) {
     return OpKind::kDataset;
   }
   if (StartsWith(op, "TensorList") || StartsWith(op, "TensorArray") ||

@@ -105,7 +105,8 @@ def watch_graphs(catch_up: Callable[[], None]) -> None:
 
     patches.wrap(Graph, "_create_op_internal", create)
     patches.wrap(ConcreteFunction, "_call_flat", running(lambda function: function.graph))
-    patches.wrap(BaseSession, "_call_tf_sessionrun", running(lambda session: session.graph))
+    for name in ("_call_tf_sessionrun", "_call_tf_sessionprun"):
+        patches.wrap(BaseSession, name, running(lambda session: session.graph))
     patches.wrap(BaseSession._Callable, "__call__", running(lambda call: call._session.graph))
 
 

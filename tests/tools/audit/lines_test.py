@@ -183,7 +183,7 @@ def test_other_ops_are_tried_on_the_data_and_keep_their_results(op):
     (watched,) = audit.report.watched_ops
     assert (watched.op, watched.calls, watched.calls_hit, watched.elements_hit) == (op, 2, 1, 1)
     assert [(hit.index, mark(hit)) for hit in watched.hits] == [("[1]", "other op")]
-    assert (audit.report.exit_status("training"), "read from its source" in repr(audit)) == (
+    assert (audit.report.exit_status("training"), "read from the source of 9.2" in repr(audit)) == (
         1,
         True,
     )

@@ -480,6 +480,22 @@ def test_a_dataset_and_a_variable_bring_it_in():
         assert beginning(audit.report).how == how
 
 
+def test_a_queue_is_not_taken_for_data():
+    with samebits.auditing() as audit:
+        queue = tf.queue.FIFOQueue(9, "float32", [[]])
+        queue.enqueue_many(tf.sqrt(X))
+        hidden(queue.dequeue_many(3))
+    assert (beginning(audit.report).how, "To fix" in repr(audit)) == ("lost", False)
+
+
+def test_a_partial_run_has_results_too():
+    with samebits.auditing() as audit, tf.Graph().as_default(), v1.Session() as session:
+        x = v1.placeholder("float32")
+        root = tf.sqrt(x)  # here
+        session.partial_run(session.partial_run_setup([root], [x]), root, {x: X})
+    assert [(one.reached, is_marked(one.fed_by)) for one in audit.report.nans] == [("result", True)]
+
+
 def test_keras_brings_it_in_with_a_dataset():
     model = tf.keras.Sequential([tf.keras.layers.Dense(2, tf.nn.relu6, kernel_initializer="ones")])
     model.compile("sgd", "mse")
