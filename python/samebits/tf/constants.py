@@ -8,8 +8,6 @@ from __future__ import annotations
 import weakref
 from typing import Any, Iterable, NamedTuple
 
-import numpy as np
-
 from samebits import native
 
 _NEED_ONLY_A_SHAPE = ("Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike")
@@ -73,6 +71,8 @@ def _known_early(graph: Any) -> dict[str, Any]:
 
 def _value_of(node: Any) -> _Value | None:
     """None if TensorFlow cannot compute it from the graph alone."""
+    # NumPy comes only now, because a test suite may still want to configure its threads.
+    import numpy as np
     from tensorflow.python.framework.smart_cond import smart_constant_value
 
     known = _values[node.graph]

@@ -280,7 +280,7 @@ def _lines(
         *_of_xla(audit),
         *_of_nodes_that_never_ran(audit, full),
         *(_of_other_ops(audit, full, detail) if has_room or audit.watched_ops else []),
-        *remarks(audit),
+        *(line for line in remarks(audit) if has_room or line not in audit.caveats),
         *neighbours.hf32_lines(audit.has_float32_convolutions, audit.has_float32_matmuls, full),
         " ".join(limits(audit)),
         verdict,
