@@ -45,6 +45,7 @@ def saved(model, path):
 def gradients_in(path):
     report = samebits.scan(path, load=True)
     assert report.added_by_training == {}
+    assert "loss, metrics and optimizer" in repr(report)
     return [node.op for node in report.served].count("Relu6Grad")
 
 
@@ -79,6 +80,14 @@ def test_a_frozen_base_has_no_gradients(tmp_path, has_a_head):
     head = [layers.Dense(2), layers.ReLU(6.0)] * has_a_head
     model = keras.Sequential([layers.InputLayer((3,)), base, *head])
     assert gradients_in(saved(model, tmp_path / f"model{SUFFIX}")) == has_a_head
+
+
+@pytest.mark.skipif(IS_KERAS_3, reason="Only Keras 2 saves a loss on any tensor.")
+def test_a_loss_inside_the_model_has_its_gradients(tmp_path):
+    x = keras.Input((3,))
+    model = keras.Model(x, layers.Dense(1)(x))
+    model.add_loss(layers.GlobalAveragePooling1D()(layers.Reshape((2, 1))(relu6_after_dense(x))))
+    assert gradients_in(saved(model, tmp_path / "model.h5")) == 1
 
 
 @needs_keras_3

@@ -53,7 +53,8 @@ def _load(file: KerasFile) -> Any:
     except Exception as error:
         if _is_foreign_bytecode(error):
             raise
-        why = f" {_why(error, file)}" if file.form == HDF5 and _UNKNOWN.search(str(error)) else ""
+        unknown = _UNKNOWN.findall(str(error)) if file.form == HDF5 else []
+        why = f" It does not know {unknown[-1]}." if unknown else ""
         raise SamebitsError(
             f"It is from Keras 2, and Keras 3 cannot build it.{why} To try Keras 2, run: "
             "pip install tf-keras."
@@ -106,7 +107,7 @@ def _trace(file: KerasFile) -> bytes:
         def step(inputs: Any) -> Any:
             with tf.GradientTape(watch_accessed_variables=False) as tape:
                 tape.watch(weights)
-                outputs = model(inputs, training=True)
+                outputs = model(inputs, training=True), model.losses
             tensors = (one for one in tf.nest.flatten(outputs) if one is not None)
             floats = [one for one in tensors if one.dtype.is_floating]
             return floats, tape.gradient(floats, weights) if floats and weights else []

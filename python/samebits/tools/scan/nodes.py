@@ -22,6 +22,7 @@ _ROW_KEYS = ("op", "kind", "how", "read_in")
 _TOP = ""  # stands for the graph itself, among its functions
 _FLOATS = ("float32", "float16", "bfloat16")
 _WIDE = ("float64", "complex64", "complex128")
+_NOT_TRACED = "the loss, metrics and optimizer that are given to compile()"
 _XLA_ADVICE = (
     "XLA's gradients of ReLU and ReLU6 hide NaN. To keep that on the 950, start the program there "
     "with `samebits run --ops all --semantics xla`."
@@ -77,7 +78,8 @@ class ScanReport(Description):
         missing = [
             Omission(name, None, "the file lacks this function") for name in self.missing_functions
         ]
-        return [*super().omissions, *missing]
+        untraced = [Omission.because(_NOT_TRACED)] * (self.kind == model_files.TRACED)
+        return [*super().omissions, *missing, *untraced]
 
     @property
     def examined(self) -> int:
@@ -115,7 +117,8 @@ class ScanReport(Description):
             lines += self._section("Nodes that it cannot take over", self.not_served, full)
         for op, count in self.added_by_training.items():
             lines.append(f"It has no {op}, but training all of it would add {count:,}.")
-        remarks = [*neighbours.not_chosen_lines(self.not_chosen), *self.caveats]
+        remarks = [f"Not scanned: {_NOT_TRACED}."] * (self.kind == model_files.TRACED)
+        remarks += [*neighbours.not_chosen_lines(self.not_chosen), *self.caveats]
         remarks += [_XLA_ADVICE] if self.xla_compiles_a_relu else []
         remarks += neighbours.hf32_lines(
             self.has_float32_convolutions, self.has_float32_matmuls, full
@@ -272,7 +275,7 @@ def scan(settings: Settings, path: Path, load: bool = False) -> ScanReport:
         [node for node in ours if node.reason is not None],
         added,
         {op: counts[op] or added[op] for op in others if counts[op] or op in added},
-        caveats(covered),
+        caveats(op for op in covered if op in present or op in added),
         {neighbour.op: counts[neighbour.op] for neighbour in rows if counts[neighbour.op]},
         sorted(kind for kind in types if kind not in known and not native.op_of_type(kind)),
         {op: sorted(wide[op]) for op in sorted(wide)},
