@@ -168,7 +168,7 @@ def test_the_tests_are_the_first_to_import_tensorflow(tmp_path):
     output = run(
         tmp_path, first + START + "def test_it(): grad(tf.square, [1.0])", "--samebits", status=0
     )
-    assert "The gate passes." in output
+    assert "The gate passes. Judged on TensorFlow " in output
 
 
 def test_without_the_flag_it_does_nothing(tmp_path):

@@ -272,3 +272,12 @@ def test_the_adapter_route_refuses_and_gives_the_simulators_command(tmp_path, op
     result = command("run", option, "my train.py", cwd=tmp_path, env=env, status=2)
     assert result.stderr.endswith(f"SAMEBITS_BACKEND=sim samebits run {option} 'my train.py'\n")
     assert not (tmp_path / "r").exists()
+
+
+@pytest.mark.parametrize(
+    ("version", "must_port"), [("1.15.5", False), ("2.6.5", False), ("2.16.2", True)]
+)
+def test_a_verdict_names_its_tensorflow(run, version, must_port):
+    verdict = dataclasses.replace(run.report, tensorflow=version).verdict
+    assert f"Judged on TensorFlow {version}" in verdict
+    assert ("gate again after porting" in verdict) == must_port

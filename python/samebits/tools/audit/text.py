@@ -76,8 +76,8 @@ def on_tensorflow(version: str | None) -> str:
     if not version:
         return ""
     if ".".join(version.split(".")[:2]) in adapters.TENSORFLOW_FOR.values():
-        return f" That is on TensorFlow {version}."
-    return f" That is on TensorFlow {version}: gate again after porting to 1.15 or 2.6.5."
+        return f" Judged on TensorFlow {version}."
+    return f" Judged on TensorFlow {version}: gate again after porting to 1.15 or 2.6.5."
 
 
 def verdicts(audit: Findings) -> tuple[str, str, str]:
