@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cmath>
 #include <utility>
 
 #include "tensorflow/core/common_runtime/dma_helper.h"
@@ -14,18 +13,6 @@ namespace {
 
 // Grappler puts a chain of ops with one input each into one such node.
 constexpr char kComposition[] = "_UnaryOpsComposition";
-
-// The square of a larger float32 overflows, and the difference of two larger float16s may.
-constexpr float kHugeFloat = 1e19F;
-constexpr float kHugeHalf = 3e4F;
-
-template <typename T>
-bool HasMoreThan(const tf::Tensor& tensor, float limit) {
-  const auto* const values = static_cast<const T*>(FloatsOf(tensor).data);
-  return std::any_of(values, values + tensor.NumElements(), [&](T value) {
-    return std::isfinite(static_cast<float>(value)) && std::abs(static_cast<float>(value)) > limit;
-  });
-}
 
 bool Contains(const std::string& text, const char* part) {
   return text.find(part) != std::string::npos;
@@ -101,6 +88,10 @@ KernelRun::KernelRun(const tf::OpKernel& kernel, tf::OpKernelContext* context)
     } else if (kind == OpKind::kContainer) {
       before_[index] = TrailOfArray(ArrayName());
     }
+  }
+  const auto is_set = [](const TrailPointer& trail) { return trail != nullptr; };
+  if (std::any_of(before_.begin(), before_.end(), is_set) && KindOf(kernel) == OpKind::kMixing) {
+    KeepInputs();
   }
   if (!before_.empty() && GivesAResult(kernel)) {
     TellOfNans("result", before_[0]);
@@ -278,40 +269,13 @@ void KernelRun::Follow(const tf::Tensor& result, int index, std::vector<uint8_t>
         Mixed(std::move(classes),
               has_masks ? std::vector<Trailed>{WithoutMasks(Inputs()[0])} : Inputs(), new_mark);
     // It may have made some by itself, beside those that it was given.
-    const Failure failure = computes && !trail.begins_here ? FailureOf(Op()) : Failure::kNone;
-    if (failure == Failure::kUnknown || (failure == Failure::kOverflow && HasExtremeInputs())) {
+    if (computes && !trail.begins_here && MayFailByItself(index)) {
       for (Mark& mark : trail.marks) {
         mark.Add(new_mark(mark.IsNan()));
       }
     }
     SetTrail(result, Shared(std::move(trail)));
   }
-}
-
-// Once a NaN has arrived, that is explanation enough.
-bool KernelRun::HasExtremeInputs() {
-  const auto has_nans = [](const Trailed& input) {
-    return !input.trail->Summary(true).sources.empty();
-  };
-  if (std::any_of(inputs_.begin(), inputs_.end(), has_nans)) {
-    return false;
-  }
-  for (int index = 0; index < context_->num_inputs(); ++index) {
-    const tf::Tensor input = OnHost(Input(index), context_->input_memory_type(index));
-    const bool is_a_variance = index == 4 && Contains(Op(), "FusedBatchNorm");
-    if (is_a_variance && HasFloats(input) && input.dtype() == tf::DT_FLOAT) {
-      const auto* const values = static_cast<const float*>(FloatsOf(input).data);
-      if (*std::min_element(values, values + input.NumElements()) < 0) {
-        return true;
-      }
-    }
-    if (input.dtype() == tf::DT_FLOAT
-            ? HasMoreThan<float>(input, kHugeFloat)
-            : input.dtype() == tf::DT_HALF && HasMoreThan<Eigen::half>(input, kHugeHalf)) {
-      return true;
-    }
-  }
-  return false;
 }
 
 // Each element of the result depends only on a row of each input.

@@ -1,5 +1,6 @@
 #include "tf_ops/kernel_tensors.h"
 
+#include <cstring>
 #include <future>
 #include <memory>
 
@@ -10,6 +11,39 @@
 #include "tensorflow/core/public/version.h"
 
 namespace samebits_tf {
+namespace {
+
+using InputValues = tf::gtl::InlinedVector<tf::TensorValue, 4>;
+
+// An old TensorFlow takes a pointer to them, and a new one a span.
+template <typename Span>
+void SetInputs(Span& inputs, const InputValues& values) {
+  inputs = values;
+}
+
+template <typename Values>
+void SetInputs(const Values*& inputs, const InputValues& values) {
+  inputs = &values;
+}
+
+// `classes` are those of the tensor's elements.
+tf::Tensor WithOnes(const tf::Tensor& tensor, const std::vector<uint8_t>& classes) {
+  const SamebitsFloats from = FloatsOf(tensor);
+  const size_t size = from.bits / 8;
+  const uint64_t bias = (uint64_t{1} << (from.bits - from.fraction_bits - 2)) - 1;
+  const uint64_t one = bias << from.fraction_bits;
+  tf::Tensor copy(tensor.dtype(), tensor.shape());
+  auto* const to = static_cast<char*>(tf::DMAHelper::base(&copy));
+  std::memcpy(to, from.data, from.elements * size);
+  for (size_t element = 0; element < classes.size(); ++element) {
+    if (classes[element] != 0) {
+      std::memcpy(to + element * size, &one, size);
+    }
+  }
+  return copy;
+}
+
+}  // namespace
 
 bool HasFloats(const tf::Tensor& tensor) {
   return IsFloat(tensor.dtype()) && tensor.IsInitialized() && tensor.NumElements() != 0;
@@ -115,6 +149,43 @@ tf::Tensor KernelTensors::Computed(const tf::NodeDef& node) {
   const std::unique_ptr<tf::Tensor> theirs(context_->release_output(0).tensor);
   context_->set_output(0, *own);
   return theirs ? *theirs : tf::Tensor();
+}
+
+void KernelTensors::KeepInputs() {
+  for (int index = 0; index < context_->num_inputs(); ++index) {
+    kept_inputs_.push_back(context_->input_is_ref(index) ? tf::Tensor() : Input(index));
+  }
+}
+
+bool KernelTensors::MayFailByItself(int output) const {
+  if (!may_wait_ || !IsOnHost(tf::DEVICE_MEMORY)) {
+    return true;
+  }
+  std::vector<tf::Tensor> inputs;
+  for (int index = 0; index < context_->num_inputs(); ++index) {
+    const tf::Tensor input = Input(index);
+    if (context_->input_is_ref(index) || (kept_inputs_.empty() && IsAnOutput(input))) {
+      return true;
+    }
+    const std::vector<uint8_t> classes = Classes(input, tf::HOST_MEMORY);
+    inputs.push_back(classes.empty() ? input : WithOnes(input, classes));
+  }
+  InputValues values;
+  for (tf::Tensor& input : inputs) {
+    values.emplace_back(&input);
+  }
+  const std::vector<tf::AllocatorAttributes> attributes(context_->num_outputs());
+  tf::OpKernelContext::Params params;
+  params.op_kernel = const_cast<tf::OpKernel*>(&kernel_);
+  params.device = context_->device();
+  params.resource_manager = context_->resource_manager();
+  params.runner = context_->runner();
+  params.output_attr_array = attributes.data();
+  SetInputs(params.inputs, values);
+  tf::OpKernelContext again(&params);
+  params.op_kernel->Compute(&again);
+  const tf::Tensor* const result = again.status().ok() ? again.mutable_output(output) : nullptr;
+  return result == nullptr || !Classes(*result, tf::HOST_MEMORY).empty();
 }
 
 }  // namespace samebits_tf

@@ -37,9 +37,18 @@ class KernelTensors {
   // The result of another node on this kernel's inputs. This kernel's own result stays.
   tf::Tensor Computed(const tf::NodeDef& node);
 
+  // Call it before the kernel runs, which then overwrites none of them.
+  void KeepInputs();
+  // Runs the kernel again, with 1 for each NaN and infinity in its inputs. False only if that
+  // result is then seen to be finite. The kernel must have no state.
+  bool MayFailByItself(int output) const;
+
   const tf::OpKernel& kernel_;
   tf::OpKernelContext* context_;
   bool may_wait_ = true;  // for a copy from the device
+
+ private:
+  std::vector<tf::Tensor> kept_inputs_;
 };
 
 }  // namespace samebits_tf

@@ -84,24 +84,6 @@ Arithmetic ArithmeticOf(const std::string& op) {
                                            : Arithmetic::kOther;
 }
 
-Failure FailureOf(const std::string& op) {
-  static const auto& sums = WordsOf(
-      "BatchNorm BiasAdd Conv Cumprod Cumsum Einsum Entropy L2Loss LogSoftmax MatMul Scatter "
-      "Segment");
-  static const auto& moves = WordsOf(
-      "Band Concat Crop Diag EnsureShape Fill Gather Max Min Pack Pad Partition Pool Resize "
-      "Reverse "
-      "Roll Slice Softmax Space Split Stitch Tile TopK Transpose Unpack");
-  const auto is_in_its_name = [&](const std::string& part) {
-    return op.find(part) != std::string::npos;
-  };
-  if (std::any_of(sums.begin(), sums.end(), is_in_its_name)) {
-    return Failure::kOverflow;
-  }
-  return std::any_of(moves.begin(), moves.end(), is_in_its_name) ? Failure::kNone
-                                                                 : Failure::kUnknown;
-}
-
 bool IsASum(const std::string& op) { return op == "Sum" || op == "Mean" || op == "Prod"; }
 
 bool IsAMatMul(const std::string& op) {

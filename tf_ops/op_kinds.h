@@ -23,10 +23,6 @@ OpKind KindOf(const tf::OpKernel& kernel);
 
 Arithmetic ArithmeticOf(const std::string& op);
 
-// How a mixing op can give a NaN or an infinity for finite inputs.
-enum class Failure : uint8_t { kNone, kOverflow, kUnknown };
-Failure FailureOf(const std::string& op);
-
 // Over the axes in its second input.
 bool IsASum(const std::string& op);
 

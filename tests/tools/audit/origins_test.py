@@ -329,6 +329,16 @@ def negative_variance(x):
     return y[..., 1:]
 
 
+def overflow_in_a_softmax(x):
+    logits = tf.stack([tf.math.log(tf.abs(x - 4)), tf.sign(x) * 3e38])
+    return tf.nn.log_softmax(logits)[1]  # here
+
+
+def overflow_in_a_pool(x):
+    images = tf.stack([tf.math.log(tf.abs(x - 4)), zeros(x) + 3e38])[:, :, None, None]
+    return tf.maximum(tf.nn.avg_pool2d(images, [3, 1], 1, "VALID"), -5.0)  # here
+
+
 def op_with_a_domain(x):
     sizes = tf.math.log(tf.abs(x - 4) / 6)
     return tf.math.betainc(sizes, tf.ones(3), tf.ones(3) / 2)[1:]  # here
@@ -345,6 +355,8 @@ def op_with_a_domain(x):
         twin_masks_in_two_functions,
         overflow_in_a_bias,
         op_with_a_domain,
+        overflow_in_a_softmax,
+        overflow_in_a_pool,
         two_factors,
         factor_of_a_quotient,
         factor_that_overflows,
