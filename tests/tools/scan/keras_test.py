@@ -91,6 +91,13 @@ def test_a_loss_inside_the_model_has_its_gradients(tmp_path):
 
 
 @needs_keras_3
+def test_a_model_may_know_its_inputs_only_from_a_call(tmp_path):
+    model = keras.Sequential([layers.Concatenate(), layers.Dense(3), layers.ReLU(6.0)])
+    model([np.ones([2, 3]), np.ones([2, 2])])
+    assert gradients_in(saved(model, tmp_path / "model.keras")) == 1
+
+
+@needs_keras_3
 def test_a_model_may_be_a_folder(tmp_path):
     model = saved(model_ending_in(layers.Lambda(lambda x: 2 * x)), tmp_path / "model.keras")
     with zipfile.ZipFile(model) as archive:

@@ -83,16 +83,33 @@ def _spec_of(given: Any) -> Any:
     return kind(given.shape, given.dtype)
 
 
-def _inputs_of(model: Any) -> Any:
+def _specs_of(model: Any) -> Any:
     """In the dicts and lists in which the model takes them."""
+    tf = installed.tensorflow()
+    if not hasattr(model, "layers"):
+        raise SamebitsError(f"It holds a {type(model).__name__}, which is a layer and no model.")
     # A Sequential of Keras 3 has no `input`, and takes what its first layer does.
     for one in (model, *model.layers[:1]):
         inputs = getattr(one, "input", None) if getattr(one, "inputs", None) else None
         if inputs is not None:
-            return inputs
-    if not getattr(model, "inputs", None):
+            return tf.nest.map_structure(_spec_of, inputs)
+    if getattr(model, "inputs", None):
+        return tf.nest.map_structure(
+            _spec_of, model.inputs if model.inputs[1:] else model.inputs[0]
+        )
+    # A model that was built by its first call knows only the shapes of that.
+    built = getattr(model, "get_build_config", dict)() or {}
+    if not built.get("input_shape"):
         raise SamebitsError("The model does not say what inputs it takes.")
-    return model.inputs if model.inputs[1:] else model.inputs[0]
+    return _specs_of_shapes(built["input_shape"])
+
+
+def _specs_of_shapes(shapes: Any) -> Any:
+    if isinstance(shapes, dict):
+        return {key: _specs_of_shapes(value) for key, value in shapes.items()}
+    if all(size is None or isinstance(size, int) for size in shapes):
+        return installed.tensorflow().TensorSpec(shapes)
+    return list(map(_specs_of_shapes, shapes))
 
 
 def _trace(file: KerasFile) -> bytes:
@@ -100,7 +117,7 @@ def _trace(file: KerasFile) -> bytes:
     tf.compat.v1.enable_v2_behavior()
     try:
         model = _load(file)
-        specs = tf.nest.map_structure(_spec_of, _inputs_of(model))
+        specs = _specs_of(model)
         # Keras 3 wraps each of TensorFlow's variables.
         weights = [w if isinstance(w, tf.Variable) else w.value for w in model.trainable_weights]
 
@@ -135,6 +152,8 @@ def _why(error: Exception, file: KerasFile) -> str:
     text = str(error).strip() or repr(error)
     unknown = _UNKNOWN.findall(text)
     if unknown:
-        return f"It needs {unknown[-1]}, a custom layer or function that is not in the file."
-    why = f"Keras cannot build it: {text.splitlines()[0][:300].rstrip('.')}."
+        return f"It needs {unknown[-1]}, a custom layer or function, or one of a newer Keras."
+    # AutoGraph puts a traceback before the error's own words.
+    line = re.split(r"^    \w+Error: ", text, maxsplit=1, flags=re.MULTILINE)[-1].splitlines()[0]
+    why = f"Keras cannot build it: {line[:300].rstrip('.')}."
     return f"{why} {_MAYBE_ITS_LAMBDA}" if file.has_a_lambda else why
