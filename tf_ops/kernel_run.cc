@@ -194,6 +194,14 @@ TrailPointer KernelRun::ExamineInput(int index) {
   return trail;
 }
 
+// Then the step is lost to the overflow, whatever a kernel that we cannot see into adds to it.
+bool KernelRun::HasGotOnlyOverflows() const {
+  const auto has_only_those = [](const Trailed& input) {
+    return input.trail->Summary(true).is_overflow && input.trail->Summary(false).is_overflow;
+  };
+  return !inputs_.empty() && std::all_of(inputs_.begin(), inputs_.end(), has_only_those);
+}
+
 // For an op that has made a NaN or an infinity of float16. A division by zero is no overflow.
 bool KernelRun::Overflows(const std::string& op, bool is_nan) const {
   if (is_nan) {
@@ -217,7 +225,9 @@ NewMark KernelRun::NewMarkOf(const char* how, int index, const std::string& op,
       return before_[1]->Summary(true);  // See FinishCount.
     }
     Mark mark;
-    mark.is_overflow = std::string(how) == "made" && type == tf::DT_HALF && Overflows(op, is_nan);
+    mark.is_overflow = std::string(how) == "made"
+                           ? type == tf::DT_HALF && Overflows(op, is_nan)
+                           : std::string(how) == "given" && HasGotOnlyOverflows();
     if (mark.is_overflow) {
       has_overflowed = true;
     }
@@ -259,7 +269,7 @@ void KernelRun::Follow(const tf::Tensor& result, int index, std::vector<uint8_t>
   } else if (kind == OpKind::kElementwise) {
     SetTrail(result, Shared(Elementwise(std::move(classes), DimsOf(result), Inputs(),
                                         ArithmeticOf(Op()), new_mark)));
-  } else if (kind == OpKind::kOpaque || kind == OpKind::kDataset) {
+  } else if (kind == OpKind::kDataset) {
     SetTrail(result, Shared(Mixed(std::move(classes), {}, new_mark)));
   } else if (IsASum(Op()) || IsAMatMul(Op())) {
     SetTrail(result, Shared(ThroughSums(std::move(classes), result, new_mark)));
@@ -269,7 +279,7 @@ void KernelRun::Follow(const tf::Tensor& result, int index, std::vector<uint8_t>
         Mixed(std::move(classes),
               has_masks ? std::vector<Trailed>{WithoutMasks(Inputs()[0])} : Inputs(), new_mark);
     // It may have made some by itself, beside those that it was given.
-    if (computes && !trail.begins_here && MayFailByItself(index)) {
+    if (!trail.begins_here && (kind == OpKind::kOpaque || (computes && MayFailByItself(index)))) {
       for (Mark& mark : trail.marks) {
         mark.Add(new_mark(mark.IsNan()));
       }
@@ -387,7 +397,7 @@ void KernelRun::FinishVariable(int index, const tf::Tensor& value, tf::MemoryTyp
   SetTrail(value, trail);
 }
 
-// Nothing is followed through such a kernel as XLA's, but it may store an overflow in a variable.
+// Such a kernel as XLA's may store an overflow in a variable.
 void KernelRun::FinishOpaque() const {
   const bool has_got_one = std::any_of(before_.begin(), before_.end(), [](const auto& trail) {
     return trail && !(trail->Summary(true).is_given && trail->Summary(false).is_given);

@@ -33,6 +33,7 @@ class KernelRun : KernelTensors {
   bool IsPlainlyFinite(const tf::Tensor& result) const;
   bool IsScratch(int index) const;
   TrailPointer ExamineInput(int index);
+  bool HasGotOnlyOverflows() const;
   bool Overflows(const std::string& op, bool is_nan) const;
   NewMark NewMarkOf(const char* how, int index, const std::string& op, const std::string& node,
                     tf::DataType type) const;

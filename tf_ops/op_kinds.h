@@ -16,7 +16,7 @@ enum class OpKind : uint8_t {
   kVariable,   // It reads or changes the variables among its inputs.
   kContainer,  // It moves tensors into or out of a list or an array.
   kDataset,
-  kOpaque,  // Its results may come from elsewhere, so nothing is followed through it.
+  kOpaque,  // Its results may come from elsewhere, so it is always among their sources.
 };
 
 OpKind KindOf(const tf::OpKernel& kernel);

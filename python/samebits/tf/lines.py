@@ -16,7 +16,7 @@ from types import CodeType, FrameType
 from typing import Any, Callable, Iterator, NamedTuple
 
 from samebits.base.settings import PACKAGE
-from samebits.tf import forward_places, glue, installed, patches
+from samebits.tf import forward_places, glue, installed, patches, xla
 
 # The base class of all layers, in each kind of Keras.
 LAYER_CLASSES = {
@@ -215,9 +215,10 @@ def running_node(name: str) -> Any:
 
     TensorFlow puts a prefix before the names in a function that it inlines.
     """
-    exact = {_inlined_node(graph, name, graph) for graph in _running} - {None}
-    if len(exact) == 1:
-        return exact.pop()
+    for own in dict.fromkeys([name, re.sub(f"^{xla.CALL}/", "", name)]):
+        exact = {_inlined_node(graph, own, graph) for graph in _running} - {None}
+        if len(exact) == 1:
+            return exact.pop()
     called = set(running_graphs()).difference(_running)
     # A dataset's functions are not in the graph that reads from it.
     graphs = [

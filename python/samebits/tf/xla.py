@@ -20,6 +20,7 @@ from samebits.tf.graph_defs import new_node, reach
 SWITCHED_OFF = (
     "XLA was switched off round these ops, as on the 950, so other ops may round differently."
 )
+CALL = "xla"  # The node that calls a function in its place, and so a prefix of its nodes' names.
 _SEE = "see which functions XLA compiles"
 _reasons: set[Hashable] = set()  # to have it off
 _callers: set[str] = set()
@@ -120,16 +121,16 @@ def _caller_of(name: str | bytes) -> str:
     if not context.has_function(caller):
         called = context.get_function_def(_text(name))
         signature, definition = called.signature, type(called)(signature=called.signature)
-        definition.signature.name, definition.signature.control_output[:] = caller, ["xla"]
+        definition.signature.name, definition.signature.control_output[:] = caller, [CALL]
         definition.signature.is_stateful = True
-        definition.control_ret["xla"] = "xla"
+        definition.control_ret[CALL] = CALL
         definition.resource_arg_unique_id.update(called.resource_arg_unique_id)
         for index, marks in called.arg_attr.items():
             definition.arg_attr[index].CopyFrom(marks)
         for index, output in enumerate(signature.output_arg):
-            definition.ret[output.name] = f"xla:output:{index}"
+            definition.ret[output.name] = f"{CALL}:output:{index}"
         call = new_node(
-            "xla",
+            CALL,
             "StatefulPartitionedCall",
             [one.name for one in signature.input_arg],
             f={"func": {"name": signature.name}},

@@ -580,6 +580,22 @@ def test_an_overflow_that_xla_puts_into_a_variable_is_no_note(is_kept):
     assert audit.report.exit_status("training") == is_kept
 
 
+@pytest.mark.skipif(IS_TF1, reason="It has no jit_compile.")
+@pytest.mark.parametrize("run", [eagerly, in_a_function])
+@pytest.mark.parametrize(("divisor", "status"), [(1e-3, 0), (0, 1)])
+def test_what_goes_through_xla_keeps_its_source_and_its_kind(run, divisor, status):
+    """Keras 3 compiles each mean in float16."""
+    halved = tf.function(lambda x: x / 2, jit_compile=True, autograph=False)
+
+    def f(x, y):
+        scaled = x / y  # here
+        return tf.raw_ops.Relu6Grad(gradients=halved(scaled), features=np.float16([-1, 1]))
+
+    report = audited(run, f, np.float16([1000, 1000]), np.float16([divisor] * 2))
+    assert report.exit_status("training") == status
+    assert [is_marked(one) for one in beginning(report).one_of] == [True, False]
+
+
 def test_a_computed_mask_in_a_variable_is_no_overflow():
     with samebits.auditing() as audit:
         mask = tf.Variable(tf.math.log([1.0, 0.0]))
