@@ -162,6 +162,11 @@ def power_in_a_chain(x):
     return tf.tanh(root)
 
 
+def constant_variance(x):
+    moments = {"mean": tf.zeros(3), "variance": X, "is_training": False}
+    return v1.nn.fused_batch_norm(x[None, None, None], X, X, **moments)[0]  # here
+
+
 def filled(x):
     return x + tf.fill([3], tf.math.log(x[1]))  # here
 
@@ -369,6 +374,12 @@ def op_with_a_domain(x):
 def test_what_may_be_innocent_is_never_named_alone(run, f):
     began = beginning(audited(run, lambda x: hidden(f(x))))
     assert any(map(is_marked, began.one_of or [began]))
+
+
+@every_way
+def test_a_node_that_tensorflow_adds_has_the_line_of_the_one_that_it_replaces(run):
+    began = beginning(audited(run, lambda x: hidden(constant_variance(x))))
+    assert (began.code.endswith("# here"), began.how in ("made", "lost")) == (True, True)
 
 
 @every_way

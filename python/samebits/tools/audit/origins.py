@@ -94,7 +94,13 @@ def _in_a_graph(
         node = rewrites.past_identities(node)
     if node is None:
         how = parts.MADE if seen == "made" else parts.ARGUMENT if op == "_Arg" else _how_given(op)
-        return [(name, op, parts.LOST if seen == "input" else how, lines.Place())]
+        # A constant that the program did not make is one that Grappler has computed.
+        how = parts.LOST if seen == "input" or how == parts.CONSTANT else how
+        # It names a new node after the one that it replaces.
+        replaced = lines.running_node(name.rpartition("/")[0]) if "/" in name else None
+        if replaced is None or "Call" in replaced.type:
+            return [(name, op, how, lines.Place())]
+        return [(replaced.name, replaced.type, how, lines.of_node(replaced))]
     if seen == "made":
         found = [(one, parts.MADE) for one in rewrites.makers(op, node, is_nan)]
     elif fed:

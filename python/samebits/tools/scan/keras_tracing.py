@@ -153,7 +153,9 @@ def _why(error: Exception, file: KerasFile) -> str:
     unknown = _UNKNOWN.findall(text)
     if unknown:
         return f"It needs {unknown[-1]}, a custom layer or function, or one of a newer Keras."
-    # AutoGraph puts a traceback before the error's own words.
-    line = re.split(r"^    \w+Error: ", text, maxsplit=1, flags=re.MULTILINE)[-1].splitlines()[0]
-    why = f"Keras cannot build it: {line[:300].rstrip('.')}."
-    return f"{why} {_MAYBE_ITS_LAMBDA}" if file.has_a_lambda else why
+    # AutoGraph puts a traceback before the error's own words, and Keras the name of the layer.
+    text = re.split(r"^    \w+Error: ", text, maxsplit=1, flags=re.MULTILINE)[-1]
+    text = re.sub(r"Exception encountered when calling .*\s+|\x1b\[\dm", "", text) or text
+    why = f"Keras cannot build it: {text.splitlines()[0][:300].rstrip('.')}."
+    is_a_suspect = file.has_a_lambda and not isinstance(error, NameError)
+    return f"{why} {_MAYBE_ITS_LAMBDA}" if is_a_suspect else why
