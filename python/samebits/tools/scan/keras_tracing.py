@@ -98,7 +98,7 @@ def _specs_of(model: Any) -> Any:
             _spec_of, model.inputs if model.inputs[1:] else model.inputs[0]
         )
     # A model that was built by its first call knows only the shapes of that.
-    built = getattr(model, "get_build_config", dict)() or {}
+    built: dict[str, Any] = getattr(model, "get_build_config", dict)() or {}
     if not built.get("input_shape"):
         raise SamebitsError("The model does not say what inputs it takes.")
     return _specs_of_shapes(built["input_shape"])
