@@ -384,8 +384,8 @@ void KernelRun::FinishVariable(int index, const tf::Tensor& value, tf::MemoryTyp
       trail = Shared(Elementwise(classes, DimsOf(value), InputsOfUpdate(value, is_sparse),
                                  Arithmetic::kOther, new_mark));
     }
-    // An infinity from before any overflow is the program's own, such as a mask.
-    if (!trail->Summary(true).is_given || (has_overflowed && !trail->Summary(false).is_given)) {
+    // An overflow may have come back through Python, as data. What came before any is not one.
+    if (has_overflowed || !trail->Summary(true).is_given) {
       samebits_audit_variable_is_not_finite();
     }
     // A NaN that was there may have been only a placeholder.
@@ -399,10 +399,7 @@ void KernelRun::FinishVariable(int index, const tf::Tensor& value, tf::MemoryTyp
 
 // Such a kernel as XLA's may store an overflow in a variable.
 void KernelRun::FinishOpaque() const {
-  const bool has_got_one = std::any_of(before_.begin(), before_.end(), [](const auto& trail) {
-    return trail && !(trail->Summary(true).is_given && trail->Summary(false).is_given);
-  });
-  for (int index = 0; has_got_one && index < context_->num_inputs(); ++index) {
+  for (int index = 0; has_overflowed && index < context_->num_inputs(); ++index) {
     const tf::Tensor value = Variable(index);
     const bool is_seen = may_wait_ || IsOnHost(tf::DEVICE_MEMORY);
     if (HasFloats(value) && !(is_seen && Classes(value, tf::DEVICE_MEMORY).empty())) {

@@ -130,7 +130,7 @@ SAMEBITS_API void samebits_audit_announce(int32_t what, uint64_t key, const char
 /* Grows each time that Python takes the news. It is never 0. */
 SAMEBITS_API uint64_t samebits_audit_edition(void);
 
-/* Notes that a variable has taken a computed NaN, or an infinity that may be an overflow. */
+/* Notes that a variable has taken a computed NaN, or what may be an overflow. */
 SAMEBITS_API void samebits_audit_variable_is_not_finite(void);
 
 typedef struct SamebitsFloats {

@@ -41,7 +41,7 @@ _FUNCTION_ATTRIBUTES = {
     "cond": "cond",
 }
 # What a frame can be.
-_USER, _AUTOGRAPH, _GRADIENT, _LAYER, _LOADING, _LIBRARY = range(6)
+_USER, _AUTOGRAPH, _GRADIENT, _LAYER, _LOADING, _TRACING, _LIBRARY = range(7)
 
 
 class Place(NamedTuple):
@@ -50,6 +50,8 @@ class Place(NamedTuple):
     layer: str | None = None
     # For a node of a gradient: the type of the forward op. The other fields then describe that op.
     gradient_of: str | None = None
+    # Whether the line only called a library's tf.function, which other lines may call later.
+    is_a_first_call: bool = False
 
     def code(self) -> str | None:
         return linecache.getline(self.file or "", self.line).strip()[:200] or None
@@ -188,6 +190,18 @@ def of_node(op: Any) -> Place:
     return _places.get(op.graph, {}).get(op.name, Place())
 
 
+def of_source(op: Any) -> Place:
+    """For a node that has just run."""
+    place = of_node(op)
+    if not place.is_a_first_call or "Dataset_" in getattr(op.graph, "name", ""):
+        return place
+    call, frames = of_the_call(op.graph), _stack(sys._getframe())
+    # A tape does not say which forward call a function's gradient belongs to.
+    if not call.gradient_of and any(one.f_code.co_name == "imperative_grad" for one in frames):
+        call = Place()
+    return place._replace(file=call.file, line=call.line)
+
+
 def named(graph: Any, name: str) -> str:
     """The user's "file:line" that made the node of that name, or else the one that is running."""
     graphs = [graph, *map(_graph_of, graph._functions.values())] if graph is not None else []
@@ -283,6 +297,8 @@ def _kind_of(code: CodeType) -> int:
         return _GRADIENT
     if name == "_gradient_function" and "mock_op" in code.co_varnames:  # as a tape calls each
         return _GRADIENT
+    if name in ("_create_concrete_function", "_create_graph_function"):
+        return _TRACING
     if re.search("/(saving|saved_model)/", file):
         return _LOADING
     return _LAYER if name == "__call__" and "keras" in file else _LIBRARY
@@ -307,6 +323,8 @@ def _place_of(start: FrameType, in_a_graph: bool, making: Any = None) -> Place:
             continue  # The line is known. The outer frames are searched only for a layer's name.
         if kind == _LOADING:
             break
+        if kind == _TRACING:
+            found = found._replace(is_a_first_call=in_a_graph)
         if kind == _GRADIENT:
             forward = frame.f_locals.get("mock_op") or frame.f_locals["op"]
             place = _of_forward(forward) if in_a_graph else forward_places.of(forward)

@@ -388,6 +388,26 @@ def test_neither_of_two_masks_that_tensorflow_merges_is_named_alone(run):
     assert any(one.code.endswith("# here") for one in began.one_of or [began])
 
 
+def test_a_librarys_function_has_the_line_of_the_call_that_failed():
+    loss = tf.function(tf.keras.losses.poisson, autograph=False)
+    with samebits.auditing() as audit:
+        loss(tf.ones(3), tf.ones(3))
+        bad = loss(tf.ones(3), -tf.ones(3))  # here
+        hidden(bad)
+    assert is_marked(beginning(audit.report))
+
+
+@pytest.mark.skipif(IS_TF1, reason="It has no forward mode.")
+def test_forward_mode_has_the_line_of_the_op_that_failed():
+    x = tf.zeros(3)
+    with samebits.auditing() as audit:
+        with tf.autodiff.ForwardAccumulator(x, tf.ones(3)) as accumulator:
+            tf.sqrt(x + 1)
+            root = tf.sqrt(x)  # here
+        hidden(accumulator.jvp(root))
+    assert is_marked(beginning(audit.report))
+
+
 def test_an_eager_op_on_a_variable_has_its_line():
     w = tf.Variable(X + 1)
     with samebits.auditing() as audit:
@@ -605,6 +625,14 @@ def test_what_goes_through_xla_keeps_its_source_and_its_kind(run, divisor, statu
     report = audited(run, f, np.float16([1000, 1000]), np.float16([divisor] * 2))
     assert report.exit_status("training") == status
     assert [is_marked(one) for one in beginning(report).one_of] == [True, False]
+
+
+def test_an_overflow_that_reaches_a_variable_through_numpy_is_no_note():
+    w = tf.Variable(np.float16([0, 0]))
+    with samebits.auditing() as audit:
+        scaled = tf.constant(np.float16([1000, 1000])) * np.float16(1000)
+        w.assign_sub(tf.raw_ops.Relu6Grad(gradients=scaled, features=np.float16([-1, 1])).numpy())
+    assert audit.report.exit_status("training") == 1
 
 
 def test_a_computed_mask_in_a_variable_is_no_overflow():

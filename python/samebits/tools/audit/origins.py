@@ -100,7 +100,7 @@ def _in_a_graph(
         replaced = lines.running_node(name.rpartition("/")[0]) if "/" in name else None
         if replaced is None or "Call" in replaced.type:
             return [(name, op, how, lines.Place())]
-        return [(replaced.name, replaced.type, how, lines.of_node(replaced))]
+        return [(replaced.name, replaced.type, how, lines.of_source(replaced))]
     if seen == "made":
         found = [(one, parts.MADE) for one in rewrites.makers(op, node, is_nan)]
     elif fed:
@@ -117,5 +117,6 @@ def _in_a_graph(
         ]
     by_place: dict[lines.Place, tuple[str, str, str, lines.Place]] = {}
     for one, how in found:
-        by_place.setdefault(lines.of_node(one), (one.name, one.type, how, lines.of_node(one)))
+        place = lines.of_source(one)
+        by_place.setdefault(place, (one.name, one.type, how, place))
     return list(by_place.values())
