@@ -70,8 +70,12 @@ KernelRun::KernelRun(const tf::OpKernel& kernel, tf::OpKernelContext* context)
   }
   for (int index = 0; index < std::min(context->num_inputs(), int{kFirstInputs}); ++index) {
     if (context->has_input(index) && !context->input_is_ref(index)) {
-      const tf::TensorBuffer* const buffer = tf::DMAHelper::buffer(&context->input(index));
-      is_shared_[index] = buffer != nullptr && !buffer->RefCountIsOne();
+      const tf::Tensor& input = context->input(index);
+      const tf::TensorBuffer* const buffer = tf::DMAHelper::buffer(&input);
+      if (IsFloat(input.dtype()) && buffer != nullptr && !buffer->RefCountIsOne()) {
+        is_shared_.set(index);
+        shared_inputs_.push_back(input);
+      }
     }
   }
   if (!HasTrails() || WritesNothing(Op())) {
@@ -274,18 +278,42 @@ void KernelRun::Follow(const tf::Tensor& result, int index, std::vector<uint8_t>
   } else if (IsASum(Op()) || IsAMatMul(Op())) {
     SetTrail(result, Shared(ThroughSums(std::move(classes), result, new_mark)));
   } else {
-    const bool has_masks = TakesMinusInfinityAsAMask(Op()) && !Inputs().empty();
-    Trail trail =
-        Mixed(std::move(classes),
-              has_masks ? std::vector<Trailed>{WithoutMasks(Inputs()[0])} : Inputs(), new_mark);
-    // It may have made some by itself, beside those that it was given.
-    if (!trail.begins_here && (kind == OpKind::kOpaque || (computes && MayFailByItself(index)))) {
-      for (Mark& mark : trail.marks) {
-        mark.Add(new_mark(mark.IsNan()));
+    SetTrail(result, Shared(ThroughMixing(std::move(classes), index, kind, new_mark)));
+  }
+}
+
+// The likeliest sources explain the result. Trials show whether others may explain a part of it.
+Trail KernelRun::ThroughMixing(std::vector<uint8_t> classes, int index, OpKind kind,
+                               const NewMark& new_mark) {
+  const bool has_masks = TakesMinusInfinityAsAMask(Op()) && !Inputs().empty();
+  Trail trail =
+      Mixed(std::move(classes),
+            has_masks ? std::vector<Trailed>{WithoutMasks(Inputs()[0])} : Inputs(), new_mark);
+  const bool is_opaque = kind == OpKind::kOpaque;
+  if (trail.begins_here || !(is_opaque || kind == OpKind::kMixing)) {
+    return trail;
+  }
+  for (Mark& nans : trail.marks) {
+    Mark left_out;
+    Kinds kinds;
+    for (const Trailed& input : inputs_) {
+      for (const Mark& mark : input.trail->marks) {
+        if (nans.IsNan() && !mark.IsNan() && !nans.Covers(mark)) {
+          left_out.Add(mark);
+          kinds.set(mark.kind);
+        }
       }
     }
-    SetTrail(result, Shared(std::move(trail)));
+    if (kinds.any() && (is_opaque || KindsInATrial(index, kinds)[SAMEBITS_NAN])) {
+      nans.Add(left_out);
+    }
   }
+  if (is_opaque || KindsInATrial(index, {}).any()) {
+    for (Mark& mark : trail.marks) {
+      mark.Add(new_mark(mark.IsNan()));
+    }
+  }
+  return trail;
 }
 
 // Each element of the result depends only on a row of each input.

@@ -38,6 +38,8 @@ class KernelRun : KernelTensors {
   NewMark NewMarkOf(const char* how, int index, const std::string& op, const std::string& node,
                     tf::DataType type) const;
   void Follow(const tf::Tensor& result, int index, std::vector<uint8_t> classes);
+  Trail ThroughMixing(std::vector<uint8_t> classes, int index, OpKind kind,
+                      const NewMark& new_mark);
   Trail ThroughSums(std::vector<uint8_t> classes, const tf::Tensor& result,
                     const NewMark& new_mark);
   Trail ThroughComposition(const tf::Tensor& result);
@@ -51,6 +53,8 @@ class KernelRun : KernelTensors {
   static constexpr int kFirstInputs = 64;
   // For each of the first inputs. No kernel overwrites one that is shared.
   std::bitset<kFirstInputs> is_shared_;
+  // They must stay shared, though another thread may let go of one before the kernel asks.
+  tf::gtl::InlinedVector<tf::Tensor, 2> shared_inputs_;
   tf::Tensor kept_input_;  // so that the kernel does not overwrite it
   std::vector<Trailed> inputs_;
   std::vector<int> places_;  // of those among all inputs

@@ -27,7 +27,7 @@ void SetInputs(const Values*& inputs, const InputValues& values) {
 }
 
 // `classes` are those of the tensor's elements.
-tf::Tensor WithOnes(const tf::Tensor& tensor, const std::vector<uint8_t>& classes) {
+tf::Tensor WithOnes(const tf::Tensor& tensor, const std::vector<uint8_t>& classes, Kinds kept) {
   const SamebitsFloats from = FloatsOf(tensor);
   const size_t size = from.bits / 8;
   const uint64_t bias = (uint64_t{1} << (from.bits - from.fraction_bits - 2)) - 1;
@@ -36,7 +36,7 @@ tf::Tensor WithOnes(const tf::Tensor& tensor, const std::vector<uint8_t>& classe
   auto* const to = static_cast<char*>(tf::DMAHelper::base(&copy));
   std::memcpy(to, from.data, from.elements * size);
   for (size_t element = 0; element < classes.size(); ++element) {
-    if (classes[element] != 0) {
+    if (classes[element] != 0 && !kept[classes[element]]) {
       std::memcpy(to + element * size, &one, size);
     }
   }
@@ -157,18 +157,18 @@ void KernelTensors::KeepInputs() {
   }
 }
 
-bool KernelTensors::MayFailByItself(int output) const {
+Kinds KernelTensors::KindsInATrial(int output, Kinds kept) const {
   if (!may_wait_ || !IsOnHost(tf::DEVICE_MEMORY)) {
-    return true;
+    return ~Kinds();
   }
   std::vector<tf::Tensor> inputs;
   for (int index = 0; index < context_->num_inputs(); ++index) {
     const tf::Tensor input = Input(index);
     if (context_->input_is_ref(index) || (kept_inputs_.empty() && IsAnOutput(input))) {
-      return true;
+      return ~Kinds();
     }
     const std::vector<uint8_t> classes = Classes(input, tf::HOST_MEMORY);
-    inputs.push_back(classes.empty() ? input : WithOnes(input, classes));
+    inputs.push_back(classes.empty() ? input : WithOnes(input, classes, kept));
   }
   InputValues values;
   for (tf::Tensor& input : inputs) {
@@ -185,7 +185,14 @@ bool KernelTensors::MayFailByItself(int output) const {
   tf::OpKernelContext again(&params);
   params.op_kernel->Compute(&again);
   const tf::Tensor* const result = again.status().ok() ? again.mutable_output(output) : nullptr;
-  return result == nullptr || !Classes(*result, tf::HOST_MEMORY).empty();
+  if (result == nullptr) {
+    return ~Kinds();
+  }
+  Kinds found;
+  for (const uint8_t kind : Classes(*result, tf::HOST_MEMORY)) {
+    found[kind] = kind != 0;
+  }
+  return found;
 }
 
 }  // namespace samebits_tf

@@ -2,6 +2,7 @@
 #ifndef TF_OPS_KERNEL_TENSORS_H_
 #define TF_OPS_KERNEL_TENSORS_H_
 
+#include <bitset>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -9,6 +10,9 @@
 #include "tf_ops/kernel.h"
 
 namespace samebits_tf {
+
+// A set of the values other than 0 that samebits_classify gives.
+using Kinds = std::bitset<SAMEBITS_PLUS_INFINITY + 1>;
 
 bool HasFloats(const tf::Tensor& tensor);
 
@@ -39,9 +43,9 @@ class KernelTensors {
 
   // Call it before the kernel runs, which then overwrites none of them.
   void KeepInputs();
-  // Runs the kernel again, with 1 for each NaN and infinity in its inputs. False only if that
-  // result is then seen to be finite. The kernel must have no state.
-  bool MayFailByItself(int output) const;
+  // Runs the kernel again, with 1 for each NaN and infinity of its inputs but the `kept` kinds.
+  // Gives the kinds in that result, or all if it cannot be run. The kernel must have no state.
+  Kinds KindsInATrial(int output, Kinds kept) const;
 
   const tf::OpKernel& kernel_;
   tf::OpKernelContext* context_;

@@ -106,6 +106,12 @@ std::vector<uint8_t> Broadcast(const Trailed& input, const Dims& dims) {
 
 }  // namespace
 
+bool Mark::Covers(const Mark& other) const {
+  return std::all_of(other.sources.begin(), other.sources.end(), [&](const Source& source) {
+    return std::find(sources.begin(), sources.end(), source) != sources.end();
+  });
+}
+
 void Mark::Add(const Mark& other) {
   sources.insert(sources.end(), other.sources.begin(), other.sources.end());
   std::sort(sources.begin(), sources.end(), [](auto& a, auto& b) { return *a < *b; });

@@ -30,6 +30,7 @@ struct Mark {
   std::shared_ptr<const Mark> positive_part;
 
   bool IsNan() const { return kind == SAMEBITS_NAN; }
+  bool Covers(const Mark& other) const;  // whether it has all the other's sources
   void Add(const Mark& other);
   std::string AsJson() const;
 };
