@@ -218,6 +218,15 @@ def named(graph: Any, name: str) -> str:
     return f"{place.file}:{place.line}" if place.file else "a line that samebits cannot tell"
 
 
+def is_running(graph: Any) -> bool:
+    """Whether Python itself has called it."""
+    return graph in _running
+
+
+def is_passed_by_python(name: str) -> bool:
+    return any(one.op.name == name for graph in _running for one in getattr(graph, "inputs", ()))
+
+
 def running_graphs() -> list[Any]:
     """With those of the functions that they call."""
     called = (_graph_of(function) for graph in _running for function in graph._functions.values())

@@ -344,6 +344,18 @@ def overflow_in_a_pool(x):
     return tf.maximum(tf.nn.avg_pool2d(images, [3, 1], 1, "VALID"), -5.0)  # here
 
 
+def infinity_beside_a_dropped_nan(x):
+    padded = zeros(x) / zeros(-x)
+    large = tf.exp(x * 50)  # here
+    return tf.nn.softmax(tf.stack([padded, large]))[1]
+
+
+def whole_mask_beside_a_dropped_infinity(x):
+    large = tf.exp(x * 50)
+    mask = tf.math.log(zeros(x))  # here
+    return tf.nn.softmax(tf.stack([large, mask]))[1]
+
+
 def op_with_a_domain(x):
     sizes = tf.math.log(tf.abs(x - 4) / 6)
     return tf.math.betainc(sizes, tf.ones(3), tf.ones(3) / 2)[1:]  # here
@@ -360,6 +372,8 @@ def op_with_a_domain(x):
         twin_masks_in_two_functions,
         overflow_in_a_bias,
         op_with_a_domain,
+        infinity_beside_a_dropped_nan,
+        whole_mask_beside_a_dropped_infinity,
         overflow_in_a_softmax,
         overflow_in_a_pool,
         two_factors,
@@ -523,6 +537,23 @@ def test_a_dataset_and_a_variable_bring_it_in():
         assert beginning(audit.report).how == how
 
 
+def test_a_nan_that_only_stands_for_an_infinity_is_no_source():
+    """TensorFlow 1 clips by a global norm in this way."""
+
+    def f(x):
+        return hidden(tf.compat.v2.where(tf.math.is_finite(tf.exp(x * 50)), x, NAN))
+
+    assert not beginning(audited(in_a_session, f)).made_it
+
+
+@pytest.mark.skipif(IS_TF1, reason="Its datasets are not followed into a function.")
+def test_an_element_of_a_datasets_loop_is_no_argument():
+    def f(x):
+        return tf.data.Dataset.from_tensors(X * NAN).reduce(x, lambda s, one: hidden(s * one))
+
+    assert beginning(audited(in_a_function, f)).how == "lost"
+
+
 def test_a_queue_is_not_taken_for_data():
     with samebits.auditing() as audit:
         queue = tf.queue.FIFOQueue(9, "float32", [[]])
@@ -633,6 +664,26 @@ def test_an_overflow_that_reaches_a_variable_through_numpy_is_no_note():
         scaled = tf.constant(np.float16([1000, 1000])) * np.float16(1000)
         w.assign_sub(tf.raw_ops.Relu6Grad(gradients=scaled, features=np.float16([-1, 1])).numpy())
     assert audit.report.exit_status("training") == 1
+
+
+def test_a_healthy_model_in_mixed_precision_passes():
+    """Many kernels that share an input run side by side, and overwrite it if they come last."""
+    layers = tf.keras.layers
+    if not hasattr(tf.keras, "ops"):
+        pytest.skip("It is about the ops of Keras 3.")
+    tf.keras.utils.set_random_seed(0)
+    x = h = tf.keras.Input((2, 2, 8))
+    for _ in range(12):
+        h = layers.BatchNormalization(dtype="mixed_float16")(h)
+        h = layers.ReLU(6.0, dtype="mixed_float16")(h)
+    model = tf.keras.Model(x, layers.GlobalAveragePooling2D(dtype="mixed_float16")(h))
+    optimizer = tf.keras.optimizers.LossScaleOptimizer(tf.keras.optimizers.SGD(), 2.0**100)
+    model.compile(optimizer, "mse", jit_compile=False)
+    data = np.random.RandomState(0).normal(size=(200, 2, 2, 8))
+    with samebits.auditing() as audit:
+        model.fit(data, np.full((200, 8), 9.0), batch_size=4, verbose=0)
+    assert (audit.report.exit_status("training"), audit.report.exit_status("any")) == (0, 1)
+    assert "overflow" in audit.report.verdict
 
 
 def test_a_computed_mask_in_a_variable_is_no_overflow():

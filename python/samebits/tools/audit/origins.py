@@ -79,6 +79,15 @@ def _how_given(op: str) -> str:
     return next((how for start, how in _BRINGERS.items() if op.startswith(start)), parts.LOST)
 
 
+def _how_it_is_known(node: Any) -> str:
+    if constants.has_finite_inputs(node):
+        return parts.MADE
+    # As in where(is_finite(x), y, nan), where the NaN only stands for what was wrong with x.
+    users = (user for tensor in node.outputs for user in tensor.consumers())
+    tests = {user.inputs[0].op.type for user in users if user.type.startswith("Select")}
+    return parts.LOST if tests & {"IsFinite", "IsInf", "IsNan"} else _how_given(node.type)
+
+
 def _in_a_graph(
     seen: str, index: int, is_nan: bool, op: str, name: str
 ) -> list[tuple[str, str, str, lines.Place]]:
@@ -93,7 +102,8 @@ def _in_a_graph(
     elif seen == "input" and node:
         node = rewrites.past_identities(node)
     if node is None:
-        how = parts.MADE if seen == "made" else parts.ARGUMENT if op == "_Arg" else _how_given(op)
+        is_an_argument = op == "_Arg" and lines.is_passed_by_python(name)
+        how = parts.MADE if seen == "made" else parts.ARGUMENT if is_an_argument else _how_given(op)
         # A constant that the program did not make is one that Grappler has computed.
         how = parts.LOST if seen == "input" or how == parts.CONSTANT else how
         # It names a new node after the one that it replaces.
@@ -107,14 +117,13 @@ def _in_a_graph(
         found = [(node, parts.FEED)]
     elif lines.is_captured(node):
         found = [(node, parts.CONSTANT)]
+    elif _how_given(node.type) == parts.ARGUMENT and not lines.is_running(node.graph):
+        found = [(node, parts.LOST)]  # An op has passed it, as a loop over a dataset does.
     elif _how_given(node.type) == parts.ARGUMENT:
         return [(node.name, node.type, parts.ARGUMENT, lines.of_the_call(node.graph))]
     else:
         equals = constants.with_equals(node, lines.running_graphs())
-        found = [
-            (one, parts.MADE if constants.has_finite_inputs(one) else _how_given(one.type))
-            for one in equals
-        ]
+        found = [(one, _how_it_is_known(one)) for one in equals]
     by_place: dict[lines.Place, tuple[str, str, str, lines.Place]] = {}
     for one, how in found:
         place = lines.of_source(one)
