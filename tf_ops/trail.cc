@@ -9,7 +9,7 @@
 namespace samebits_tf {
 namespace {
 
-constexpr size_t kMostSources = 8;
+constexpr size_t kMostSources = 32;
 constexpr size_t kMostMarks = 255;
 
 // A NaN comes from a NaN if one arrives, and else from an infinity, as in inf - inf. An infinity
@@ -117,7 +117,9 @@ void Mark::Add(const Mark& other) {
   std::sort(sources.begin(), sources.end(), [](auto& a, auto& b) { return *a < *b; });
   sources.erase(std::unique(sources.begin(), sources.end()), sources.end());
   has_more = has_more || other.has_more || sources.size() > kMostSources;
-  sources.resize(std::min(sources.size(), kMostSources));
+  if (sources.size() > kMostSources) {  // The earliest and the latest are the likeliest.
+    sources.erase(sources.begin() + kMostSources / 2, sources.end() - kMostSources / 2);
+  }
   is_overflow = is_overflow && other.is_overflow;
   is_given = is_given && other.is_given;
 }

@@ -554,6 +554,20 @@ def test_an_element_of_a_datasets_loop_is_no_argument():
     assert beginning(audited(in_a_function, f)).how == "lost"
 
 
+@pytest.mark.parametrize("run", [eagerly, in_a_function])
+@pytest.mark.parametrize("masks", [12, 40])
+def test_many_masks_do_not_push_a_source_out_in_silence(run, masks):
+    def f(x):
+        rows = [tf.math.log(tf.abs(x - 4) * (n + 2.0)) for n in range(masks)]
+        rows.append(tf.exp(x * 50))  # here
+        return hidden(tf.nn.softmax(tf.stack(rows))[-1])
+
+    report = audited(run, f)
+    assert ("more that were not kept" in repr(report)) == (masks == 40)
+    if run is eagerly or masks == 12:
+        assert sorted(map(is_marked, beginning(report).one_of)) == [False, True]
+
+
 def test_a_queue_is_not_taken_for_data():
     with samebits.auditing() as audit:
         queue = tf.queue.FIFOQueue(9, "float32", [[]])

@@ -51,17 +51,19 @@ def of_trail(detail: Any) -> Described | None:
     numbers, has_more = detail
     known = [one for number in numbers for one in _sources.get(number, ())]
     has_more = has_more or not _sources.keys() >= set(numbers)
-    places = {(one["gradient_of"] or one["op"], str(one["source"] or one["name"])) for one in known}
+    places: dict[tuple[str, str], Described] = {}
+    for one in known:
+        places.setdefault((one["gradient_of"] or one["op"], str(one["source"] or one["name"])), one)
     if not known or (len(places) == 1 and not has_more):
         return known[0] if known else None
-    distinct = list({(one["name"], str(one["source"])): one for one in known}.values())
     is_overflow = all(one["is_overflow"] for one in known)
     return {
         **known[0],
         "how": parts.ONE_OF,
         "made_it": False,
         "is_overflow": is_overflow,
-        "one_of": distinct,
+        "one_of": list(places.values()),
+        "has_more": has_more,
     }
 
 

@@ -53,6 +53,7 @@ class Beginning(Origin):
     how: str = ""  # If this is empty and not `made_it`, the node only gave an input.
     is_overflow: bool = False  # of float16
     one_of: list[Beginning] = field(default_factory=list)
+    has_more: bool = False  # than `one_of` lists
 
     @property
     def place(self) -> tuple[str, str]:

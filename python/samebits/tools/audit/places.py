@@ -53,6 +53,7 @@ def of_beginning(subject: str, one: Beginning, full: bool) -> list[str]:
     if one.how == parts.ONE_OF:
         shown, more = screen.first(one.one_of, _BEGINNINGS_SHOWN, full)
         lines = [line for each in shown for line in of_beginning("      one", each, full)]
+        more += ["      and more that were not kept"] * one.has_more
         return [f"{subject} can be followed back only to where several meet:", *lines, *more]
     name = one.name if full else screen.shortened(one.name, 40)
     words = _BEGINNINGS[one.how].format(what=one.what, name=name)
