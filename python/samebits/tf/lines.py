@@ -227,6 +227,11 @@ def is_passed_by_python(name: str) -> bool:
     return any(one.op.name == name for graph in _running for one in getattr(graph, "inputs", ()))
 
 
+def called_graph(op: Any, attribute: str, outermost: Any) -> Any:
+    """That of the function which the op names there, or None."""
+    return _graph_of(outermost._functions.get(op.node_def.attr[attribute].func.name))
+
+
 def running_graphs() -> list[Any]:
     """With those of the functions that they call."""
     called = (_graph_of(function) for graph in _running for function in graph._functions.values())

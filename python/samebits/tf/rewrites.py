@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-import weakref
 from typing import Any
 
-from samebits.tf import constants
+from samebits.tf import constants, twins
 
 COMPOSITION = "/unary_ops_composition"  # after the name of the last op of a chain
 RECIPROCAL = "_recip"  # after that of a division, for the constant by which it multiplies instead
@@ -43,8 +42,13 @@ def in_a_chain(last: Any, op: str, ops_after: int) -> Any:
 
 def makers(kernel: str, node: Any, is_nan: bool) -> list[Any]:
     """The nodes that may have made a NaN or an infinity in a kernel with this node's name."""
+    found = _in_the_kernel(kernel, node, is_nan)
+    return [*found, *(twin for one in dict.fromkeys([*found, node]) for twin in twins.of(one))]
+
+
+def _in_the_kernel(kernel: str, node: Any, is_nan: bool) -> list[Any]:
     if kernel == node.type:
-        return [*_with_twins(node), *_hoisted_with(node), *_regrouped_with(node)]
+        return [node, *_hoisted_with(node), *_regrouped_with(node)]
     if (kernel, node.type) == ("Rsqrt", "Sqrt"):  # x / sqrt(y)
         users = [*_users(node), *(one for user in _users(node) for one in _users(user))]
         return [next((one for one in users if "Div" in one.type and not is_nan), node)]
@@ -63,7 +67,7 @@ def makers(kernel: str, node: Any, is_nan: bool) -> list[Any]:
         chain.insert(0, _feeders(chain[0])[0])
     if chain[0].type in kernel:
         fused = [one for one in chain[1:] if "Fused" in kernel and "Relu" not in one.type]
-        return [*_with_twins(chain[0]), *fused]
+        return [chain[0], *fused]
     if node.type in _REPLACED_ALONE:
         return [node, *_regrouped_with(node)]
     return [node, *_feeders(node), *_users(node)]
@@ -108,26 +112,3 @@ def _hoisted_with(node: Any) -> list[Any]:
             if len(alike) > 1:
                 return alike
     return []
-
-
-# By the name of each node of a graph: the names of all that compute the same.
-_twins: weakref.WeakKeyDictionary[Any, dict[str, list[str]]] = weakref.WeakKeyDictionary()
-
-
-def _with_twins(node: Any) -> list[Any]:
-    """It comes first. Grappler merges the nodes that compute the same, and keeps any one's name."""
-    graph = node.graph
-    if node.name not in _twins.get(graph, ()):
-        alike: dict[object, list[str]] = {}
-        twins = _twins[graph] = {}
-        for op in graph.get_operations():  # Each comes after its inputs, except in a loop.
-            inputs = [(twins.get(t.op.name, [t.op.name])[0], t.value_index) for t in op.inputs]
-            attributes = sorted(op.node_def.attr.items())
-            values = tuple(hash(value.SerializeToString()) for _, value in attributes)
-            is_unique = op._is_stateful or op.type.startswith("Placeholder")
-            twins[op.name] = alike.setdefault(
-                op.name if is_unique else (op.type, *inputs, values), []
-            )
-            twins[op.name].append(op.name)
-    others = (name for name in _twins[graph][node.name] if name != node.name)
-    return [node, *map(graph.get_operation_by_name, others)]

@@ -266,6 +266,28 @@ def twin_logarithms(x):
     return floored + tf.math.log(tf.abs(x - 4))  # here
 
 
+def twins_but_for_a_stop(x):
+    floored = tf.maximum(tf.math.log(tf.stop_gradient(tf.abs(x - 4))), -5.0)
+    return floored + tf.math.log(tf.abs(x - 4))  # here
+
+
+def twins_with_swapped_operands(x):
+    floored = tf.maximum(tf.math.log(tf.abs(x - 4) * tf.cosh(x)), -5.0)
+    return floored + tf.math.log(tf.cosh(x) * tf.abs(x - 4))  # here
+
+
+def twins_in_two_functions(x):
+    floored = tf.function(lambda p: tf.maximum(tf.math.log(p), -5.0), autograph=False)
+    size = tf.abs(x - 4)
+    innocent = floored(size)
+    return innocent + tf.math.log(size)  # here
+
+
+def twins_in_other_words(x):
+    capped = tf.minimum((x * 1e30) ** 2, 5.0)
+    return capped + tf.square(x * 1e30)  # here
+
+
 def overflow_beside_a_mask(x):
     rows = tf.stack([tf.math.log(zeros(x)), zeros(x) + 1e30])
     return tf.maximum(tf.math.cumprod(rows, 1)[:, ::2], 0.0)  # here
@@ -366,6 +388,10 @@ def op_with_a_domain(x):
     "f",
     [
         twin_logarithms,
+        twins_but_for_a_stop,
+        twins_with_swapped_operands,
+        twins_in_two_functions,
+        twins_in_other_words,
         overflow_beside_a_mask,
         twin_masks,
         logarithm_that_equals_a_mask,
