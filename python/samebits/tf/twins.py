@@ -129,9 +129,11 @@ _keys: weakref.WeakKeyDictionary[Any, _Keys] = weakref.WeakKeyDictionary()
 
 def of(node: Any) -> list[Any]:
     """The other nodes, of the graphs that are running, that may compute the same as this one."""
-    graphs = {id(graph): graph for graph in (*lines.running_graphs(), node.graph)}
+    running = lines.running_graphs()
+    graphs = {id(graph): graph for graph in (*running, node.graph)}
     found: dict[tuple[int, str], None] = {}
-    for root in (graph for graph in graphs.values() if lines.is_running(graph)):
+    # No running graph calls a dataset's function.
+    for root in filter(lines.is_running, running) if node.graph in running else [node.graph]:
         if root not in _keys or _keys[root].version != root.version:
             _keys[root] = _Keys(root)
         for use in _keys[root].by_node.get((id(node.graph), node.name), ()):
