@@ -25,6 +25,17 @@ bool IsSet(const tf::OpKernel& kernel, const char* attribute) {
 
 std::atomic<bool> has_overflowed{false};
 
+// As JSON. Only Grappler makes the ops whose names begin so, often of several nodes.
+std::string InputsIfFused(const tf::OpKernel& kernel) {
+  std::string names;
+  for (const std::string& name : kernel.def().input()) {
+    if (kernel.type_string()[0] == '_' && name[0] != '^') {
+      names += (names.empty() ? "\"" : ", \"") + name + '"';
+    }
+  }
+  return "[" + names + "]";
+}
+
 // In a Session, the nodes that do so have such names, or in a partial run send to the client.
 bool GivesAResult(const tf::OpKernel& kernel) {
   return kernel.type_string() == kFetchOp || kernel.name().rfind("_retval_", 0) == 0 ||
@@ -238,7 +249,8 @@ NewMark KernelRun::NewMarkOf(const char* how, int index, const std::string& op,
     mark.is_given = std::string(how) == "input" || op == "_Arg" || op == "Const";
     const std::string detail = std::string("[\"") + how + "\", " + std::to_string(index) +
                                (is_nan ? ", true" : ", false") +
-                               (mark.is_overflow ? ", true]" : ", false]");
+                               (mark.is_overflow ? ", true, " : ", false, ") +
+                               InputsIfFused(kernel_) + "]";
     mark.sources = {SourceAt(&kernel_, op, detail, node)};
     return mark;
   };
@@ -290,7 +302,7 @@ Trail KernelRun::ThroughMixing(std::vector<uint8_t> classes, int index, OpKind k
       Mixed(std::move(classes),
             has_masks ? std::vector<Trailed>{WithoutMasks(Inputs()[0])} : Inputs(), new_mark);
   const bool is_opaque = kind == OpKind::kOpaque;
-  if (trail.begins_here || !(is_opaque || kind == OpKind::kMixing)) {
+  if (trail.begins_here || (!is_opaque && kind != OpKind::kMixing)) {
     return trail;
   }
   for (Mark& nans : trail.marks) {

@@ -14,6 +14,7 @@ _ADDED = re.compile(
     rf"|ConstantFolding/|{COMPOSITION}$|{RECIPROCAL}$|:\d+$"
 )
 _LONGEST_FUSION = 4
+_LARGEST_FUSION = 24  # in nodes, where the other is in steps
 _SUMS = ("Add", "AddV2", "AddN")
 _FAMILIES = (("Add", "AddV2", "Sub"), ("Mul", "RealDiv", "Div"))
 # Each of these may turn into another op by itself, as x ** 2 does into Square.
@@ -40,10 +41,27 @@ def in_a_chain(last: Any, op: str, ops_after: int) -> Any:
     return None
 
 
-def makers(kernel: str, node: Any, is_nan: bool) -> list[Any]:
-    """The nodes that may have made a NaN or an infinity in a kernel with this node's name."""
-    found = _in_the_kernel(kernel, node, is_nan)
+def makers(kernel: str, node: Any, is_nan: bool, feeders: set[Any]) -> list[Any]:
+    """The nodes that may have made a NaN or an infinity in a kernel with this node's name.
+
+    `feeders` give the kernel its inputs, if it is one that only Grappler makes.
+    """
+    is_fused = kernel.startswith("_") and not kernel.endswith(node.type)
+    found = _between(feeders, node) if is_fused else _in_the_kernel(kernel, node, is_nan)
     return [*found, *(twin for one in dict.fromkeys([*found, node]) for twin in twins.of(one))]
+
+
+def _between(feeders: set[Any], last: Any) -> list[Any]:
+    """The first come first. A ReLU makes no NaN."""
+    found = [last]
+    for node in found:
+        for one in (tensor.op for tensor in node.inputs if tensor.dtype.is_floating):
+            is_inside = one not in feeders and one.inputs and not one._is_stateful
+            if is_inside and one not in found and len(found) < _LARGEST_FUSION:
+                found.append(one)
+    return [
+        one for one in found[::-1] if "Relu" not in one.type and one is past_identities(one)
+    ] or [last]
 
 
 def _in_the_kernel(kernel: str, node: Any, is_nan: bool) -> list[Any]:
@@ -61,13 +79,12 @@ def _in_the_kernel(kernel: str, node: Any, is_nan: bool) -> list[Any]:
         return sums
     if (kernel, node.type) == ("SquaredDifference", "Sub"):
         return [*_users(node), node]
-    # As the MatMul in _FusedMatMul, after which come a bias and a ReLU, or the Exp in Expm1.
+    # As the Exp in Expm1.
     chain = [node]
     while chain[0].type not in kernel and chain[0].inputs and len(chain) <= _LONGEST_FUSION:
         chain.insert(0, _feeders(chain[0])[0])
     if chain[0].type in kernel:
-        fused = [one for one in chain[1:] if "Fused" in kernel and "Relu" not in one.type]
-        return [chain[0], *fused]
+        return chain[:1]
     if node.type in _REPLACED_ALONE:
         return [node, *_regrouped_with(node)]
     return [node, *_feeders(node), *_users(node)]

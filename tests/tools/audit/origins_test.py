@@ -378,6 +378,13 @@ def whole_mask_beside_a_dropped_infinity(x):
     return tf.nn.softmax(tf.stack([large, mask]))[1]
 
 
+def product_in_a_fused_attention(x):
+    rows = tf.reshape(tf.tile(x * 1e30, [4]), [1, 1, 4, 3])
+    scores = tf.matmul(rows, rows, transpose_b=True)  # here
+    scaled = scores * 0.5
+    return scaled + tf.reshape(tf.tile(tf.sin(x[:1]), [16]), [1, 1, 4, 4])
+
+
 def op_with_a_domain(x):
     sizes = tf.math.log(tf.abs(x - 4) / 6)
     return tf.math.betainc(sizes, tf.ones(3), tf.ones(3) / 2)[1:]  # here
@@ -398,6 +405,7 @@ def op_with_a_domain(x):
         twin_masks_in_two_functions,
         overflow_in_a_bias,
         op_with_a_domain,
+        product_in_a_fused_attention,
         infinity_beside_a_dropped_nan,
         whole_mask_beside_a_dropped_infinity,
         overflow_in_a_softmax,

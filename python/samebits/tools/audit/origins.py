@@ -28,7 +28,7 @@ def described(place: lines.Place) -> Described:
 
 def add_source(number: int, op: str, node: str, detail: Any, eager: lines.EagerCall | None) -> None:
     """A kernel has `made` or `given` it, had it from a `dataset`, or found it in an `input`."""
-    seen, index, is_nan, is_overflow = detail
+    seen, index, is_nan, is_overflow, inputs = detail
     if eager:
         # Recent TensorFlows run an eager op as a function, whose arguments are its inputs.
         is_an_input = seen == "input" or op == "_Arg"
@@ -36,7 +36,7 @@ def add_source(number: int, op: str, node: str, detail: Any, eager: lines.EagerC
         how = parts.INPUT if is_an_input else parts.MADE if seen == "made" else _how_given(op)
         found = [(op, op, how, eager.place)]
     else:
-        found = _in_a_graph(seen, index, is_nan, op, node)
+        found = _in_a_graph(seen, index, is_nan, op, node, inputs)
     if seen == "dataset":
         found = [(name, op, parts.DATASET, place) for name, op, _, place in found]
     _sources[number] = [_origin(*one, is_overflow=is_overflow) for one in found]
@@ -51,9 +51,10 @@ def of_trail(detail: Any) -> Described | None:
     numbers, has_more = detail
     known = [one for number in numbers for one in _sources.get(number, ())]
     has_more = has_more or not _sources.keys() >= set(numbers)
-    places: dict[tuple[str, str], Described] = {}
+    places: dict[tuple[str, str, str], Described] = {}
     for one in known:
-        places.setdefault((one["gradient_of"] or one["op"], str(one["source"] or one["name"])), one)
+        what, where = one["gradient_of"] or one["op"], str(one["source"] or one["name"])
+        places.setdefault((what, where, one["how"]), one)
     if not known or (len(places) == 1 and not has_more):
         return known[0] if known else None
     is_overflow = all(one["is_overflow"] for one in known)
@@ -91,7 +92,7 @@ def _how_it_is_known(node: Any) -> str:
 
 
 def _in_a_graph(
-    seen: str, index: int, is_nan: bool, op: str, name: str
+    seen: str, index: int, is_nan: bool, op: str, name: str, inputs: list[str]
 ) -> list[tuple[str, str, str, lines.Place]]:
     is_composed = name.endswith(rewrites.COMPOSITION) and seen == "made" and index
     if name.endswith(rewrites.RECIPROCAL) and not is_nan:  # The divisor has a zero.
@@ -114,7 +115,8 @@ def _in_a_graph(
             return [(name, op, how, lines.Place())]
         return [(replaced.name, replaced.type, how, lines.of_source(replaced))]
     if seen == "made":
-        found = [(one, parts.MADE) for one in rewrites.makers(op, node, is_nan)]
+        feeders = {lines.running_node(rewrites.original_name(one)) for one in inputs}
+        found = [(one, parts.MADE) for one in rewrites.makers(op, node, is_nan, feeders)]
     elif fed:
         found = [(node, parts.FEED)]
     elif lines.is_captured(node):
