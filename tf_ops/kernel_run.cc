@@ -402,14 +402,13 @@ std::vector<Trailed> KernelRun::InputsOfUpdate(const tf::Tensor& value, bool is_
 }
 
 void KernelRun::FinishVariable(int index, const tf::Tensor& value, tf::MemoryType memory) {
-  // An update of a few rows must not read a whole table. A NaN that it makes is seen once it is
-  // read.
   const bool is_sparse = Contains(Op(), "Scatter") || Contains(Op(), "Sparse");
   if (!HasFloats(value)) {
     return;
   }
   ForgetBound(value);
-  if (is_sparse && Inputs().empty()) {
+  // An update of a few rows must not read a whole table.
+  if (is_sparse && Inputs().empty() && IsOnHost(memory) && AreIndexedRowsFinite(value)) {
     return;
   }
   std::vector<uint8_t> classes = Classes(value, memory);

@@ -151,6 +151,34 @@ tf::Tensor KernelTensors::Computed(const tf::NodeDef& node) {
   return theirs ? *theirs : tf::Tensor();
 }
 
+bool KernelTensors::AreIndexedRowsFinite(const tf::Tensor& variable) const {
+  for (int index = 0; variable.dims() != 0 && index < context_->num_inputs(); ++index) {
+    const tf::Tensor indices = Input(index);
+    if (indices.dtype() != tf::DT_INT32 && indices.dtype() != tf::DT_INT64) {
+      continue;
+    }
+    // An op such as ScatterNdAdd has several numbers for each place, of which the first is the row.
+    const bool has_places = Op().find("Nd") != std::string::npos && indices.dims() > 1;
+    const int64_t step = has_places ? indices.dim_size(indices.dims() - 1) : 1;
+    const SamebitsFloats all = FloatsOf(variable);
+    SamebitsFloats row = all;
+    row.elements /= variable.dim_size(0);
+    for (int64_t at = 0; at < indices.NumElements(); at += step) {
+      const int64_t number = indices.dtype() == tf::DT_INT32 ? indices.flat<int32_t>()(at)
+                                                             : indices.flat<tf::int64>()(at);
+      if (number < 0 || number >= variable.dim_size(0)) {
+        return false;
+      }
+      row.data = static_cast<const char*>(all.data) + number * row.elements * row.bits / 8;
+      if (samebits_are_finite(&row, {}) == 0) {
+        return false;
+      }
+    }
+    return true;
+  }
+  return false;
+}
+
 void KernelTensors::KeepInputs() {
   for (int index = 0; index < context_->num_inputs(); ++index) {
     kept_inputs_.push_back(context_->input_is_ref(index) ? tf::Tensor() : Input(index));

@@ -38,6 +38,8 @@ class KernelTensors {
   tf::Tensor OnHost(const tf::Tensor& tensor, tf::MemoryType memory) const;
   // Empty if the tensor is finite.
   std::vector<uint8_t> Classes(const tf::Tensor& tensor, tf::MemoryType memory) const;
+  // Of a variable on the host, those that this kernel's integer input names.
+  bool AreIndexedRowsFinite(const tf::Tensor& variable) const;
   // The result of another node on this kernel's inputs. This kernel's own result stays.
   tf::Tensor Computed(const tf::NodeDef& node);
 

@@ -195,6 +195,16 @@ def of_source(op: Any) -> Place:
     place = of_node(op)
     if not place.is_a_first_call or "Dataset_" in getattr(op.graph, "name", ""):
         return place
+    nodes = (one for graph in running_graphs() for one in graph.get_operations())
+    calls = [
+        one
+        for one in (() if is_running(op.graph) else nodes)
+        if one.type.endswith("PartitionedCall")
+        and any(called_graph(one, "f", root) is op.graph for root in _running)
+    ]
+    if len(calls) == 1:  # Another function has called it, and from only one line.
+        call = of_source(calls[0])
+        return place._replace(file=call.file, line=call.line)
     call, frames = of_the_call(op.graph), _stack(sys._getframe())
     # A tape does not say which forward call a function's gradient belongs to.
     if not call.gradient_of and any(one.f_code.co_name == "imperative_grad" for one in frames):

@@ -261,6 +261,18 @@ def test_an_update_is_not_blamed_on_another_element(is_a_resource, is_sparse):
     assert is_sparse or is_marked(began)
 
 
+@pytest.mark.parametrize("is_a_resource", [False, True])
+@pytest.mark.parametrize(("update", "indices"), [(v1.scatter_add, [2]), (v1.scatter_nd_add, [[2]])])
+def test_a_sparse_update_of_a_clean_variable_is_a_source(is_a_resource, update, indices):
+    with samebits.auditing() as audit, tf.Graph().as_default(), v1.Session() as session:
+        w = v1.Variable(np.full([3, 2], 3e38, "f"), use_resource=is_a_resource)
+        step = update(w, indices, [[0, 3e38]])  # here
+        session.run(w.initializer)
+        session.run(step)
+        session.run(hidden(tf.identity(w)))
+    assert is_marked(beginning(audit.report))
+
+
 def twin_logarithms(x):
     floored = tf.maximum(tf.math.log(tf.abs(x - 4)), -5.0)
     return floored + tf.math.log(tf.abs(x - 4))  # here
@@ -443,6 +455,16 @@ def test_a_librarys_function_has_the_line_of_the_call_that_failed():
         bad = loss(tf.ones(3), -tf.ones(3))  # here
         hidden(bad)
     assert is_marked(beginning(audit.report))
+
+
+def test_a_librarys_function_inside_the_users_has_the_line_that_calls_it():
+    loss = tf.function(tf.keras.losses.poisson, autograph=False)
+
+    def f(x):
+        bad = loss(x[None], x[None])  # here
+        return hidden(bad)
+
+    assert is_marked(beginning(audited(in_a_function, f)))
 
 
 @pytest.mark.skipif(IS_TF1, reason="It has no forward mode.")
