@@ -424,7 +424,10 @@ void KernelRun::FinishVariable(int index, const tf::Tensor& value, tf::MemoryTyp
                                  Arithmetic::kOther, new_mark));
     }
     // An overflow may have come back through Python, as data. What came before any is not one.
-    if (has_overflowed || !trail->Summary(true).is_given) {
+    const auto is_overflow = [](const Mark& mark) { return mark.is_overflow; };
+    const bool is_new = !before_[index] || !before_[index]->Has(classes) ||
+                        std::any_of(trail->marks.begin(), trail->marks.end(), is_overflow);
+    if (is_new && (has_overflowed || !trail->Summary(true).is_given)) {
       samebits_audit_variable_is_not_finite();
     }
     // A NaN that was there may have been only a placeholder.

@@ -132,6 +132,13 @@ std::string Mark::AsJson() const {
   return "[[" + numbers + (has_more ? "], true]" : "], false]");
 }
 
+bool Trail::Has(const std::vector<uint8_t>& classes) const {
+  return std::equal(classes.begin(), classes.end(), labels.begin(), labels.end(),
+                    [&](uint8_t kind, uint8_t label) {
+                      return kind == 0 || (label != 0 && marks[label - 1].kind == kind);
+                    });
+}
+
 Mark Trail::Summary(bool of_nans) const {
   Mark all;
   all.kind = of_nans ? SAMEBITS_NAN : SAMEBITS_PLUS_INFINITY;

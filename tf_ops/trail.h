@@ -42,6 +42,8 @@ struct Trail {
   std::vector<uint8_t> labels;
   bool begins_here = true;  // whether no mark came from an input
 
+  // Whether each NaN and infinity in `classes` is one that this trail has in that place too.
+  bool Has(const std::vector<uint8_t>& classes) const;
   // All its NaNs, or all its infinities. It has no sources if there are none.
   Mark Summary(bool of_nans) const;
 };

@@ -762,6 +762,8 @@ def test_a_computed_mask_in_a_variable_is_no_overflow():
         scaled = tf.constant(np.float16([1000, 1000])) * np.float16(1000)
         tf.raw_ops.Relu6Grad(gradients=scaled, features=np.float16([-1, 1]))
         tf.nn.softmax(mask)
+        mask.assign_sub([0.1, 0.1])
+        mask.assign(mask * 2)
     assert audit.report.exit_status("training") == 0
 
 
